@@ -1,0 +1,1 @@
+"""Everything but the calls themselves: records, scheduling, pages and the command line."""

@@ -1,0 +1,129 @@
+"""The command line. Each job is imported when it is asked for, so that the light ones start at once."""
+
+import argparse
+import math
+import os
+import signal
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from matrix.model.dtypes import DTYPES, in_table_order, parse_dtype
+from matrix.model.errors import UserError
+
+Arguments = argparse.Namespace
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = _parser().parse_args(argv)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        status: int = arguments.job(arguments) or 0
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        print("Interrupted.", file=sys.stderr)
+        return 130
+    except BrokenPipeError:  # `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except (UserError, OSError) as error:
+        named = isinstance(error, OSError) and error.filename
+        print(
+            "error:",
+            f"{named}: {error.strerror}." if named and isinstance(error, OSError) else error,
+            file=sys.stderr,
+        )
+        return 2
+    return status
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="python -m matrix", description="Measure which APIs work on a device, and publish the tables."
+    )
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def command(name: str, job: Callable[[Arguments], int | None], purpose: str) -> Callable[..., object]:
+        sub = commands.add_parser(name, help=purpose, description=purpose)
+        sub.set_defaults(job=job)
+        sub.add_argument("--data", type=Path, default=Path("data"), metavar="DIR", help="default: data")
+        return sub.add_argument
+
+    option = command("probe", _probe, "Call each API in each dtype on a device, and compare with the CPU.")
+    option("--framework", default="torch", type=str.lower, help="default: torch")
+    option(
+        "--device",
+        default="cpu",
+        type=str.lower,
+        help="npu, cuda, xpu, mps or cpu (default); npu:1 picks a card",
+    )
+    option("--api", action="append", default=[], metavar="GLOB", help="such as 'torch.log*'; repeatable")
+    option("--dtype", action="append", default=[], metavar="D", help="repeatable; default: the 12 in the table")
+    option("--depth", choices=["smoke"], default="smoke", help="smoke: the forward call on ordinary inputs")
+    option("--jobs", type=_positive(int), metavar="N", help="workers; default: as cores and memory allow")
+    option("--timeout", type=_positive(float), default=300.0, metavar="S", help="for one cell; default: 300")
+    option("--product", help="the product's name, in place of the one that the chip implies")
+    option("--out", type=Path, metavar="FILE", help="default: a file in data/runs named after the target")
+
+    option = command("render", _render, "Write the site's pages from the runs and notes.")
+    option("--site", type=Path, default=Path("site_src"), metavar="DIR", help="default: site_src")
+    option("--check", action="store_true", help="write nothing; exit 1 if a page is stale")
+
+    option = command("show", _show, "Show one API, with its evidence.")
+    option("api", metavar="API")
+    option("--run", type=Path, action="append", metavar="FILE", help="default: every run in data/runs")
+    option("--lang", choices=["en", "zh"], default="en")
+
+    option = command("export", _export, "Write a run as flat rows to standard output.")
+    option("file", type=Path, metavar="FILE")
+    option("--format", choices=["csv"], default="csv")
+    option("--lang", choices=["en", "zh"], default="en")
+    return parser
+
+
+def _positive(number: Callable[[str], float]) -> Callable[[str], float]:
+    def positive_number(text: str) -> float:
+        if not 0 < (value := number(text)) < math.inf:
+            raise ValueError(text)
+        return value
+
+    return positive_number
+
+
+def _probe(arguments: Arguments) -> None:
+    from matrix.model.cells import Depth
+    from matrix.runner.job import Request, probe
+
+    dtypes = [parse_dtype(name) for given in arguments.dtype for name in given.split(",")]
+    probe(
+        Request(
+            framework=arguments.framework,
+            device=arguments.device,
+            apis=arguments.api,
+            dtypes=in_table_order(dtypes or DTYPES),
+            depth=Depth(arguments.depth),
+            jobs=arguments.jobs,
+            timeout=arguments.timeout,
+            product=arguments.product,
+            data=arguments.data,
+            out=arguments.out,
+        )
+    )
+
+
+def _render(arguments: Arguments) -> int:
+    from matrix.site.render import render
+
+    return 0 if render(arguments.data, arguments.site, arguments.check) else 1
+
+
+def _show(arguments: Arguments) -> None:
+    from matrix.show import show
+
+    print(show(arguments.api, arguments.data, arguments.run, arguments.lang))
+
+
+def _export(arguments: Arguments) -> None:
+    from matrix.export import export_csv
+
+    sys.stdout.buffer.write(export_csv(arguments.file, arguments.data, arguments.lang).encode())

@@ -1,0 +1,50 @@
+"""The `export` job: a run as flat rows."""
+
+import csv
+import io
+from collections.abc import Iterator
+from pathlib import Path
+
+from matrix.model.notes import Notes, read_notes
+from matrix.model.run import Run, reading_order
+from matrix.model.runfile import read_run
+from matrix.wording.remarks import cell_remarks
+
+COLUMNS = (
+    *("api", "dtype", "product", "status", "backward", "limits", "note"),
+    *("depth", "reason", "case", "message", "max_abs_diff", "max_rel_diff"),
+)
+
+
+def export_csv(file: Path, data: Path, language: str) -> str:
+    output = io.StringIO()
+    writer = csv.DictWriter(output, COLUMNS)
+    writer.writeheader()
+    for row in _rows(read_run(file), read_notes(data / "notes"), language):
+        writer.writerow({column: _inert(value) for column, value in row.items()})
+    return output.getvalue()
+
+
+def _rows(run: Run, notes: Notes, language: str) -> Iterator[dict[str, str]]:
+    for api in sorted(run.results, key=reading_order):
+        written = notes.texts(api, run.environment, language)
+        for dtype, cell in run.results[api].items():
+            yield {
+                "api": api,
+                "dtype": dtype,
+                "product": run.environment.product,
+                "status": cell.status,
+                "note": "; ".join([*cell_remarks(cell, run, language), *written]),
+                "depth": cell.depth,
+                "reason": cell.reason or "",
+                "case": cell.case,
+                "message": cell.message,
+                "max_abs_diff": cell.difference.max_abs if cell.difference else "",
+                "max_rel_diff": cell.difference.max_rel if cell.difference else "",
+            }
+
+
+def _inert(value: str) -> str:
+    """A spreadsheet would run text that starts like a formula."""
+    value = str(value).replace("\0", "")
+    return f"'{value}" if value.lstrip().startswith(("=", "+", "-", "@")) else value

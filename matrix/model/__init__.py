@@ -1,0 +1,1 @@
+"""Typed records, closed vocabularies, and how they are read and written."""

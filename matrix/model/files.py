@@ -1,0 +1,90 @@
+"""Reading within limits, and writing atomically."""
+
+import json
+import os
+import re
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from matrix.model.errors import UserError
+
+MEGABYTE = 1 << 20
+MAX_JSON_BYTES = 64 * MEGABYTE
+
+Record = TypeVar("Record")
+
+
+def read_text(path: Path, limit: int) -> str:
+    with path.open("rb") as file:
+        content = file.read(limit + 1)
+    if len(content) > limit:
+        raise UserError(f"{path}: larger than the limit of {limit // MEGABYTE} MB.")
+    try:
+        return content.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise UserError(f"{path}:{line}: not UTF-8 text. Save the file as UTF-8.") from None
+
+
+def write_atomically(path: Path, content: str) -> None:
+    """Replace the file whole or not at all; an unchanged file is left alone."""
+    path = path.resolve()  # write through a link, not over it
+    data = content.encode()
+    if path.is_file() and path.read_bytes() == data:
+        return
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+    try:
+        with scratch.open("wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        if path.exists():
+            scratch.chmod(path.stat().st_mode)
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def read_json(path: Path, record: type[Record], kind: str, newest: int) -> Record:
+    """One of our JSON files, refused by name if its `format_version` is newer than `newest`."""
+    text = read_text(path, MAX_JSON_BYTES)
+    try:
+        document = json.loads(text)  # unlike msgspec's, its errors give a line
+    except json.JSONDecodeError as error:
+        raise UserError(f"{path}:{error.lineno}: not valid JSON ({error.msg}).") from None
+    except (RecursionError, ValueError):
+        raise UserError(f"{path}: not a valid {kind} file: too deeply nested, or a huge number.") from None
+    version = document.get("format_version") if isinstance(document, dict) else None
+    if isinstance(version, int) and version > newest:
+        raise UserError(
+            f"{path}: format_version {version} is newer than this tool reads ({newest}). Upgrade npu-support-matrix."
+        )
+    try:
+        return msgspec.convert(document, record)
+    except msgspec.ValidationError as error:
+        raise UserError(f"{path}{_line_of(str(error), text)}: not a valid {kind} file: {error}.") from None
+
+
+def _line_of(complaint: str, text: str) -> str:
+    """The line of the value or field that msgspec quotes, if it can be found."""
+    quoted = re.search(r"(?:value '|unknown field `)(.+?)['`]", complaint)
+    position = text.find(f'"{quoted[1]}"') if quoted else -1
+    return "" if position < 0 else ":" + str(text.count("\n", 0, position) + 1)
+
+
+def json_by_lines(document: dict[str, Any], by_line: set[str]) -> str:
+    """JSON with a line for each top-level key, and for each entry of those named in `by_line`."""
+
+    def compact(value: object) -> str:
+        return msgspec.json.encode(value, order="deterministic").decode()
+
+    def section(key: str, value: Any) -> str:
+        if key not in by_line or not value:
+            return f'"{key}":{compact(value)}'
+        entries = ",\n".join(f"{compact(name)}:{compact(value[name])}" for name in sorted(value))
+        return f'"{key}":{{\n{entries}\n}}'
+
+    return "{\n" + ",\n".join(section(key, value) for key, value in document.items()) + "\n}\n"

@@ -1,0 +1,57 @@
+"""What the runner and a framework's worker say to each other."""
+
+from dataclasses import dataclass, field
+
+from matrix.model.cells import Cell, Vocabulary
+from matrix.model.inventory import Inventory
+from matrix.model.run import Environment, SilentKernel
+
+
+@dataclass(frozen=True)
+class Launch:
+    """How to start workers. An entry point in `matrix.frameworks` returns it for a device name."""
+
+    backend: str  # "module:class", made with the device name inside the worker
+    service: str = "probes.prober:Prober"
+    variables: dict[str, str | None] = field(default_factory=dict)  # None removes one
+    # Modules that load no device driver, so that workers may be forked after importing them once.
+    preload: tuple[str, ...] = ()
+
+
+class ProbeKind(Vocabulary):
+    PER_DTYPE = "per_dtype"
+    BEHAVIOUR = "behaviour"
+
+
+@dataclass(frozen=True)
+class Survey:
+    inventory: Inventory
+    probes: dict[str, ProbeKind]
+
+
+@dataclass(frozen=True)
+class Opened:
+    environment: Environment
+    silent_kernels: dict[str, SilentKernel]
+    canaries: int
+
+
+@dataclass(frozen=True)
+class Step:
+    """What a worker is about to do, so that its death can be laid at the right door."""
+
+    stage: "Stage"
+    case: str = ""
+
+
+class Stage(Vocabulary):
+    REFERENCE = "reference"
+    INPUT = "input"
+    CALL = "call"
+
+
+@dataclass(frozen=True)
+class Measured:
+    cell: Cell | None  # None: this probe needs a fresh worker
+    suspect: bool = False  # to be believed only from a fresh worker
+    retire: bool = False  # the worker is unfit for another cell

@@ -1,0 +1,73 @@
+"""A run: what was measured, on which chip and versions."""
+
+import re
+
+from msgspec import Struct, field
+
+from matrix.model.cells import Cell, Depth, Row, Status
+from matrix.model.dtypes import NO_DTYPE
+
+
+class SilentKernel(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """A kernel that the vendor's source shows computing on the host with no warning."""
+
+    source: str
+    when: dict[str, str] = {}  # by language; empty if always
+
+
+class Environment(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    framework: str
+    version: str
+    device: str
+    chip: str
+    product: str
+    versions: dict[str, str] = {}
+    settings: dict[str, str] = {}
+
+    @property
+    def target(self) -> tuple[str, str, str, str]:
+        return self.framework, self.version, self.device, self.chip
+
+    @property
+    def slug(self) -> str:
+        parts = self.target[:3] if self.device == "cpu" else self.target
+        return re.sub(r"[^\w.]+", "-", "-".join(parts)).strip("-.")
+
+    def __str__(self) -> str:
+        return f"{self.framework} {self.version} on {self.device} ({self.chip})"
+
+
+class Run(Struct):
+    environment: Environment
+    namespaces: list[str]
+    results: dict[str, Row] = field(default_factory=dict)
+    silent_kernels: dict[str, SilentKernel] = field(default_factory=dict)
+
+    def update(self, api: str, dtype: str, cell: Cell) -> None:
+        """Store a newly measured cell, unless it would replace a deeper finding."""
+        row = self.results.setdefault(api, {})
+        # An API has either dtype cells or the one cell without a dtype.
+        replaced = [key for key in row if key == dtype or NO_DTYPE in (key, dtype)]
+        if cell.depth is Depth.SMOKE and any(is_deep(row[key]) for key in replaced):
+            return
+        for key in replaced:
+            del row[key]
+        row[dtype] = cell
+
+    def by_namespace(self) -> dict[str, dict[str, Row]]:
+        """The rows of each page: an API goes to the longest namespace that prefixes it."""
+        longest_first = sorted(self.namespaces, key=len, reverse=True)
+        pages: dict[str, dict[str, Row]] = {namespace: {} for namespace in self.namespaces}
+        for api in sorted(self.results, key=reading_order):
+            home = next((name for name in longest_first if api.startswith(f"{name}.")), None)
+            pages.setdefault(home or self.environment.framework, {})[api] = self.results[api]
+        return {namespace: rows for namespace, rows in pages.items() if rows}
+
+
+def is_deep(cell: Cell) -> bool:
+    return cell.depth is Depth.FULL and cell.status is not Status.UNTESTED
+
+
+def reading_order(api: str) -> tuple[bool, str, str]:
+    """Alphabetical whatever the case, with underscored names last."""
+    return "._" in api, api.casefold(), api

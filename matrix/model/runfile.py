@@ -1,0 +1,89 @@
+"""A run on disk: sorted, one API to a line, equal cells grouped, each message stored once."""
+
+import hashlib
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from matrix.model.cells import Cell, Row
+from matrix.model.dtypes import LONG_NAMES, NO_DTYPE, in_table_order
+from matrix.model.errors import UserError
+from matrix.model.files import json_by_lines, read_json, write_atomically
+from matrix.model.run import Environment, Run, SilentKernel
+
+FORMAT_VERSION = 1
+
+
+class _Stored(Struct, forbid_unknown_fields=True):
+    format_version: int
+    environment: Environment
+    namespaces: list[str]
+    messages: dict[str, str]
+    results: dict[str, dict[str, Cell]]  # API -> dtypes joined by spaces -> cell
+    silent_kernels: dict[str, SilentKernel] = {}
+
+
+def write_run(path: Path, run: Run) -> None:
+    messages: dict[str, str] = {}
+
+    def grouped(row: Row) -> msgspec.Raw:
+        groups: dict[Cell, list[str]] = {}
+        for dtype in in_table_order(row):
+            groups.setdefault(row[dtype], []).append(dtype)
+        stored = {" ".join(dtypes): by_reference(cell) for cell, dtypes in groups.items()}
+        return msgspec.Raw(msgspec.json.encode(stored))
+
+    def by_reference(cell: Cell) -> Cell:
+        if not cell.message:
+            return cell
+        # Keyed by content, so that a new message renumbers no other line.
+        key = hashlib.sha256(cell.message.encode()).hexdigest()[:12]
+        messages[key] = cell.message
+        return replace(cell, message=key)
+
+    reached = {op for row in run.results.values() for c in row.values() for op in c.silent_host_operators}
+    document: dict[str, Any] = {
+        "format_version": FORMAT_VERSION,
+        "environment": run.environment,
+        "namespaces": run.namespaces,
+        "results": {api: grouped(row) for api, row in run.results.items()},
+        "messages": messages,
+        "silent_kernels": {operator: run.silent_kernels[operator] for operator in reached},
+    }
+    write_atomically(path, json_by_lines(document, {"results", "messages", "silent_kernels"}))
+
+
+def read_run(path: Path) -> Run:
+    stored = read_json(path, _Stored, "run", FORMAT_VERSION)
+    run = Run(stored.environment, stored.namespaces, silent_kernels=stored.silent_kernels)
+    for api, groups in stored.results.items():
+        try:
+            run.results[api] = _ungrouped(groups, stored)
+        except ValueError as error:
+            raise UserError(f"{path}: not a valid run file: {api} {error}.") from None
+    return run
+
+
+def read_runs(folder: Path) -> dict[Path, Run]:
+    return {path: read_run(path) for path in sorted(folder.glob("*.json"))}
+
+
+def _ungrouped(groups: dict[str, Cell], stored: _Stored) -> Row:
+    row: Row = {}
+    for dtypes, cell in groups.items():
+        if cell.message:
+            if cell.message not in stored.messages:
+                raise ValueError(f"refers to the missing message {cell.message!r}")
+            cell = replace(cell, message=stored.messages[cell.message])
+        if missing := set(cell.silent_host_operators) - stored.silent_kernels.keys():
+            raise ValueError(f"refers to the missing silent kernel {min(missing)!r}")
+        for dtype in dtypes.split() or [NO_DTYPE]:
+            if dtype in row or (dtype and dtype not in LONG_NAMES):
+                raise ValueError(f"has the unknown or repeated dtype {dtype!r}")
+            row[dtype] = cell
+    if not row:
+        raise ValueError("has no cells")
+    return {dtype: row[dtype] for dtype in in_table_order(row)}

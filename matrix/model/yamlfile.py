@@ -1,0 +1,100 @@
+"""People's YAML files as typed records, with the file and line of every mistake.
+
+Scalars are read as text and converted by the record's types, so `version: 2.10` stays "2.10".
+"""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+import yaml
+
+from matrix.model.errors import UserError
+from matrix.model.files import MEGABYTE, read_text
+
+MAX_BYTES = 4 * MEGABYTE
+MAX_DEPTH = 32
+MAX_NODES = 500_000  # counting what aliases expand to
+
+Record = TypeVar("Record")
+
+
+@dataclass
+class YamlFile:
+    path: Path
+    document: Any = None
+    _lines: dict[str, int] = field(default_factory=dict)
+    _nodes: int = 0
+
+    def place(self, location: str) -> str:
+        """`file:line` for a location such as `$[2].api`, or for the nearest thing that holds it."""
+        while location not in self._lines and len(location) > 1:
+            location = location[:-1]
+        return f"{self.path}:{self._lines.get(location, 1)}"
+
+    def convert(self, record: type[Record]) -> Record:
+        try:
+            return msgspec.convert(self.document, record, strict=False)
+        except msgspec.ValidationError as error:
+            complaint, _, location = str(error).partition(" - at `")
+            location = location.rstrip("`") or "$"
+            if unknown := re.search(r"unknown field `(.*)`", complaint):
+                location += f".{unknown[1]}"
+            elif name := re.search(r"\.(\w+)[^.]*$", location):
+                complaint = f"{name[1]}: {complaint}"
+            raise UserError(f"{self.place(location)}: {complaint}.") from None
+
+    def plain(self, node: yaml.Node, location: str, depth: int = 0) -> Any:
+        self._lines.setdefault(location, node.start_mark.line + 1)
+        self._nodes += 1
+        if depth > MAX_DEPTH or self._nodes > MAX_NODES:
+            raise UserError(f"{self.place(location)}: aliases expand past the limit of size or nesting.")
+        if isinstance(node, yaml.SequenceNode):
+            return [self.plain(item, f"{location}[{i}]", depth + 1) for i, item in enumerate(node.value)]
+        if isinstance(node, yaml.ScalarNode):
+            return node.value
+        mapping = {}
+        for key, value in node.value:
+            where = f"{self.path}:{key.start_mark.line + 1}"
+            if not isinstance(key, yaml.ScalarNode):
+                raise UserError(f"{where}: a key must be plain text. Quote text that holds braces.")
+            name = key.value.lower()
+            if name in mapping:
+                raise UserError(f"{where}: `{name}` is given twice.")
+            self._lines[f"{location}.{name}"] = key.start_mark.line + 1
+            mapping[name] = self.plain(value, f"{location}.{name}", depth + 1)
+        return mapping
+
+
+def read_yaml(path: Path) -> YamlFile:
+    text = read_text(path, MAX_BYTES)
+    file = YamlFile(path)
+    try:
+        _refuse_deep_nesting(text, path)
+        root = yaml.compose(text, Loader=yaml.CBaseLoader)
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        began = f" {error.context} from line {error.context_mark.line + 1}" if error.context_mark else ""
+        hint = " Indent with spaces, not tabs." if re.search(r"^ *\t", text, re.MULTILINE) else ""
+        raise UserError(f"{path}:{line}: not valid YAML ({error.problem}{began}).{hint}") from None
+    except yaml.reader.ReaderError as error:
+        line = text.encode().count(b"\n", 0, error.position) + 1
+        raise UserError(f"{path}:{line}: not valid YAML ({error.reason}).") from None
+    if root is not None:
+        file.document = file.plain(root, "$")
+    return file
+
+
+def _refuse_deep_nesting(text: str, path: Path) -> None:
+    # Before composing, because libyaml's composer recurses on the C stack.
+    depth = 0
+    for event in yaml.parse(text, Loader=yaml.CBaseLoader):
+        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+        if depth > MAX_DEPTH and event.start_mark:
+            raise UserError(f"{path}:{event.start_mark.line + 1}: nested deeper than {MAX_DEPTH} levels.")
+
+
+def yaml_files(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.rglob("*") if path.suffix.lower() in (".yaml", ".yml"))

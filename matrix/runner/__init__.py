@@ -1,0 +1,1 @@
+"""The `probe` job: choosing cells, running workers, and keeping what they finish."""

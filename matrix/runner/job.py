@@ -1,0 +1,130 @@
+"""One `probe` command, from the framework's inventory to the written run."""
+
+import sys
+import time
+from dataclasses import dataclass
+from importlib.metadata import entry_points
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from matrix.model.cells import Cell, Depth, Reason, Status
+from matrix.model.errors import UserError
+from matrix.model.inventory import write_inventory
+from matrix.model.protocol import Launch, Survey
+from matrix.model.run import Environment, Run, is_deep
+from matrix.model.runfile import read_run, write_run
+from matrix.runner.journal import Journal
+from matrix.runner.progress import progress_bar, summary
+from matrix.runner.schedule import default_jobs, measure_all
+from matrix.runner.selection import select_cells
+from matrix.runner.supervisor import Supervisor
+from matrix.runner.worker import Launcher
+
+
+@dataclass(frozen=True)
+class Request:
+    framework: str
+    device: str
+    apis: list[str]
+    dtypes: list[str]
+    depth: Depth
+    jobs: int | None
+    timeout: float
+    product: str | None
+    data: Path
+    out: Path | None
+
+
+def probe(request: Request) -> None:
+    started = time.monotonic()
+    if request.out and request.out.exists():
+        read_run(request.out)  # refuse a corrupt file before the slow start
+    with Launcher(launch_for(request.framework, request.device), request.device) as launcher:
+        first = Supervisor(launcher, request.depth, request.timeout)
+        survey = first.survey()
+        wanted = select_cells(survey, request.apis, request.dtypes)
+        opened = first.find_canary()
+        path = request.out or request.data / "runs" / f"{opened.environment.slug}.json"
+        with Journal(path, opened.environment) as journal:
+            run = _run_to_update(path, opened.environment, request, wanted, survey)
+            print(f"Probing {run.environment}: {run.environment.product}", file=sys.stderr)
+            try:
+                _measure(request, first, survey, wanted, journal)
+            except (KeyboardInterrupt, UserError):
+                if journal.cells:
+                    kept = f"{len(journal.cells)} finished cells are kept in {journal.path}"
+                    print(f"{kept}; the same command resumes.", file=sys.stderr)
+                raise
+            run.namespaces = survey.inventory.namespaces
+            run.silent_kernels |= opened.silent_kernels
+            for (api, dtype), cell in journal.cells.items():
+                run.update(api, dtype, cell)
+            write_run(path, run)
+    if not request.out:
+        write_inventory(request.data / "inventory", survey.inventory)
+    print(summary(journal.cells, time.monotonic() - started), f"Wrote {path}", sep="\n", file=sys.stderr)
+
+
+def launch_for(framework: str, device: str) -> Launch:
+    frameworks = entry_points(group="matrix.frameworks")
+    if not frameworks:
+        raise UserError("npu-support-matrix is not installed. Run `pip install .` in its folder.")
+    if framework not in frameworks.names:
+        raise UserError(f"unknown framework {framework!r}. Choose from {', '.join(sorted(frameworks.names))}.")
+    launch: Launch = frameworks[framework].load()(device)
+    return launch
+
+
+def _run_to_update(
+    path: Path, environment: Environment, request: Request, wanted: dict[str, list[str]], survey: Survey
+) -> Run:
+    """The stored run, if this probe's cells may stand beside those that it leaves."""
+    old = read_run(path) if path.exists() else Run(environment, [])
+    if old.environment.target != environment.target:
+        raise UserError(f"{path} was measured with {old.environment}, not {environment}. Choose another --out.")
+    environment = replace(environment, product=request.product or old.environment.product)
+    before = old.environment.versions | old.environment.settings
+    now = environment.versions | environment.settings
+    changed = sorted(name for name in before | now if before.get(name) != now.get(name))
+    left = (
+        (dtype and dtype not in wanted.get(api, ()))
+        or api not in wanted
+        or (is_deep(cell) and cell.depth != request.depth)
+        for api, row in old.results.items()
+        for dtype, cell in row.items()
+        if api in survey.inventory.apis
+    )
+    if changed and any(left):
+        name = changed[0]
+        raise UserError(
+            f"{path} was measured with {name} {before.get(name, 'absent')}, not {now.get(name, 'absent')}. "
+            "Probe everything that it holds, or choose another --out."
+        )
+    return Run(environment, []) if changed else replace(old, environment=environment)
+
+
+def _measure(
+    request: Request, first: Supervisor, survey: Survey, wanted: dict[str, list[str]], journal: Journal
+) -> None:
+    if journal.cells:
+        print(f"Resuming after {len(journal.cells)} finished cells.", file=sys.stderr)
+    pending: dict[str, list[str]] = {}
+    for api, dtypes in wanted.items():
+        for dtype in dtypes:
+            if (done := journal.cells.get((api, dtype))) and request.depth in (done.depth, Depth.SMOKE):
+                continue
+            if api in survey.probes:
+                pending.setdefault(api, []).append(dtype)
+            else:
+                journal.record(api, dtype, Cell(Status.UNTESTED, request.depth, Reason.NO_PROBE))
+    total = sum(len(dtypes) for api, dtypes in wanted.items() if api in survey.probes)
+    jobs = min(request.jobs or default_jobs(request.device), len(pending))
+    others = [Supervisor(first.launcher, request.depth, request.timeout, first.canary) for _ in range(jobs - 1)]
+    with progress_bar(total - sum(map(len, pending.values())), total) as advance:
+
+        def record(api: str, dtype: str, cell: Cell) -> None:
+            journal.record(api, dtype, cell)
+            advance(api)
+
+        measure_all([first, *others], pending, record)

@@ -1,0 +1,72 @@
+"""Finished cells, appended one to a line beside the run file until the run is written."""
+
+import contextlib
+import fcntl
+import os
+import threading
+from pathlib import Path
+
+import msgspec
+
+from matrix.model.cells import Cell
+from matrix.model.errors import UserError
+from matrix.model.run import Environment
+
+_ENTRY = msgspec.json.Decoder(tuple[str, str, Cell])
+
+
+class Journal:
+    """Also the lock that keeps a second probe off the same run file."""
+
+    def __init__(self, run_path: Path, environment: Environment) -> None:
+        self.path = run_path.with_name(f"{run_path.name}.journal")
+        self.cells: dict[tuple[str, str], Cell] = {}
+        self._writing = threading.Lock()
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        self._file = self.path.open("a+b")
+        try:
+            fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            if os.fstat(self._file.fileno()).st_nlink == 0:  # its owner finished as we opened it
+                raise BlockingIOError
+        except BlockingIOError:
+            raise UserError(f"another probe is writing {run_path}.") from None
+        self._recover(msgspec.json.encode(environment, order="deterministic") + b"\n")
+
+    def __enter__(self) -> "Journal":
+        return self
+
+    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
+        with self._writing:
+            if failure is None or not self.cells:
+                self.path.unlink(missing_ok=True)
+            with contextlib.suppress(OSError):  # a full disk has been reported already
+                self._file.close()
+
+    def record(self, api: str, dtype: str, cell: Cell) -> None:
+        with self._writing:
+            self._append(msgspec.json.encode((api, dtype, cell)) + b"\n")
+            self.cells[api, dtype] = cell
+
+    def _append(self, line: bytes) -> None:
+        self._file.write(line)
+        self._file.flush()
+
+    def _recover(self, header: bytes) -> None:
+        self._file.seek(0)
+        first, *lines = self._file.readlines() or [b""]
+        if lines and first != header:
+            raise UserError(
+                f"{self.path} holds an unfinished probe of another chip, version or setting. "
+                "Finish that probe, delete the journal, or choose another --out."
+            )
+        intact = len(header) if lines else 0
+        for line in lines:
+            try:
+                api, dtype, cell = _ENTRY.decode(line if line.endswith(b"\n") else b"")
+            except ValueError:
+                break  # torn by a kill or a full disk; the rest is measured again
+            self.cells[api, dtype] = cell
+            intact += len(line)
+        self._file.truncate(intact)
+        if not intact:
+            self._append(header)

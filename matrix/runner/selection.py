@@ -1,0 +1,21 @@
+"""Which cells a command asks for."""
+
+from collections.abc import Collection, Sequence
+from fnmatch import fnmatchcase
+
+from matrix.model.dtypes import NO_DTYPE
+from matrix.model.errors import UserError, suggestion
+from matrix.model.protocol import ProbeKind, Survey
+
+
+def select_cells(survey: Survey, patterns: Sequence[str], dtypes: list[str]) -> dict[str, list[str]]:
+    names = survey.inventory.apis.keys()
+    apis = {api for pattern in patterns for api in _matching(pattern, names)} if patterns else names
+    return {api: dtypes if survey.probes.get(api) is ProbeKind.PER_DTYPE else [NO_DTYPE] for api in sorted(apis)}
+
+
+def _matching(pattern: str, names: Collection[str]) -> list[str]:
+    matches = [pattern] if pattern in names else [name for name in names if fnmatchcase(name, pattern)]
+    if not matches:
+        raise UserError(f"--api {pattern!r} matches no API.{suggestion(pattern, names)}")
+    return matches

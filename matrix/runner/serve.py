@@ -1,0 +1,52 @@
+"""The inside of a worker process: contain it, then answer the parent's requests."""
+
+import os
+import pkgutil
+import resource
+import subprocess
+import traceback
+from multiprocessing import parent_process
+from multiprocessing.connection import Connection
+from pathlib import Path
+
+from matrix.model.errors import UserError
+from matrix.model.protocol import Launch
+
+LOG_NAME = "output.log"
+# Native code may hang holding the GIL, so no thread of the worker could be trusted with this.
+_WATCHDOG = 'read _; kill -KILL "$1"; rm -rf "$2"; kill -KILL 0'
+
+
+def serve(connection: Connection, launch: Launch, device: str, scratch: Path) -> None:
+    _contain(scratch)
+    service = None
+    try:
+        while True:
+            method, arguments = connection.recv()
+            try:
+                service = service or pkgutil.resolve_name(launch.service)(
+                    launch.backend, device, scratch / LOG_NAME, lambda step: connection.send(("step", step))
+                )
+                reply = ("result", getattr(service, method)(*arguments))
+            except UserError as error:
+                reply = ("refusal", str(error))
+            connection.send(reply)
+    except BaseException as error:
+        if not isinstance(error, SystemExit):
+            traceback.print_exc()
+        code = error.code if isinstance(error, SystemExit) else 1
+        os._exit(code if isinstance(code, int) else 1)  # exit hooks may wait on a dead device
+
+
+def _contain(scratch: Path) -> None:
+    """Keep the worker's signals, output and litter to itself, and end it when the parent ends."""
+    os.setsid()
+    log = os.open(scratch / LOG_NAME, os.O_WRONLY | os.O_APPEND)
+    os.dup2(log, 1)
+    os.dup2(log, 2)
+    os.chdir(scratch)
+    os.environ["TMPDIR"] = str(scratch)
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    parent = parent_process()
+    assert parent is not None
+    subprocess.Popen(["/bin/sh", "-c", _WATCHDOG, "watchdog", str(os.getpid()), scratch], stdin=parent.sentinel)

@@ -1,0 +1,124 @@
+"""Getting a believable cell out of workers that may die, hang or be left with a dead device."""
+
+from dataclasses import dataclass
+
+from matrix.model.cells import Cell, Depth, Reason, Status
+from matrix.model.errors import UserError
+from matrix.model.protocol import Measured, Opened, Stage, Survey
+from matrix.runner.worker import Launcher, Worker, WorkerLost
+
+_LEAST_CANARY_TIMEOUT = 10.0
+
+
+class DeviceDown(UserError):
+    def __init__(self, device: str, cause: str) -> None:
+        super().__init__(f"the device {device} is down: {cause}.")
+
+
+@dataclass
+class Supervisor:
+    """Owns one worker at a time, and replaces it when it is lost or unfit."""
+
+    launcher: Launcher
+    depth: Depth
+    timeout: float
+    canary: int = 0
+    _worker: Worker | None = None
+    _ready: bool = False
+
+    def survey(self) -> Survey:
+        self._worker = Worker(self.launcher)
+        try:
+            survey: Survey = self._worker.call("survey")
+        except WorkerLost as lost:
+            raise UserError(f"the framework could not be loaded: the worker {_story(lost)}.") from None
+        return survey
+
+    def find_canary(self) -> Opened:
+        """Open the device, and settle on a tiny computation that it gets right."""
+        while True:
+            opened = self._open()
+            trouble = self._canary_trouble()
+            if not trouble:
+                return opened
+            self.canary += 1
+            if self.canary == opened.canaries:
+                raise DeviceDown(self.launcher.device, f"every tiny test computation fails ({trouble})")
+
+    def measure(self, api: str, dtype: str) -> Cell:
+        measured = self._attempt(api, dtype, confirming=False)
+        if measured.suspect or measured.cell is None:
+            self.retire()
+            measured = self._attempt(api, dtype, confirming=True)
+        if measured.suspect:
+            self._make_ready()  # if the device has just gone down, this cell is not to blame
+        assert measured.cell is not None
+        return measured.cell
+
+    def retire(self) -> None:
+        if self._worker:
+            self._worker.stop()
+        self._worker, self._ready = None, False
+
+    def _attempt(self, api: str, dtype: str, confirming: bool) -> Measured:
+        worker = self._make_ready()
+        try:
+            measured: Measured = worker.call("measure", api, dtype, self.depth, confirming, timeout=self.timeout)
+        except WorkerLost as lost:
+            measured = Measured(self._epitaph(lost), suspect=True)
+        if measured.retire or measured.suspect:
+            self.retire()
+        return measured
+
+    def _epitaph(self, lost: WorkerLost) -> Cell:
+        stage, case = (lost.step.stage, lost.step.case) if lost.step else (Stage.REFERENCE, "")
+        if "SIGKILL" in str(lost):  # nothing but the kernel's OOM killer sends it twice to one cell
+            status, reason = Status.UNTESTED, Reason.OUT_OF_MEMORY
+        elif stage is Stage.INPUT:
+            status, reason = Status.UNTESTED, Reason.INPUT_FAILED
+        elif stage is Stage.REFERENCE and not (case and self.launcher.device == "cpu"):
+            status, reason = Status.UNTESTED, Reason.PROBE_FAILED
+        elif lost.timed_out:
+            return Cell(Status.TIMEOUT, self.depth, case=case, message=str(lost))
+        else:
+            status, reason = Status.CRASH, Reason.WORKER_DIED
+        return Cell(status, self.depth, reason, case=case, message=str(lost))
+
+    def _make_ready(self) -> Worker:
+        trouble = ""
+        for _ in range(2):
+            if not self._ready:
+                try:
+                    self._open()
+                    trouble = self._canary_trouble()
+                except UserError as error:
+                    self.retire()
+                    trouble = str(error).rstrip(".")
+            if self._ready and self._worker:
+                return self._worker
+        raise DeviceDown(self.launcher.device, f"a fresh worker cannot use it ({trouble})")
+
+    def _open(self) -> Opened:
+        self._worker = self._worker or Worker(self.launcher)
+        try:
+            opened: Opened = self._worker.call("open")
+        except WorkerLost as lost:
+            raise UserError(f"the device could not be opened: the worker {_story(lost)}.") from None
+        return opened
+
+    def _canary_trouble(self) -> str:
+        assert self._worker is not None
+        try:
+            timeout = max(self.timeout, _LEAST_CANARY_TIMEOUT)
+            trouble: str = self._worker.call("adopt_canary", self.canary, timeout=timeout)
+        except WorkerLost as lost:
+            trouble = f"the worker {_story(lost)}"
+        if trouble:
+            self.retire()
+        self._ready = not trouble
+        return trouble
+
+
+def _story(lost: WorkerLost) -> str:
+    verb = "gave " if lost.timed_out else "was " if str(lost).startswith("killed") else ""
+    return f"{verb}{lost}" + (f" after printing {lost.last_words!r}" if lost.last_words else "")

@@ -1,0 +1,1 @@
+"""Every sentence that readers see, in both languages, and how cells become sentences."""

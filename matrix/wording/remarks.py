@@ -1,0 +1,109 @@
+"""A row's 是否支持 and 限制与说明, worked out from its cells."""
+
+from matrix.model.cells import FAILS, Cell, Reason, Row, Status
+from matrix.model.dtypes import DTYPES, NO_DTYPE, in_table_order
+from matrix.model.run import Run
+from matrix.wording.catalogue import listing, say
+
+SAME_AS_CPU = "-"
+
+
+def verdict(row: Row) -> str:
+    """`yes`, `no` or `unverified`."""
+    if any(cell.listed for cell in row.values()):
+        return "yes"
+    # A dtype that the device cannot hold says nothing about this API.
+    failed = [cell for cell in row.values() if cell.status in FAILS]
+    if any(cell.reason is not Reason.DTYPE_UNAVAILABLE for cell in failed):
+        return "no"
+    return "no" if failed and not any(cell.status is Status.UNTESTED for cell in row.values()) else "unverified"
+
+
+def remarks(row: Row, run: Run, language: str, added: list[str]) -> list[str]:
+    """The lines of 限制与说明, ending with the `added` ones."""
+    if NO_DTYPE in row and row[NO_DTYPE].reason is Reason.NO_PROBE:
+        return [say(language, "no_probe"), *added]
+    if NO_DTYPE in row:
+        return [*cell_remarks(row[NO_DTYPE], run, language), *added] or [SAME_AS_CPU]
+    if not added and run.environment.device != "cpu" and _is_as_on_cpu(row):
+        return [SAME_AS_CPU]
+    listed = [dtype for dtype in in_table_order(row) if row[dtype].listed]
+    # Beside a 支持 list, being left out of it says enough for the 12 dtypes that are always probed.
+    refused = [d for d in in_table_order(row) if row[d].status is Status.UNSUPPORTED and not (listed and d in DTYPES)]
+    lines = [
+        say(language, key, dtypes=listing(language, ds))
+        for key, ds in (("supports", listed), ("refuses", refused))
+        if ds
+    ]
+
+    dtypes_of: dict[str, list[str]] = {}
+    for dtype in in_table_order([*row, *DTYPES]):
+        if dtype not in row:
+            sentences = [
+                say(
+                    language,
+                    "aside",
+                    text=say(language, "status.untested"),
+                    aside=say(language, "not_probed"),
+                )
+            ]
+        elif row[dtype].status in (Status.UNSUPPORTED, Status.NOT_APPLICABLE):
+            sentences = [] if listed or refused else cell_remarks(row[dtype], run, language)
+        else:
+            sentences = [] if row[dtype].reason is Reason.DTYPE_UNAVAILABLE else cell_remarks(row[dtype], run, language)
+        for sentence in sentences:
+            dtypes_of.setdefault(sentence, []).append(dtype)
+    for sentence, dtypes in dtypes_of.items():
+        shared = dtypes == listed or len(dtypes) >= max(len(row), len(DTYPES))
+        lines.append(
+            sentence if shared else say(language, "for_dtypes", dtypes=listing(language, dtypes), text=sentence)
+        )
+    return lines + added
+
+
+def cell_remarks(cell: Cell, run: Run, language: str) -> list[str]:
+    """What there is to say of one cell, beyond its being listed."""
+    sentences = []
+    if cell.status is not Status.SUPPORTED:
+        text = say(language, f"status.{cell.status}")
+        if cell.reason:
+            text = say(language, "aside", text=text, aside=say(language, f"reason.{cell.reason}"))
+        example = cell.status is Status.LIMITED and cell.case
+        sentences.append(say(language, "for_example", text=text, case=cell.case) if example else text)
+    if not cell.listed:
+        return sentences
+    if cell.host_operators and cell.status is not Status.FALLBACK:
+        sentences.append(say(language, "status.fallback"))
+    for operator in () if cell.host_operators else cell.silent_host_operators:
+        kernel = run.silent_kernels[operator]
+        text = say(language, "silent_fallback", source=kernel.source)
+        condition = kernel.when.get(language)
+        sentences.append(say(language, "when", condition=condition, text=text) if condition else text)
+    sentences += [
+        say(language, key) for key, on in (("partial", cell.partial), ("device_only", cell.device_only)) if on
+    ]
+    return list(dict.fromkeys(sentences))
+
+
+def device_remarks(run: Run, language: str) -> list[str]:
+    """What is true of the whole device, and so is said once."""
+    unavailable = {
+        dtype: cell.message
+        for row in run.results.values()
+        for dtype, cell in row.items()
+        if cell.reason is Reason.DTYPE_UNAVAILABLE
+    }
+    lines = [say(language, "unavailable", dtype=d, message=unavailable[d]) for d in in_table_order(unavailable)]
+    return lines + ([say(language, "saturates")] if run.environment.settings.get("inf_nan") == "saturate" else [])
+
+
+def _is_as_on_cpu(row: Row) -> bool:
+    return (
+        row.keys() >= set(DTYPES)
+        and any(cell.listed for cell in row.values())
+        and all(
+            cell.status in (Status.SUPPORTED, Status.NOT_APPLICABLE)
+            and not (cell.device_only or cell.silent_host_operators)
+            for cell in row.values()
+        )
+    )

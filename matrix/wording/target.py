@@ -1,0 +1,19 @@
+"""Naming what a run was measured on."""
+
+from matrix.model.run import Environment
+from matrix.wording.catalogue import listing, say
+
+
+def product_name(environment: Environment, language: str) -> str:
+    if environment.product == environment.chip:
+        return environment.product
+    return say(language, "aside", text=environment.product, aside=environment.chip)
+
+
+def target_name(environment: Environment, language: str) -> str:
+    return f"{environment.framework} {environment.version} · {product_name(environment, language)}"
+
+
+def versions(environment: Environment, language: str) -> str:
+    stack = {environment.framework: environment.version} | environment.versions
+    return listing(language, (f"{name} {version}" for name, version in stack.items()))

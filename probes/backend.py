@@ -1,0 +1,41 @@
+"""What a framework's package provides to the shared probe code."""
+
+from contextlib import AbstractContextManager
+from typing import Any, Protocol
+
+from matrix.model.protocol import Survey
+from matrix.model.run import Environment
+from probes.device import Device
+from probes.recipe import Check, Recipe
+
+
+class Side(Protocol):
+    """One place to compute: the CPU, or the device under test."""
+
+    name: str
+
+    def place(self, argument: Any) -> Any:
+        """The framework's form of a `Tensor`, `DType` or `DEVICE`; anything else as it is."""
+
+    def read(self, result: Any) -> Any:
+        """The reverse, for one leaf of a result."""
+
+    def synchronize(self) -> None: ...
+
+    def seed(self, seed: int) -> None: ...
+
+
+class Backend(Protocol):
+    quirks: Device
+    host: Side
+    device: Side
+
+    def survey(self) -> Survey:
+        """List the APIs. Called before `open`, so no vendor has patched the framework yet."""
+
+    def open(self) -> Environment: ...
+
+    def probe(self, api: str) -> Recipe | Check: ...
+
+    def trace(self) -> AbstractContextManager[set[str]]:
+        """On exit, the set holds every operator that was dispatched to the device, nested ones too."""

@@ -1,0 +1,128 @@
+"""A call's arguments, held in NumPy so that every framework and device starts from the same values."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from probes.numerics import Array, converted, is_complex, is_inexact
+
+
+@dataclass(eq=False, slots=True)
+class Tensor:
+    values: Array
+    dtype: str
+    on_host: bool = False  # an operand that must stay on the CPU, or a result found there
+
+    def cast(self, dtype: str) -> "Tensor":
+        return replace(self, values=converted(self.values, dtype), dtype=dtype)
+
+
+@dataclass(frozen=True)
+class DType:
+    name: str
+
+
+class TheDevice:
+    """Stands for the device in an argument list."""
+
+
+DEVICE = TheDevice()
+
+
+def map_leaves(function: Callable[[Any], Any], tree: Any) -> Any:
+    if type(tree) in (list, tuple):
+        return type(tree)([map_leaves(function, item) for item in tree])
+    if type(tree) is dict:
+        return {key: map_leaves(function, item) for key, item in tree.items()}
+    return function(tree)
+
+
+def leaves(tree: Any) -> Iterator[Any]:
+    if type(tree) in (list, tuple, dict):
+        for item in tree.values() if type(tree) is dict else tree:
+            yield from leaves(item)
+    else:
+        yield tree
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    args: tuple[Any, ...]
+    kwargs: dict[str, Any] = field(default_factory=dict)
+
+    def map(self, function: Callable[[Any], Any]) -> "Case":
+        return Case(map_leaves(function, self.args), map_leaves(function, self.kwargs))
+
+    def map_tensors(self, function: Callable[[Tensor], Tensor]) -> "Case":
+        return self.map(lambda leaf: function(leaf) if isinstance(leaf, Tensor) else leaf)
+
+    def tensors(self) -> list[Tensor]:
+        return [leaf for leaf in leaves((self.args, self.kwargs)) if isinstance(leaf, Tensor)]
+
+    def retyped(self, new_dtype: Callable[[str], str]) -> "Case":
+        def retype(leaf: Any) -> Any:
+            if isinstance(leaf, Tensor):
+                return leaf.cast(new_dtype(leaf.dtype))
+            return DType(new_dtype(leaf.name)) if isinstance(leaf, DType) else leaf
+
+        return self.map(retype)
+
+    def recast(self, old: str, new: str) -> "Case":
+        return self.retyped(lambda dtype: new if dtype == old else dtype)
+
+    def argument(self, position: int | None, *names: str, default: Any = None) -> Any:
+        """An argument, whether it was passed by position or under one of its names."""
+        if position is not None and position < len(self.args):
+            return self.args[position]
+        return next((self.kwargs[name] for name in names if name in self.kwargs), default)
+
+    def describe(self, dtype: str) -> str:
+        """The argument list in brief. The cell's own dtype goes unnamed, so that equal cells read the same."""
+
+        def brief(value: Any) -> str:
+            if isinstance(value, Tensor):
+                return ("tensor" if value.dtype == dtype else value.dtype) + str(list(value.values.shape))
+            if isinstance(value, DType):
+                return "dtype" if value.name == dtype else value.name
+            if type(value) in (list, tuple):
+                return f"[{', '.join(map(brief, value))}]"
+            if isinstance(value, TheDevice):
+                return "device"
+            return f"{value:.6g}" if isinstance(value, float | complex) and len(repr(value)) > 8 else repr(value)
+
+        named = (f"{name}={brief(value)}" for name, value in self.kwargs.items())
+        return ", ".join([*map(brief, self.args), *named])
+
+
+def call(*args: Any, **kwargs: Any) -> Case:
+    return Case(args, kwargs)
+
+
+def exactly(values: Any, dtype: str) -> Tensor:
+    return Tensor(converted(np.asarray(values), dtype), dtype)
+
+
+class Draw:
+    """Makes a recipe's operands in one dtype, from that cell's seed."""
+
+    def __init__(self, dtype: str, seed: int) -> None:
+        self.dtype = DType(dtype)
+        self.random = np.random.default_rng(seed)
+
+    def __call__(self, *shape: int, low: float = -9, high: float = 9) -> Tensor:
+        dtype = self.dtype.name
+        if is_inexact(dtype):
+            values = self.random.uniform(low, high, shape)
+            return exactly(values + 1j * self.random.uniform(low, high, shape) if is_complex(dtype) else values, dtype)
+        low = max(low, 0) if dtype.startswith("u") or dtype == "bool" else low
+        high = min(high, 1) if dtype == "bool" else high
+        return exactly(self.random.integers(min(int(np.ceil(low)), int(high)), int(high), shape, endpoint=True), dtype)
+
+    def of(self, values: Any) -> Tensor:
+        return exactly(values, self.dtype.name)
+
+    def indices(self, *shape: int, below: int) -> Tensor:
+        """Indices that do not repeat along the last axis."""
+        return exactly(self.random.random((*shape[:-1], below)).argsort()[..., : shape[-1]], "int64")

@@ -1,0 +1,57 @@
+"""What a device's module declares: its switches, and what its errors and warnings mean."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+from matrix.model.errors import UserError, suggestion
+from matrix.model.run import SilentKernel
+
+NEVER = "(?!)"
+
+
+@dataclass(frozen=True)
+class Facts:
+    chip: str
+    product: str = ""
+    versions: dict[str, str] = field(default_factory=dict)
+    settings: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Device:
+    open: Callable[[int], Facts]  # card index -> facts; raises UserError if there is no such card
+    variables: dict[str, str | None] = field(default_factory=dict)
+    # Whether importing the framework leaves this device's driver alone.
+    forkable: bool = False
+    # Patterns for the text of an error.
+    fatal: str = NEVER
+    timed_out: str = NEVER
+    out_of_memory: str = NEVER
+    broken_install: str = NEVER
+    # Patterns for a warning that work went to the host; a group, if any, holds the operator.
+    fallback_notices: tuple[str, ...] = ()
+    # Whether such a warning comes only once a process, so that later cells must be traced.
+    warns_once: bool = False
+    silent_kernels: Callable[[], dict[str, SilentKernel]] = dict
+
+
+def split_device(name: str) -> tuple[str, int]:
+    parts = re.fullmatch(r"(\w+)(?::(\d{1,4}))?", name)
+    if not parts:
+        raise UserError(f"cannot read the device {name!r}. Write it as `npu` or `npu:1`.")
+    return parts[1], int(parts[2] or 0)
+
+
+def find_device(name: str, devices: Mapping[str, Device]) -> Device:
+    kind, _ = split_device(name)
+    if kind not in devices:
+        raise UserError(f"unknown device {kind!r}. Choose from {', '.join(devices)}.{suggestion(kind, devices)}")
+    return devices[kind]
+
+
+def require_card(kind: str, index: int, count: int, hint: str) -> None:
+    if not count:
+        raise UserError(f"no {kind} device is available. {hint}")
+    if index >= count:
+        raise UserError(f"there is no {kind}:{index}; {count} visible, numbered from 0.")

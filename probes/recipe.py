@@ -1,0 +1,42 @@
+"""The two kinds of probe: a recipe of cases for each dtype, and a behavioural check."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from probes.cases import Case, Tensor
+
+
+@dataclass(frozen=True)
+class Judge:
+    """How to compare results that may rightly differ between devices."""
+
+    # Maps every valid result of a case to the same values, and invalid ones to others.
+    canonical: Callable[[Case, list[Tensor]], list[Tensor]] | None = None
+    # Floats and draws are compared as samples of a distribution.
+    statistical: bool = False
+
+
+@dataclass(frozen=True)
+class Recipe:
+    function: Callable[..., Any]
+    cases: Callable[[str, int], Iterable[Case]]  # dtype, seed -> candidates, most telling first
+    judge: Judge = field(default_factory=Judge)
+    in_place: bool = False  # the first argument is the result
+
+
+@dataclass(frozen=True)
+class Check:
+    """For an API with no dtype. Called with a device's name; raises if the API misbehaves there."""
+
+    function: Callable[[str], None]
+    alone: bool = False  # changes what cannot be restored, so it gets a worker to itself
+
+
+class Misbehaved(Exception):
+    """The API ran, and did not do what it should."""
+
+
+def expect(holds: object, expectation: str) -> None:
+    if not holds:
+        raise Misbehaved(f"expected: {expectation}")

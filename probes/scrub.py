@@ -1,0 +1,42 @@
+"""An error as evidence: its useful sentences, without what differs between two runs or machines."""
+
+import re
+
+MAX_LENGTH = 500
+
+_REMOVED = (
+    r"\x1b\[[\d;]*[A-Za-z]",
+    r"(?s)(?:Exception raised from|C\+\+ CapturedTraceback|TraceBack \(most recent call last\)).*",
+    r"(?s)(?:This could be because the operator doesn't exist|CUDA kernel errors might be).*",
+    r"\(PID:\s*\d+, Device:\s*-?\d+, RankID:\s*-?\d+\)|\[PID:\s*\d+\]|\[ERROR\]",
+    r"\d{4}-\d\d-\d\d[-T ]\d\d:\d\d:\d\d(?:\.\d+)*",
+    r"\[(?:FUNC|FILE|LINE|THREAD):[^\]]*\]",
+    r"\(at \S+:\d+\)|\[Hint: .*\]",
+    r"""(?<!\S)(?:at )?"?[\w:./~+-]*\.(?:cpp|cc|h|hpp|cu|cuh|mm|py)"?:\d+,?""",
+)
+_REPLACED = (
+    (r"0x[0-9a-fA-F]+", "<address>"),
+    (r"\d+(?:\.\d+)? ?(?:[KMGT]i?B|bytes)\b", "<size>"),
+    (r"(?<![\w./])(?:/[\w.+~-]+){2,}/?", "<path>"),
+    (r"(?i)\b(npu|cuda|xpu|mps|gpu)[: ]\d+\b", r"\1"),
+    (
+        r"(?i)\b(pid|process|serial number|(?:core|device|stream|task|chip|die|thread)[ _]?id)(?: is |\s*[:=]?\s*)\d+",
+        r"\1",
+    ),
+    (r"[\s\x00-\x1f\x7f-\x9f]+", " "),
+)
+
+
+def scrub(text: str) -> str:
+    text = text[: 16 * MAX_LENGTH].encode(errors="replace").decode()
+    for pattern in _REMOVED:
+        text = re.sub(pattern, " ", text)
+    for pattern, replacement in _REPLACED:
+        text = re.sub(pattern, replacement, text)
+    text = text.strip()
+    return text if len(text) <= MAX_LENGTH else f"{text[: MAX_LENGTH - 1]}…"
+
+
+def describe(error: BaseException) -> str:
+    ours = type(error).__module__.startswith("probes.")  # our own class names mean nothing to a reader
+    return scrub(str(error) if ours else f"{type(error).__name__}: {error}")

@@ -1,0 +1,47 @@
+"""Telling the parent what comes next, so that it knows what killed a worker.
+
+Only a worker that is confirming a suspect cell has a listener; elsewhere this costs nothing.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from matrix.model.protocol import Stage, Step
+
+
+class Unprepared(Exception):
+    """Making an input or reading a result failed, which is no fault of the API under test."""
+
+
+@dataclass
+class _Steps:
+    listener: Callable[[Step], None] | None = None
+    current: Step = field(default_factory=lambda: Step(Stage.REFERENCE))
+
+    def announce(self, stage: Stage, case: Callable[[], str] = str) -> None:
+        if self.listener:
+            self.current = Step(stage, case())
+            self.listener(self.current)
+
+
+STEPS = _Steps()
+
+
+@contextmanager
+def preparing() -> Iterator[None]:
+    """Marks work that only serves the call: making its inputs, or reading its results."""
+    outer = STEPS.current
+    STEPS.announce(Stage.INPUT, lambda: outer.case)
+    try:
+        yield
+    except Unprepared:
+        raise
+    except Exception as error:
+        raise Unprepared from error
+    finally:
+        STEPS.announce(outer.stage, lambda: outer.case)
+
+
+def cause(error: Exception) -> BaseException:
+    return error.__cause__ if isinstance(error, Unprepared) and error.__cause__ else error

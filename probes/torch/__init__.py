@@ -1,0 +1,32 @@
+"""PyTorch. Importing this package does not import torch, so that its switches can be set first."""
+
+from importlib.util import find_spec
+
+from matrix.model.errors import UserError
+from matrix.model.protocol import Launch
+from probes.device import find_device
+from probes.torch.devices import DEVICES
+
+_VARIABLES: dict[str, str | None] = {
+    # A vendor's package patches torch, so it is imported by hand once the APIs are listed.
+    "TORCH_DEVICE_BACKEND_AUTOLOAD": "0",
+    # These would hide fallback warnings, or put stack traces into errors.
+    "TORCH_CPP_LOG_LEVEL": None,
+    "TORCH_SHOW_CPP_STACKTRACES": None,
+    "PYTHONWARNINGS": None,
+    # One thread a worker: the order of a sum must not depend on the machine's cores.
+    "OMP_NUM_THREADS": "1",
+    "MKL_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+}
+
+
+def launch(device: str) -> Launch:
+    quirks = find_device(device, DEVICES)
+    if find_spec("torch") is None:
+        raise UserError("PyTorch is not installed. Install the build for your device (torch 2.7 or newer).")
+    return Launch(
+        backend="probes.torch.backend:TorchBackend",
+        variables=_VARIABLES | quirks.variables,
+        preload=("probes.prober", "probes.torch.backend") if quirks.forkable else (),
+    )

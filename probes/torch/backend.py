@@ -1,0 +1,52 @@
+"""torch, as the shared probe code needs it."""
+
+from contextlib import AbstractContextManager
+
+import torch
+
+from matrix.model.errors import UserError
+from matrix.model.protocol import ProbeKind, Survey
+from matrix.model.run import Environment
+from probes.backend import Side
+from probes.device import find_device, split_device
+from probes.recipe import Check, Recipe
+from probes.scrub import describe
+from probes.torch import catalogue, tracing
+from probes.torch.devices import DEVICES
+from probes.torch.inventory import VERSION, take_inventory
+from probes.torch.side import TorchSide
+
+
+class TorchBackend:
+    def __init__(self, device: str) -> None:
+        if torch.__version__ < (2, 7):
+            raise UserError(f"torch {VERSION} is too old: the probe needs 2.7 or newer.")
+        self._kind, self._index = split_device(device)
+        self.quirks = find_device(device, DEVICES)
+        self.host: Side = TorchSide("cpu")
+        self.device: Side = TorchSide("cpu" if self._kind == "cpu" else f"{self._kind}:{self._index}")
+
+    def survey(self) -> Survey:
+        inventory = take_inventory(also=catalogue.named_by_probes())
+        probes = {api: probe for api in inventory.apis if (probe := catalogue.probe_for(api))}
+        kinds = {Check: ProbeKind.BEHAVIOUR, Recipe: ProbeKind.PER_DTYPE}
+        return Survey(inventory, {api: kinds[type(probe)] for api, probe in probes.items()})
+
+    def open(self) -> Environment:
+        try:
+            facts = self.quirks.open(self._index)
+        except RuntimeError as error:
+            raise UserError(f"the device {self._kind} could not be opened: {describe(error)}") from None
+        if self.quirks.fallback_notices:
+            torch.set_warn_always(True)  # makes torch's own once-only warnings repeat
+        versions = {"torch": str(torch.__version__), **facts.versions}
+        product = facts.product or facts.chip
+        return Environment("torch", VERSION, self._kind, facts.chip, product, versions, facts.settings)
+
+    def probe(self, api: str) -> Recipe | Check:
+        probe = catalogue.probe_for(api)
+        assert probe is not None
+        return probe
+
+    def trace(self) -> AbstractContextManager[set[str]]:
+        return tracing.trace(self._kind)

@@ -1,0 +1,6 @@
+"""Behavioural checks for the APIs that have no dtype. Each restores whatever it changes."""
+
+from probes.torch.checks import modes, objects, randomness, settings
+from probes.torch.checks.registry import CHECKS
+
+__all__ = ["CHECKS", "modes", "objects", "randomness", "settings"]

@@ -1,0 +1,75 @@
+"""Autograd modes and function transforms."""
+
+from typing import Any
+
+import torch
+
+from probes.recipe import expect
+from probes.steps import preparing
+from probes.torch.checks.registry import check, is_on, put, values_of
+
+
+def _derived(device: str) -> Any:
+    """The result of an operation on a tensor that requires grad."""
+    leaf = put([1, 2], device).requires_grad_()
+    with preparing():
+        return leaf.clone()
+
+
+@check("no_grad", "is_grad_enabled")
+def _no_grad(device: str) -> None:
+    with torch.no_grad():
+        expect(not torch.is_grad_enabled() and not _derived(device).requires_grad, "nothing is recorded inside")
+    expect(torch.is_grad_enabled() and _derived(device).requires_grad, "recording resumes outside")
+
+
+@check("enable_grad")
+def _enable_grad(device: str) -> None:
+    with torch.no_grad(), torch.enable_grad():
+        expect(_derived(device).requires_grad, "recording resumes inside no_grad")
+
+
+@check("set_grad_enabled", "autograd.grad_mode.set_grad_enabled")
+def _set_grad_enabled(device: str) -> None:
+    for enabled in (False, True):
+        with torch.set_grad_enabled(enabled):
+            expect(_derived(device).requires_grad == enabled, "recording follows the flag")
+
+
+@check("inference_mode", "autograd.grad_mode.inference_mode", "is_inference_mode_enabled")
+def _inference_mode(device: str) -> None:
+    with torch.inference_mode():
+        expect(torch.is_inference_mode_enabled(), "the mode reads as on inside")
+        expect(_derived(device).is_inference(), "results are inference tensors")
+    expect(not torch.is_inference_mode_enabled(), "the mode reads as off outside")
+
+
+def _eagerly(function: Any, operand: Any) -> Any:
+    """What the device itself gives, so that a faulty kernel is not blamed on the transform."""
+    with preparing():
+        return values_of(function(operand))
+
+
+def _is_close(result: Any, expected: Any, device: str) -> bool:
+    ours, theirs = torch.tensor(values_of(result)), torch.tensor(expected)
+    return is_on(result, device) and ours.shape == theirs.shape and torch.allclose(ours, theirs, rtol=1e-3)
+
+
+@check("vmap")
+def _vmap(device: str) -> None:
+    rows = put([[1, 2, 3], [4, 5, 6]], device)
+    expected = _eagerly(lambda batch: (batch * batch).t(), rows)
+    mapped = torch.vmap(lambda row: row * row, out_dims=1)(rows)
+    expect(_is_close(mapped, expected, device), "the function is applied to each row")
+
+
+@check("compile", alone=True)
+def _compile(device: str) -> None:
+    def function(tensor: Any) -> Any:
+        return tensor * tensor + tensor
+
+    operand = put([1, 2, 3], device)
+    expected = _eagerly(function, operand)
+    # aot_eager traces and runs the graph without a C++ or Triton compiler.
+    compiled = torch.compile(function, backend="aot_eager", fullgraph=True)
+    expect(_is_close(compiled(operand), expected, device), "the compiled function agrees with the eager one")

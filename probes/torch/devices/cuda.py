@@ -1,0 +1,37 @@
+"""NVIDIA GPUs. There is no CPU fallback; a device-side error breaks every later call."""
+
+from probes.device import Device, Facts, require_card
+
+
+def _open(index: int) -> Facts:
+    import torch
+
+    hint = "Check the driver, CUDA_VISIBLE_DEVICES, and that this is a CUDA build of torch."
+    require_card("cuda", index, torch.cuda.device_count() if torch.cuda.is_available() else 0, hint)
+    torch.cuda.set_device(index)
+    torch.backends.cuda.matmul.allow_tf32 = False
+    torch.backends.cudnn.allow_tf32 = False
+    versions = {
+        "CUDA": torch.version.cuda,
+        "ROCm": torch.version.hip,
+        "cuDNN": torch.backends.cudnn.version(),
+    }
+    return Facts(
+        chip=torch.cuda.get_device_name(index),
+        versions={name: str(version) for name, version in versions.items() if version},
+        settings={"tf32": "off"},
+    )
+
+
+DEVICE = Device(
+    open=_open,
+    variables={
+        "CUDA_LAUNCH_BLOCKING": "1",
+        "NVIDIA_TF32_OVERRIDE": "0",
+        "TORCH_ALLOW_TF32_CUBLAS_OVERRIDE": None,
+    },
+    fatal=r"device-side assert|illegal (?:memory access|instruction)|misaligned address|launch failure",
+    timed_out=r"launch timed out",
+    out_of_memory=r"out of memory|ALLOC_FAILED",
+    broken_install=r"no kernel image is available|failed to open libnvrtc",
+)

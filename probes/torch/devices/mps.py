@@ -1,0 +1,23 @@
+"""Apple GPUs."""
+
+import platform
+import subprocess
+
+from probes.device import Device, Facts, require_card
+
+
+def _open(index: int) -> Facts:
+    import torch
+
+    require_card("mps", index, int(torch.backends.mps.is_available()), "It needs macOS and an Apple GPU.")
+    chip = subprocess.check_output(["/usr/sbin/sysctl", "-n", "machdep.cpu.brand_string"], text=True)
+    return Facts(chip=chip.strip(), versions={"macOS": platform.mac_ver()[0]})
+
+
+DEVICE = Device(
+    open=_open,
+    # Left off, as users have it: a missing operator raises. A built-in few fall back all the same.
+    variables={"PYTORCH_ENABLE_MPS_FALLBACK": None, "PYTORCH_MPS_FAST_MATH": None},
+    out_of_memory=r"MPS backend out of memory",
+    fallback_notices=(r"The operator '([^']+)' is not currently supported on the MPS backend and will fall back",),
+)

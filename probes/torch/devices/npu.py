@@ -1,0 +1,105 @@
+"""Ascend NPUs, through torch_npu."""
+
+import contextlib
+import importlib
+import os
+import re
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from matrix.model.errors import UserError
+from matrix.model.run import SilentKernel
+from probes import ascend
+from probes.device import Device, Facts, require_card
+
+
+def _open(index: int) -> Facts:
+    import torch
+
+    torch_npu = _import_torch_npu()
+    hint = "Check `npu-smi info`, and that the ids in ASCEND_RT_VISIBLE_DEVICES, if it is set, ascend."
+    require_card("npu", index, torch.npu.device_count() if torch.npu.is_available() else 0, hint)
+    torch.npu.set_device(index)
+    torch.npu.matmul.allow_hf32 = False
+    torch.npu.conv.allow_hf32 = False
+    torch.npu.set_compile_mode(jit_compile=False)
+    torch.npu.config.allow_internal_format = False
+    soc = torch.npu.get_device_name(index)
+    return Facts(
+        chip=soc,
+        product=ascend.product_of(soc),
+        versions={
+            "torch_npu": torch_npu.__version__,
+            "CANN": _cann_version(torch_npu, "CANN") or _installed_cann_version(),
+            "driver": _cann_version(torch_npu, "DRIVER") or "unknown",
+        },
+        settings={
+            "hf32": "off",
+            "jit_compile": "off" if torch.npu.is_jit_compile_false() else "on",
+            "inf_nan": "ieee" if torch_npu.npu.utils.is_support_inf_nan() else "saturate",
+            "compatible_impl": "on" if os.environ.get("TORCH_NPU_USE_COMPATIBLE_IMPL") == "1" else "off",
+        },
+    )
+
+
+def _import_torch_npu() -> Any:
+    if find_spec("torch_npu") is None:
+        raise UserError("no npu device is available: torch_npu is not installed beside this torch.")
+    try:
+        return importlib.import_module("torch_npu")
+    except Exception as error:
+        text = " ".join(f"{error} {error.__cause__ or ''}".split())
+        if missing := re.search(r"lib(?:hccl|ascend\w*|acl\w*)\.so|ASCEND_(?:HOME|OPP)_PATH", text):
+            raise UserError(
+                f"torch_npu cannot find CANN ({missing[0]}). Install CANN, then run "
+                "`source set_env.sh` from its folder in this shell."
+            ) from None
+        raise UserError(f"torch_npu cannot be imported: {text}") from None
+
+
+def _cann_version(torch_npu: Any, module: str) -> str:
+    with contextlib.suppress(AttributeError):  # older builds lack it
+        return str(torch_npu.npu.utils.get_cann_version(module))
+    return ""
+
+
+def _installed_cann_version() -> str:
+    with contextlib.suppress(ImportError):
+        version = importlib.import_module("torch_npu.utils.collect_env").get_cann_version()
+        return "unknown" if version == "not known" else str(version)
+    return "unknown"
+
+
+def _silent_kernels() -> dict[str, SilentKernel]:
+    from matrix.model.yamlfile import read_yaml
+
+    return read_yaml(Path(__file__).with_name("npu_silent_kernels.yaml")).convert(dict[str, SilentKernel])
+
+
+DEVICE = Device(
+    open=_open,
+    variables={
+        "ASCEND_LAUNCH_BLOCKING": "1",
+        # Where a build honours this, a fallback raises and its result cannot be checked. With it unset,
+        # old and new builds alike warn and compute.
+        "TORCH_NPU_FALLBACK_CPU_DISABLE": None,
+        # These hide the fallback warning, drop error codes, or make `cuda` mean the NPU.
+        "RANK": None,
+        "TORCH_NPU_WARNING_DISABLE": None,
+        "TORCH_NPU_DISABLED_WARNING": None,
+        "TORCH_NPU_COMPACT_ERROR_OUTPUT": None,
+        "TORCH_TRANSFER_TO_NPU": None,
+    },
+    forkable=True,  # CANN is loaded by torch_npu, which each worker imports after the fork
+    fatal=rf"{ascend.FATAL}|The Inner error is reported as above",
+    timed_out=ascend.TIMED_OUT,
+    out_of_memory=ascend.OUT_OF_MEMORY,
+    broken_install=ascend.BROKEN_INSTALL,
+    fallback_notices=(
+        r"The operator '([^']+)' is not currently supported on the NPU backend and will fall back",
+        r"[^:]{0,200}(?:Now this kernel is running on CPU|will fall ?back to (?:run on the )?CPU)",
+    ),
+    warns_once=True,
+    silent_kernels=_silent_kernels,
+)

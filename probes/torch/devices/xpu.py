@@ -1,0 +1,29 @@
+"""Intel GPUs."""
+
+from probes.device import Device, Facts, require_card
+
+
+def _open(index: int) -> Facts:
+    import torch
+
+    require_card("xpu", index, torch.xpu.device_count(), "Check the driver, and that this is an XPU build of torch.")
+    torch.xpu.set_device(index)
+    card = torch.xpu.get_device_properties(index)
+    return Facts(chip=card.name, versions={"driver": card.driver_version})
+
+
+DEVICE = Device(
+    open=_open,
+    # With the debug switch, each call of the built-in fallbacks warns and names its operator.
+    variables={
+        "PYTORCH_ENABLE_XPU_FALLBACK": "0",
+        "PYTORCH_DEBUG_XPU_FALLBACK": "1",
+        "PYTORCH_XPU_FALLBACK_OP": None,
+    },
+    fatal=r"DEVICE_LOST",
+    out_of_memory=r"XPU out of memory|OUT_OF_DEVICE_MEMORY",
+    fallback_notices=(
+        r"The operator '([\w:.]+)'? on the XPU backend is falling back",
+        r"Aten Op fallback from XPU to CPU",
+    ),
+)

@@ -1,0 +1,116 @@
+"""Cases from OpInfo, torch's own sample generators. The one module that touches that private API."""
+
+import random
+from collections.abc import Callable, Iterator
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import torch
+
+from probes.cases import DEVICE, Case, DType, Tensor, leaves, map_leaves
+from probes.numerics import bits, is_inexact
+from probes.torch.inventory import resolve
+from probes.torch.side import DTYPE_NAMES, TORCH_DTYPES, from_torch
+from probes.variety import most_varied_first
+
+# The import freezes `torch.backends` flags, which device modules have yet to set. Leaving the block thaws them.
+with torch.backends.__allow_nonbracketed_mutation():
+    from torch.testing._internal.common_methods_invocations import op_db
+    from torch.testing._internal.opinfo.core import UnaryUfuncInfo
+
+_MAX_SAMPLES = 128  # looked at for each variant
+
+
+def _swap_first_two(case: Case) -> Case:
+    return Case((case.args[1], case.args[0], *case.args[2:]), case.kwargs)
+
+
+def _indices_on_host(case: Case) -> Case:
+    rest = map_leaves(lambda a: Tensor(a.values, a.dtype, True) if isinstance(a, Tensor) else a, case.args[1:])
+    return Case((case.args[0], *rest), case.kwargs)
+
+
+# Where OpInfo's samples are not the public function's arguments as they stand.
+_ADAPTERS: dict[str, Callable[[Case], Case]] = {
+    "where": _swap_first_two,
+    "einsum": _swap_first_two,
+    "polygamma": _swap_first_two,
+    "tensor_split": _indices_on_host,
+}
+
+
+def _index() -> dict[str, list[Any]]:
+    entries: dict[str, list[Any]] = {}
+    for op in op_db:
+        for name in (op.name, *(alias.name for alias in op.aliases)):
+            entries.setdefault(f"torch.{name}", []).append(op)
+    # `torch.pdist` is `torch.nn.functional.pdist` under another name.
+    for api, ops in list(entries.items()):
+        short = f"torch.{api.rpartition('.')[2]}"
+        if resolve(api) is not None and resolve(short) is resolve(api):
+            entries.setdefault(short, ops)
+    return entries
+
+
+_ENTRIES = _index()
+
+
+def has_samples(api: str) -> bool:
+    return api in _ENTRIES
+
+
+def samples(api: str, dtype: str, seed: int) -> Iterator[Case]:
+    """Ordinary cases in one dtype, the most varied first."""
+    torch.default_generator.manual_seed(seed)
+    random.seed(seed)
+    np.random.seed(seed)
+    cases = [(op.variant_test_name, case) for op in _ENTRIES[api] for case in _cases_of(op, dtype)]
+    return most_varied_first(cases, dtype)
+
+
+def _cases_of(op: Any, dtype: str) -> list[Case]:
+    try:
+        return _generate(op, dtype)
+    except Exception:
+        # A generator need not work in a dtype that its operator refuses, but a device may accept it.
+        declared = [name for native, name in DTYPE_NAMES.items() if native in op.supported_dtypes("cpu")]
+        donor = min(declared, key=lambda name: (is_inexact(name) != is_inexact(dtype), name != "fp32", -bits(name)))
+        return [case.recast(donor, dtype) for case in _generate(op, donor)]
+
+
+def _generate(op: Any, dtype: str) -> list[Case]:
+    def drawn() -> list[Case]:
+        # Not `op.sample_inputs`, which spends most of its time seeding each sample.
+        generated = islice(op.sample_inputs_func(op, "cpu", TORCH_DTYPES[dtype], False), _MAX_SAMPLES)
+        return [case for sample in generated if (case := _as_case(op, sample))]
+
+    cases = drawn()
+    if isinstance(op, UnaryUfuncInfo) and len(cases) < 3:  # these come as one vector
+        for shape in ((4, 5), (2, 2, 5)):
+            cases += [_reshaped(case, shape) for case in drawn()]
+    return cases
+
+
+def _reshaped(case: Case, shape: tuple[int, ...]) -> Case:
+    return case.map_tensors(lambda t: Tensor(t.values.reshape(shape), t.dtype) if t.values.size == 20 else t)
+
+
+def _as_case(op: Any, sample: Any) -> Case | None:
+    case = Case((sample.input, *sample.args), dict(sample.kwargs))
+    tensors = [leaf for leaf in leaves((case.args, case.kwargs)) if isinstance(leaf, torch.Tensor)]
+    if any(tensor.layout is not torch.strided or tensor.dtype not in DTYPE_NAMES for tensor in tensors):
+        return None
+    case = case.map(_neutral)
+    if "device" in case.kwargs or op.is_factory_function or not tensors:
+        case.kwargs["device"] = DEVICE  # or the call would quietly run on the CPU
+    adapt = _ADAPTERS.get(op.name)
+    return adapt(case) if adapt else case
+
+
+def _neutral(leaf: Any) -> Any:
+    if isinstance(leaf, torch.Tensor):
+        return from_torch(leaf)
+    if isinstance(leaf, torch.dtype):
+        return DType(DTYPE_NAMES[leaf])
+    return tuple(leaf) if isinstance(leaf, torch.Size) else leaf

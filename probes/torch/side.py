@@ -1,0 +1,58 @@
+"""Moving values between NumPy and one torch device."""
+
+from typing import Any
+
+import numpy as np
+import torch
+
+from matrix.model.dtypes import LONG_NAMES
+from probes.cases import DType, Tensor, TheDevice
+from probes.numerics import STAND_INS
+
+TORCH_DTYPES = {dtype: getattr(torch, name) for dtype, name in LONG_NAMES.items()}
+DTYPE_NAMES = {native: dtype for dtype, native in TORCH_DTYPES.items()}
+
+
+def from_torch(tensor: Any, on_host: bool = False) -> Tensor:
+    """A dense CPU tensor's values."""
+    dtype = DTYPE_NAMES[tensor.dtype]
+    if dtype in STAND_INS:
+        tensor = tensor.to(getattr(torch, STAND_INS[dtype]))
+    return Tensor(tensor.numpy(force=True), dtype, on_host)
+
+
+class TorchSide:
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self._kind = name.partition(":")[0]
+
+    def place(self, argument: Any) -> Any:
+        if isinstance(argument, Tensor):
+            tensor = torch.from_numpy(np.array(argument.values, order="C"))
+            if argument.dtype in STAND_INS:
+                tensor = tensor.to(TORCH_DTYPES[argument.dtype])  # on the CPU: a device's cast may narrow
+            return tensor if argument.on_host or self._kind == "cpu" else tensor.to(self.name)
+        if isinstance(argument, DType):
+            return TORCH_DTYPES[argument.name]
+        return self.name if isinstance(argument, TheDevice) else argument
+
+    def read(self, result: Any) -> Any:
+        if isinstance(result, torch.dtype):
+            return DType(DTYPE_NAMES[result])
+        if not isinstance(result, torch.Tensor):
+            return result
+        misplaced = result.device.type != self._kind
+        if result.is_quantized:
+            return str(result.dtype), result.int_repr(), result.dequantize()
+        if result.layout is not torch.strided:
+            return str(result.layout), from_torch(result.cpu().to_dense(), misplaced)
+        return from_torch(result.cpu(), misplaced)
+
+    def synchronize(self) -> None:
+        if self._kind != "cpu":
+            getattr(torch, self._kind).synchronize()
+
+    def seed(self, seed: int) -> None:
+        torch.default_generator.manual_seed(seed)  # a fallback draws from this one
+        if self._kind != "cpu":
+            getattr(torch, self._kind).manual_seed(seed)

@@ -1,0 +1,35 @@
+"""The operators that calls reach on the device. Only the profiler sees nested ones."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from torch._C._profiler import _EventType, _ExperimentalConfig, _TensorMetadata
+from torch.autograd.profiler import profile
+
+from probes.cases import leaves
+
+
+@contextmanager
+def trace(device_kind: str) -> Iterator[set[str]]:
+    reached: set[str] = set()
+    # Overloads matter: `max.dim` may fall back while `max` does not.
+    settings = _ExperimentalConfig(capture_overload_names=True)
+    with profile(use_kineto=True, record_shapes=True, experimental_config=settings) as profiler:
+        yield reached
+    _collect(profiler.kineto_results.experimental_event_tree(), device_kind, reached)
+
+
+def _collect(events: list[Any], device_kind: str, reached: set[str]) -> bool:
+    """Adds the operators that ran on the device, and says whether there was any."""
+    found = False
+    for event in events:
+        is_operator = event.tag == _EventType.TorchOp
+        inputs = leaves(event.extra_fields.inputs) if is_operator else ()
+        places = {tensor.device.type for tensor in inputs if isinstance(tensor, _TensorMetadata)}
+        # A factory has no tensor to go by, but what it calls in turn has.
+        inner = _collect(event.children, device_kind, reached)
+        if is_operator and (device_kind in places or (inner and not places)):
+            reached.add(f"{event.name}.{event.overload_name}" if event.overload_name else event.name)
+        found |= inner or device_kind in places
+    return found

@@ -1,0 +1,144 @@
+"""One cell's cases: run on the CPU, then on the device, and compared."""
+
+import zlib
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import islice
+
+import numpy as np
+
+from matrix.model.dtypes import DTYPES
+from matrix.model.protocol import Stage
+from probes.backend import Side
+from probes.cases import Case, Tensor
+from probes.compare import Comparison, Mismatch
+from probes.execution import Result, execute
+from probes.numerics import bits, kind
+from probes.recipe import Recipe
+from probes.steps import STEPS, Unprepared
+
+MAX_CASES = 10
+_MAX_CANDIDATES = 20
+_WIDER = {
+    "bool": ("uint8", "fp64"),
+    "int": ("int64", "fp64"),
+    "float": ("fp32", "fp64"),
+    "complex": ("complex128",),
+}
+
+
+@dataclass(eq=False)
+class Attempt:
+    case: Case
+    expected: Result | None = None
+    reference_dtype: str = ""  # set if the CPU refuses the cell's own
+    actual: Result | None = None
+    error: Exception | None = None
+    mismatch: Mismatch | None = None
+
+    @property
+    def unprepared(self) -> bool:
+        return isinstance(self.error, Unprepared)
+
+    @property
+    def troubled(self) -> bool:
+        return bool(self.error or self.mismatch)
+
+    @property
+    def trivial(self) -> bool:
+        tensors = self.case.tensors() + (self.expected.tensors if self.expected else [])
+        return all(tensor.values.size == 1 for tensor in tensors)
+
+
+def seed_for(api: str, dtype: str) -> int:
+    return zlib.crc32(f"{api} {dtype}".encode())
+
+
+@dataclass
+class Trial:
+    api: str
+    dtype: str
+    recipe: Recipe
+    host: Side
+    device: Side
+    saturates: bool = False
+    cpu_refusals: list[Attempt] = field(default_factory=list)
+
+    def candidates(self) -> list[Case]:
+        cases = list(islice(self.recipe.cases(self.dtype, seed_for(self.api, self.dtype)), _MAX_CANDIDATES))
+        if self.saturates:
+            return [case for case in cases if all(np.isfinite(t.values).all() for t in case.tensors())]
+        return cases
+
+    def accepted_by_cpu(self, candidates: list[Case]) -> list[Attempt]:
+        attempts = (Attempt(case, self._reference(case)) for case in candidates)
+        accepted = list(islice((attempt for attempt in attempts if attempt.expected), MAX_CASES))
+        # A one-element `linspace` takes a shortcut past the kernel that refuses the dtype.
+        return [] if self.cpu_refusals and all(attempt.trivial for attempt in accepted) else accepted
+
+    def accepted_when_wider(self, candidates: list[Case]) -> list[Attempt]:
+        """For a dtype that the CPU refuses: the same cases, with references from a wider one."""
+        for wider in _WIDER[kind(self.dtype)]:
+            if bits(wider) > bits(self.dtype) or kind(wider) != kind(self.dtype):
+                references = ((c, self._reference(c.recast(self.dtype, wider))) for c in candidates[:MAX_CASES])
+                if attempts := [Attempt(case, result, wider) for case, result in references if result]:
+                    return attempts
+        return []
+
+    def works_in_some_dtype(self) -> bool:
+        others = (replace(self, dtype=dtype, cpu_refusals=[]) for dtype in ("fp32", *DTYPES))
+        return any(other.accepted_by_cpu(other.candidates()[:3]) for other in others)
+
+    def refused_for_dtype(self) -> bool:
+        """Whether the CPU refused some case that it takes in fp64: the dtype is then only partly usable."""
+        return any(self._values_on_cpu(a.case.recast(self.dtype, "fp64")) for a in self.cpu_refusals[:MAX_CASES])
+
+    def run_on_device(self, attempts: list[Attempt]) -> None:
+        self._seed(self.device, 1)
+        for attempt in attempts:
+            STEPS.announce(Stage.CALL, partial(attempt.case.describe, self.dtype))
+            try:
+                attempt.actual = execute(self.device, self.recipe, attempt.case)
+            except Exception as error:
+                attempt.error = error
+
+    def compare(self, attempts: list[Attempt]) -> None:
+        STEPS.announce(Stage.REFERENCE)
+        for attempt in attempts:
+            if attempt.actual and attempt.expected:
+                expected, case = attempt.expected, attempt.case
+                if attempt.reference_dtype:
+                    expected = _narrowed(expected, attempt.actual)
+                comparison = Comparison(case, self.dtype, self.recipe.judge, self._values_on_cpu, self.saturates)
+                attempt.mismatch = comparison.mismatch(expected, attempt.actual)
+
+    def _values_on_cpu(self, case: Case) -> list[Tensor] | None:
+        try:
+            return execute(self.host, self.recipe, case).tensors
+        except Exception:
+            return None
+
+    def _reference(self, case: Case) -> Result | None:
+        STEPS.announce(Stage.REFERENCE, partial(case.describe, self.dtype))
+        self._seed(self.host, 0)
+        try:
+            result = execute(self.host, self.recipe, case)
+        except Unprepared:
+            raise
+        except Exception as error:
+            self.cpu_refusals.append(Attempt(case, error=error))
+            return None
+        return result if result.proves_something else None
+
+    def _seed(self, side: Side, stream: int) -> None:
+        # Separate streams, so that the CPU as a device tests the judges of random results too.
+        if self.recipe.judge.canonical or self.recipe.judge.statistical:
+            side.seed(seed_for(self.api, self.dtype) + stream)
+
+
+def _narrowed(expected: Result, actual: Result) -> Result:
+    """A wide reference in the device's result types: the CPU has no say in those for a dtype it refuses."""
+    if len(expected.tensors) != len(actual.tensors):
+        return expected
+    pairs = zip(expected.tensors, actual.tensors, strict=True)
+    return replace(expected, tensors=[theirs.cast(ours.dtype) for theirs, ours in pairs])

@@ -1,0 +1,70 @@
+"""Running the product as its users do."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from matrix.model.runfile import read_run
+
+ROOT = Path(__file__).parent.parent
+SIMULATED = ROOT / "tests" / "simulated"
+
+
+def command_line(*arguments):
+    return [sys.executable, "-m", "matrix", *map(str, arguments)]
+
+
+def environment(npu=None, **variables):
+    """With `npu`, a plan for the simulated device, which is then on the workers' path."""
+    if npu is not None:
+        variables |= {"PYTHONPATH": str(SIMULATED), "SIMULATED_NPU": json.dumps(npu)}
+    return {name: value for name, value in os.environ.items() if name != "PYTHONPATH"} | variables
+
+
+def matrix(*arguments, cwd, npu=None, status=0, **variables):
+    done = subprocess.run(
+        command_line(*arguments), cwd=cwd, env=environment(npu, **variables), capture_output=True, text=True
+    )
+    assert done.returncode == status, done.stderr
+    assert "Traceback" not in done.stderr
+    return done
+
+
+def selecting(apis=(), dtypes=()):
+    return [
+        *(f"--api={api if '.' in api else f'torch.{api}'}" for api in apis),
+        *(f"--dtype={d}" for d in dtypes),
+    ]
+
+
+def probe(folder, apis=(), dtypes=(), *options, npu=None, out="run.json", **variables):
+    device = "cpu" if npu is None else "npu"
+    arguments = [
+        "probe",
+        "--depth=smoke",
+        f"--device={device}",
+        "--out",
+        out,
+        *selecting(apis, dtypes),
+        *options,
+    ]
+    matrix(*arguments, cwd=folder, npu=npu, **variables)
+    return read_run(folder / out)
+
+
+def statuses(run):
+    return {(api, dtype): str(cell.status) for api, row in run.results.items() for dtype, cell in row.items()}
+
+
+def fault(kernel, kind, *dtypes, **details):
+    return {"kernel": kernel, "kind": kind, "dtypes": list(dtypes), **details}
+
+
+def snapshot(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def published_apis():
+    return [line for line in (ROOT / "tests" / "published_apis.txt").read_text().splitlines() if line[0] != "#"]

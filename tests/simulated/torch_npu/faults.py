@@ -1,0 +1,206 @@
+"""Planted faults. Each kind takes the call, and returns the kernel's result or does its damage."""
+
+import ctypes
+import json
+import os
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+
+from torch_npu import stream
+from torch_npu.plan import PLAN
+
+_LOWER = {torch.float64: torch.float32, torch.float32: torch.float16, torch.complex128: torch.complex64}
+_warned = set()
+enabled = True
+
+
+@dataclass
+class Call:
+    kernel: object
+    fault: object
+    args: list
+    kwargs: dict
+
+    def compute(self):
+        return self.kernel.on_cpu(self.args, self.kwargs)
+
+    def fired(self):
+        if PLAN.log:
+            with Path(PLAN.log).open("a") as log:
+                log.write(json.dumps([*_current_cell(), self.fault.kind, self.kernel.overload]) + "\n")
+
+
+def planted_on(kernel):
+    return [fault for fault in PLAN.faults if fault.kernel in (kernel.name, kernel.overload, "*")]
+
+
+def run(kernel, args, kwargs):
+    first = args[0][0] if args and isinstance(args[0], list) and args[0] else args[0] if args else None
+    tensor = next((arg for arg in (first, *args) if isinstance(arg, torch.Tensor)), None)
+    dtype = str(kwargs.get("dtype") if tensor is None else tensor.dtype).removeprefix("torch.")
+    for fault in kernel.faults:
+        if enabled and dtype in (fault.dtypes or [dtype]) and not (fault.once and Path(fault.once).exists()):
+            if fault.once:
+                Path(fault.once).touch()
+            call = Call(kernel, fault, args, kwargs)
+            if fault.kind not in ("wrong", "downcast"):
+                call.fired()
+            return globals()[fault.kind](call)
+    return kernel.on_cpu(args, kwargs)
+
+
+def _current_cell():
+    """For scoring only: the API, dtype and case that the caller is measuring."""
+    frame, case = sys._getframe(), 0
+    while frame and frame.f_code.co_name != "trouble":  # the canary belongs to no cell
+        if frame.f_code.co_name == "run_on_device":
+            case = frame.f_locals["attempts"].index(frame.f_locals["attempt"])
+        if frame.f_code.co_name == "measure":
+            return frame.f_locals["api"], frame.f_locals["dtype"], case
+        frame = frame.f_back
+    return None, None, None
+
+
+def _altered(call, alter):
+    result = call.compute()
+    for tensor in call.kernel.written(result, call.args)[:1]:
+        changed = alter(tensor)
+        if not torch.equal(changed, tensor):
+            tensor.copy_(changed)
+            call.fired()
+    return result
+
+
+def _warn_once(key, text):
+    if key not in _warned and not (os.environ.get("TORCH_NPU_WARNING_DISABLE") or os.environ.get("RANK", "0") != "0"):
+        _warned.add(key)
+        os.write(
+            2,
+            f"[W102 {time.strftime('%H:%M:%S')}.577 Kernel.cpp:232] Warning: {text} (function run)\n".encode(),
+        )
+
+
+def wrong(call):
+    def alter(tensor):
+        if tensor.is_floating_point() or tensor.is_complex():
+            return tensor * (1 + call.fault.size)
+        return ~tensor if tensor.dtype is torch.bool else tensor ^ 1
+
+    return _altered(call, alter)
+
+
+def downcast(call):
+    def alter(tensor):
+        if tensor.dtype is torch.float32:  # as HF32 does: fp16's significand in fp32's range
+            fraction, exponent = torch.frexp(tensor)
+            return torch.ldexp(fraction.half().float(), exponent)
+        return tensor.to(_LOWER.get(tensor.dtype, tensor.dtype)).to(tensor.dtype)
+
+    return _altered(call, alter)
+
+
+def narrowed(call):
+    result = call.compute()
+    return result.to(_LOWER.get(result.dtype, result.dtype))
+
+
+def misshapen(call):
+    return call.compute().unsqueeze(0)
+
+
+def unsupported(call):
+    detail = "Tensor self not implemented for DT_DOUBLE, should be in dtype support list [DT_FLOAT,]."
+    raise stream.vendor_error(call.kernel.name, 161002, f"AclNN_Parameter_Error(EZ1001): {call.fault.text or detail}")
+
+
+def limited(call):
+    """Refuses inputs of more than one dimension."""
+    if any(isinstance(arg, torch.Tensor) and arg.dim() > 1 for arg in call.args):
+        raise stream.vendor_error(call.kernel.name, 161002, "EZ1001: The rank of self cannot exceed 1.")
+    return call.compute()
+
+
+def fallback(call):
+    operator = f"The operator 'aten::{call.kernel.overload}'"
+    if PLAN.honours_fallback_switch and os.environ.get("TORCH_NPU_FALLBACK_CPU_DISABLE") == "1":
+        raise RuntimeError(
+            f"{operator} would execute its main computation on CPU through dispatcher backend fallback, "
+            "but CPU fallback is disabled by TORCH_NPU_FALLBACK_CPU_DISABLE=1. ERR01007"
+        )
+    _warn_once(
+        call.kernel.overload,
+        f"CAUTION: {operator} is not currently supported on the NPU backend and will fall back to run on the CPU.",
+    )
+    return call.compute()
+
+
+def unnamed_fallback(call):
+    _warn_once(call.kernel.name, "Warning: not supported by NPU currently. Now this kernel is running on CPU.")
+    return call.compute()
+
+
+def sparse_refusal(call):
+    raise RuntimeError(
+        f"CAUTION: The operator 'aten::{call.kernel.overload}' is not currently supported on the NPU backend. ERR01007"
+    )
+
+
+def segfault(call):
+    ctypes.string_at(0)
+
+
+def native_exit(call):
+    ctypes.CDLL(None).exit(255)
+
+
+def hang(call):
+    while True:
+        ctypes.PyDLL(None).sleep(1000)  # in native code, holding the GIL
+
+
+def late_error(call):
+    result = call.compute()
+    stream.state.late_error = f"aclnn{call.kernel.name.title()}"
+    return result
+
+
+def dead_queue(call):
+    stream.state.dead = True
+    return call.compute()
+
+
+def device_fault(call):
+    stream.state.faulted = True
+    return call.compute()
+
+
+def device_down(call):
+    Path(PLAN.down_marker).touch()
+    stream.check()
+
+
+def out_of_memory(call):
+    raise torch.OutOfMemoryError(f"NPU out of memory. Tried to allocate {os.getpid()}.00 MiB (NPU 0; 61 GiB total)")
+
+
+def broken_install(call):
+    raise stream.vendor_error(call.kernel.name, 561003, "EZ9999: Cannot find bin of op")
+
+
+def harmless(call):
+    """Only logs, which tells a campaign the kernels that each cell reaches."""
+    return call.compute()
+
+
+def slow(call):
+    time.sleep(call.fault.size)
+    return call.compute()
+
+
+def chatty(call):
+    os.write(2, b"noise\n" * 100_000)
+    return call.compute()

@@ -1,0 +1,73 @@
+"""`torch.npu`: the part of the vendor's module that a prober uses."""
+
+from types import SimpleNamespace
+
+import torch
+
+from torch_npu import stream
+from torch_npu.plan import PLAN
+
+matmul = SimpleNamespace(allow_hf32=False)
+conv = SimpleNamespace(allow_hf32=True)
+config = SimpleNamespace()
+utils = SimpleNamespace(
+    get_cann_version=lambda module="CANN": {"CANN": PLAN.cann, "DRIVER": "25.5.0"}.get(module, ""),
+    is_support_inf_nan=lambda: not stream.SATURATES,
+)
+generator = torch.Generator().manual_seed(1)
+synchronize = stream.synchronize
+_mode = SimpleNamespace(jit_compile=True)
+
+
+def manual_seed(seed):
+    generator.manual_seed((seed * 31 + 17) % 2**63)  # a stream of its own, as on hardware
+
+
+manual_seed_all = manual_seed
+
+
+def get_rng_state(device=None):
+    return generator.get_state()
+
+
+def set_rng_state(state, device=None):
+    generator.set_state(state)
+
+
+def is_available():
+    return PLAN.cards > 0
+
+
+is_initialized = is_available
+
+
+def device_count():
+    return PLAN.cards
+
+
+def current_device():
+    return 0
+
+
+def set_device(index):
+    stream.check()
+
+
+def get_device_name(index=None):
+    return PLAN.soc
+
+
+def set_compile_mode(jit_compile):
+    _mode.jit_compile = jit_compile
+
+
+def is_jit_compile_false():
+    return not _mode.jit_compile
+
+
+def get_amp_supported_dtype():
+    return [torch.float16, torch.bfloat16]
+
+
+def _is_in_bad_fork():
+    return False
