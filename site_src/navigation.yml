@@ -8,3 +8,13 @@ nav:
   - en/index.md
   - torch 2.13.0 · CPU (x86_64):
     - torch: en/torch-2.13.0-cpu/torch.md
+- Manual:
+  - manual/index.md
+  - manual/commands.md
+  - manual/tables.md
+  - manual/notes.md
+  - manual/method.md
+  - manual/devices.md
+  - manual/files.md
+  - manual/figures.md
+  - manual/architecture.md

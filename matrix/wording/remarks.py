@@ -36,6 +36,7 @@ def remarks(row: Row, run: Run, language: str, added: list[str]) -> list[str]:
         if ds
     ]
 
+    nothing_applies = all(cell.status is Status.NOT_APPLICABLE for cell in row.values())
     dtypes_of: dict[str, list[str]] = {}
     for dtype in in_table_order([*row, *DTYPES]):
         if dtype not in row:
@@ -48,7 +49,7 @@ def remarks(row: Row, run: Run, language: str, added: list[str]) -> list[str]:
                 )
             ]
         elif row[dtype].status in (Status.UNSUPPORTED, Status.NOT_APPLICABLE):
-            sentences = [] if listed or refused else cell_remarks(row[dtype], run, language)
+            sentences = cell_remarks(row[dtype], run, language) if nothing_applies else []
         else:
             sentences = [] if row[dtype].reason is Reason.DTYPE_UNAVAILABLE else cell_remarks(row[dtype], run, language)
         for sentence in sentences:

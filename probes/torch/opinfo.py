@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Callable, Iterator
-from itertools import islice
+from itertools import islice, takewhile
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,7 @@ with torch.backends.__allow_nonbracketed_mutation():
     from torch.testing._internal.opinfo.core import UnaryUfuncInfo
 
 _MAX_SAMPLES = 128  # looked at for each variant
+_MAX_BYTES = 1 << 20  # a generator that gets here goes on to sizes that would fill a worker
 
 
 def _swap_first_two(case: Case) -> Case:
@@ -83,17 +84,17 @@ def _generate(op: Any, dtype: str) -> list[Case]:
     def drawn() -> list[Case]:
         # Not `op.sample_inputs`, which spends most of its time seeding each sample.
         generated = islice(op.sample_inputs_func(op, "cpu", TORCH_DTYPES[dtype], False), _MAX_SAMPLES)
-        return [case for sample in generated if (case := _as_case(op, sample))]
+        small = takewhile(lambda sample: getattr(sample.input, "nbytes", 0) < _MAX_BYTES, generated)
+        return [case for sample in small if (case := _as_case(op, sample))]
 
     cases = drawn()
-    if isinstance(op, UnaryUfuncInfo) and len(cases) < 3:  # these come as one vector
-        for shape in ((4, 5), (2, 2, 5)):
-            cases += [_reshaped(case, shape) for case in drawn()]
+    if isinstance(op, UnaryUfuncInfo):  # these come in one shape
+        cases += [_reshaped(case, shape) for case in cases[:1] for shape in ((17,), (3, 5), (2, 3, 3))]
     return cases
 
 
 def _reshaped(case: Case, shape: tuple[int, ...]) -> Case:
-    return case.map_tensors(lambda t: Tensor(t.values.reshape(shape), t.dtype) if t.values.size == 20 else t)
+    return case.map_tensors(lambda t: Tensor(np.resize(t.values, shape), t.dtype) if t.values.size >= 20 else t)
 
 
 def _as_case(op: Any, sample: Any) -> Case | None:

@@ -1,0 +1,38 @@
+PYTHON ?= python3
+BIN := $(CURDIR)/.venv/bin
+
+.PHONY: setup demo test test-all lint benchmark
+
+setup: .venv/installed
+
+.venv/installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	"$(BIN)/python" -m pip install --quiet --editable ".[dev]"
+	touch $@
+
+# Works on a copy, so that no tracked file changes.
+demo: setup
+	rm -rf build/demo
+	mkdir -p build/demo/data
+	cp -R mkdocs.yml site_src build/demo
+	cp -R data/notes build/demo/data
+	cd build/demo && "$(BIN)/python" -m matrix.probe --device cpu --depth smoke
+	cd build/demo && "$(BIN)/python" -m matrix render
+	cd build/demo && NO_MKDOCS_2_WARNING=1 "$(BIN)/mkdocs" build --strict --quiet
+	@echo "Built build/demo/site. To read it: .venv/bin/mkdocs serve -f build/demo/mkdocs.yml"
+
+test: setup
+	"$(BIN)/pytest" -n auto --maxprocesses 4 --dist loadfile
+
+test-all: test
+	"$(BIN)/pytest" -m whole
+
+lint: setup
+	"$(BIN)/ruff" check .
+	"$(BIN)/ruff" format --check .
+	"$(BIN)/mypy"
+	"$(BIN)/lint-imports"
+
+# PEER=path/to/torchcts adds the comparison with TorchCTS.
+benchmark: setup
+	"$(BIN)/python" -m tests.benchmarks $(if $(PEER),--peer "$(PEER)")

@@ -1,0 +1,131 @@
+"""Workers and the parent die; no finished cell is lost, and nothing is left behind."""
+
+import contextlib
+import os
+import signal
+import subprocess
+import time
+
+import psutil
+import pytest
+
+from matrix.model.runfile import read_run
+from tests.commands import command_line, environment, fault, matrix, probe, selecting, statuses
+
+APIS = [
+    "abs",
+    "cos",
+    "erf",
+    "log_",
+    "logsumexp",
+    "manual_seed",
+    "rand",
+    "set_num_interop_threads",
+    "sin",
+    "tan",
+    "topk",
+]
+DTYPES = ["fp16", "fp32", "int32"]
+FAULTS = [
+    fault("cos", "segfault", "float32"),
+    fault("erf", "unsupported"),
+    fault("log_", "fallback"),
+    fault("sin", "wrong"),
+    fault("topk", "dead_queue", "int32"),
+]
+ARGUMENTS = ["probe", "--device=npu", "--out=run.json", *selecting(APIS, DTYPES)]
+
+
+@pytest.fixture(scope="module")
+def undisturbed(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("undisturbed")
+    matrix(*ARGUMENTS, "--jobs=1", cwd=folder, npu={"faults": FAULTS})
+    return folder / "run.json"
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def is_gone(process):
+    with contextlib.suppress(psutil.NoSuchProcess):
+        return process.status() == psutil.STATUS_ZOMBIE
+    return True
+
+
+def test_faults_are_pinned_on_their_cells(undisturbed):
+    run = read_run(undisturbed)
+    assert {key for key, status in statuses(run).items() if status == "crash"} == {
+        ("torch.cos", "fp32"),
+        ("torch.topk", "int32"),
+    }
+    assert run.results["torch.cos"]["fp32"].message == "killed by SIGSEGV"
+    assert run.results["torch.cos"]["fp32"].case.startswith("tensor[")
+    assert run.results["torch.set_num_interop_threads"][""].status == "supported"
+
+
+def test_two_workers_write_the_same_bytes(undisturbed, tmp_path):
+    matrix(*ARGUMENTS, "--jobs=2", cwd=tmp_path, npu={"faults": FAULTS})
+    assert (tmp_path / "run.json").read_bytes() == undisturbed.read_bytes()
+    assert [path.name for path in tmp_path.iterdir()] == ["run.json"]
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+def test_an_interrupted_run_resumes_to_the_same_bytes(undisturbed, tmp_path, ending):
+    hanging, scratch = tmp_path / "hanging", tmp_path / "scratch"
+    scratch.mkdir()
+    plan = {"faults": [*FAULTS, fault("tan", "hang", "float32", once=str(hanging))]}
+    parent = subprocess.Popen(
+        command_line(*ARGUMENTS, "--jobs=1"),
+        cwd=tmp_path,
+        env=environment(plan, TMPDIR=str(scratch)),
+        stderr=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+    )
+    eventually(hanging.exists)
+    family = psutil.Process(parent.pid).children(recursive=True)
+    if ending is signal.SIGINT:
+        assert "another probe" in matrix(*ARGUMENTS, cwd=tmp_path, npu=plan, status=2).stderr
+        os.killpg(parent.pid, ending)  # as a terminal does
+    else:
+        parent.kill()
+    said = parent.communicate(timeout=60)[1]
+    eventually(lambda: all(map(is_gone, family)))
+    assert list(scratch.glob("matrix-worker-*")) == []
+    if ending is signal.SIGINT:
+        assert parent.returncode == 130
+        assert "the same command resumes" in said
+        assert "Traceback" not in said
+    with (tmp_path / "run.json.journal").open("ab") as journal:
+        journal.write(b'["torch.tan","fp3')  # torn
+
+    plan["faults"].append(fault("abs", "segfault", "float16"))  # shows if a finished cell is measured again
+    assert "Resuming after 24 finished cells" in matrix(*ARGUMENTS, cwd=tmp_path, npu=plan).stderr
+    assert (tmp_path / "run.json").read_bytes() == undisturbed.read_bytes()
+
+
+def test_a_crash_that_a_fresh_worker_does_not_repeat_is_not_reported(tmp_path):
+    marker = tmp_path / "crashed"
+    run = probe(tmp_path, ["sin"], ["fp32"], npu={"faults": [fault("sin", "segfault", once=str(marker))]})
+    assert marker.exists()
+    assert run.results["torch.sin"]["fp32"].status == "supported"
+
+
+def test_a_crash_in_a_helper_is_not_blamed_on_the_api(tmp_path):
+    run = probe(tmp_path, ["no_grad", "clone"], ["fp32"], npu={"faults": [fault("clone", "segfault")]})
+    assert statuses(run) == {("torch.clone", "fp32"): "crash", ("torch.no_grad", ""): "untested"}
+
+
+def test_a_device_that_goes_down_stops_the_run_and_blames_no_cell(tmp_path):
+    arguments = ["probe", "--device=npu", "--out=run.json", "--jobs=1", *selecting(["abs", "cos", "sin"], ["fp32"])]
+    plan = {"faults": [fault("cos", "device_down")], "down_marker": str(tmp_path / "down")}
+    said = matrix(*arguments, cwd=tmp_path, npu=plan, status=2).stderr
+    assert "the device npu is down" in said
+    assert "1 finished cells are kept" in said
+    assert "another chip" in matrix(*arguments, cwd=tmp_path, npu={"soc": "Ascend910B1"}, status=2).stderr
+    matrix(*arguments, cwd=tmp_path, npu={})
+    assert set(statuses(read_run(tmp_path / "run.json")).values()) == {"supported"}
