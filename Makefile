@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 
-.PHONY: setup demo test test-all lint benchmark
+.PHONY: setup setup-paddle26 demo test test-all lint benchmark
 
 setup: .venv/installed
 
@@ -21,10 +21,18 @@ demo: setup
 	cd build/demo && NO_MKDOCS_2_WARNING=1 "$(BIN)/mkdocs" build --strict --quiet
 	@echo "Built build/demo/site. To read it: .venv/bin/mkdocs serve -f build/demo/mkdocs.yml"
 
+# Paddle 2.6 is the last release with `OpResult`. Its tests skip without this environment.
+setup-paddle26: .venv-paddle26/installed
+
+.venv-paddle26/installed: pyproject.toml
+	$(PYTHON) -m venv .venv-paddle26
+	.venv-paddle26/bin/python -m pip install --quiet --editable . paddlepaddle==2.6.2 "numpy<2" setuptools
+	touch $@
+
 test: setup
 	"$(BIN)/pytest" -n auto --maxprocesses 4 --dist loadfile
 
-test-all: test
+test-all: setup-paddle26 test
 	"$(BIN)/pytest" -m whole
 
 lint: setup

@@ -50,12 +50,13 @@ def _parser() -> argparse.ArgumentParser:
         return sub.add_argument
 
     option = command("probe", _probe, "Call each API in each dtype on a device, and compare with the CPU.")
-    option("--framework", default="torch", type=str.lower, help="default: torch")
+    option("--framework", default="torch", type=str.lower, help="torch (default) or paddle")
+    option("--methods", action="store_true", help="Paddle's Tensor / Variable / Value method table")
     option(
         "--device",
         default="cpu",
         type=str.lower,
-        help="npu, cuda, xpu, mps or cpu (default); npu:1 picks a card",
+        help="such as npu, npu:1, cuda or gpu; default: cpu",
     )
     option("--api", action="append", default=[], metavar="GLOB", help="such as 'torch.log*'; repeatable")
     option("--dtype", action="append", default=[], metavar="D", help="repeatable; default: the 12 in the table")
@@ -105,6 +106,7 @@ def _probe(arguments: Arguments) -> None:
             jobs=arguments.jobs,
             timeout=arguments.timeout,
             product=arguments.product,
+            methods=arguments.methods,
             data=arguments.data,
             out=arguments.out,
         )

@@ -8,6 +8,7 @@ from pathlib import Path
 from matrix.model.notes import Notes, read_notes
 from matrix.model.run import Run, reading_order
 from matrix.model.runfile import read_run
+from matrix.wording.methods import method_summary
 from matrix.wording.remarks import cell_remarks
 
 COLUMNS = (
@@ -28,13 +29,19 @@ def export_csv(file: Path, data: Path, language: str) -> str:
 def _rows(run: Run, notes: Notes, language: str) -> Iterator[dict[str, str]]:
     for api in sorted(run.results, key=reading_order):
         written = notes.texts(api, run.environment, language)
-        for dtype, cell in run.results[api].items():
+        for column, cell in run.results[api].items():
+            if run.environment.classes:
+                number = notes.pull_request(api, column, run)
+                said = [method_summary(cell, language), f"#{number}" if number else ""]
+                dtype, product = "", column
+            else:
+                dtype, product, said = column, run.environment.product, cell_remarks(cell, run, language)
             yield {
                 "api": api,
                 "dtype": dtype,
-                "product": run.environment.product,
+                "product": product,
                 "status": cell.status,
-                "note": "; ".join([*cell_remarks(cell, run, language), *written]),
+                "note": "; ".join(filter(None, [*said, *written])),
                 "depth": cell.depth,
                 "reason": cell.reason or "",
                 "case": cell.case,

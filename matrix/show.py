@@ -13,6 +13,7 @@ from matrix.model.notes import Notes, read_notes
 from matrix.model.run import Run
 from matrix.model.runfile import read_run, read_runs
 from matrix.wording.catalogue import listing, say
+from matrix.wording.methods import method_summary
 from matrix.wording.remarks import device_remarks, remarks, verdict
 from matrix.wording.target import target_name, versions
 
@@ -41,8 +42,12 @@ def _lines(api: str, run: Run, notes: Notes, language: str) -> Iterator[str]:
 
     yield f"{api}  [{target_name(environment, language)}]"
     yield f"  {labelled('versions', versions(environment, language))}"
-    yield f"  {labelled('column.verdict', say(language, f'verdict.{verdict(row)}'))}"
-    said = remarks(row, run, language, notes.texts(api, environment, language)) + device_remarks(run, language)
+    said = notes.texts(api, environment, language)
+    if environment.classes:
+        said = [f"{name}: {method_summary(cell, language)}" for name, cell in row.items()] + said
+    else:
+        yield f"  {labelled('column.verdict', say(language, f'verdict.{verdict(row)}'))}"
+        said = remarks(row, run, language, said) + device_remarks(run, language)
     yield from (f"    {line}" for remark in said for line in remark.splitlines())
     groups: dict[Cell, list[str]] = {}
     refusal = None
@@ -54,7 +59,8 @@ def _lines(api: str, run: Run, notes: Notes, language: str) -> Iterator[str]:
         yield ""
         yield f"  {cell.status} ({cell.depth})  {listing(language, dtypes)}".rstrip()
         yield from (f"    {labelled(key, text)}" for key, text in _evidence(api, cell, language).items() if text)
-    if failing := [dtype for dtype, cell in row.items() if cell.status in (*FAILS, Status.LIMITED)]:
+    failing = [dtype for dtype, cell in row.items() if cell.status in (*FAILS, Status.LIMITED)]
+    if failing and not environment.classes:
         command = [
             "python",
             "-m",

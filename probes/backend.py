@@ -1,9 +1,11 @@
 """What a framework's package provides to the shared probe code."""
 
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import Any, Protocol
 
-from matrix.model.protocol import Survey
+from matrix.model.inventory import Inventory
+from matrix.model.protocol import ProbeKind, Survey
 from matrix.model.run import Environment
 from probes.device import Device
 from probes.recipe import Check, Recipe
@@ -13,6 +15,9 @@ class Side(Protocol):
     """One place to compute: the CPU, or the device under test."""
 
     name: str
+
+    def activate(self) -> None:
+        """Make this the place where the framework creates tensors, if it has such a setting."""
 
     def place(self, argument: Any) -> Any:
         """The framework's form of a `Tensor`, `DType` or `DEVICE`; anything else as it is."""
@@ -39,3 +44,8 @@ class Backend(Protocol):
 
     def trace(self) -> AbstractContextManager[set[str]]:
         """On exit, the set holds every operator that was dispatched to the device, nested ones too."""
+
+
+def survey_of(inventory: Inventory, probe_for: Callable[[str], Recipe | Check | None]) -> Survey:
+    kinds = {Check: ProbeKind.BEHAVIOUR, Recipe: ProbeKind.PER_DTYPE}
+    return Survey(inventory, {api: kinds[type(probe)] for api in inventory.apis if (probe := probe_for(api))})

@@ -90,6 +90,8 @@ class Case:
                 return f"[{', '.join(map(brief, value))}]"
             if isinstance(value, TheDevice):
                 return "device"
+            if callable(value) or isinstance(value, np.ndarray):
+                return f"<{type(value).__name__}>"
             return f"{value:.6g}" if isinstance(value, float | complex) and len(repr(value)) > 8 else repr(value)
 
         named = (f"{name}={brief(value)}" for name, value in self.kwargs.items())

@@ -34,20 +34,20 @@ class Comparison:
     def mismatch(self, expected: Result, actual: Result) -> Mismatch | None:
         if actual.structure != expected.structure:
             return _unlike(Reason.STRUCTURE, actual.structure[:100], expected.structure[:100])
-        narrowed = None
+        lesser = None  # reported only if the values are right
         for ours, theirs in zip(actual.tensors, expected.tensors, strict=True):
             if ours.values.shape != theirs.values.shape:
                 return _unlike(Reason.SHAPE, list(ours.values.shape), list(theirs.values.shape))
             if ours.on_host:
-                return Mismatch(Status.WRONG, Reason.DEVICE)
+                lesser = Mismatch(Status.WRONG, Reason.DEVICE)
             if ours.dtype != theirs.dtype:
                 if kind(ours.dtype) != kind(theirs.dtype) or bits(ours.dtype) >= bits(theirs.dtype):
                     return _unlike(Reason.DTYPE, ours.dtype, theirs.dtype)
-                narrowed = _unlike(Reason.DTYPE, ours.dtype, theirs.dtype, Status.DOWNCAST)
+                lesser = _unlike(Reason.DTYPE, ours.dtype, theirs.dtype, Status.DOWNCAST)
         pairs = zip(actual.tensors, expected.tensors, strict=True)
         if all(ours.values.tobytes() == theirs.values.tobytes() for ours, theirs in pairs):
-            return narrowed
-        return self._values(expected.tensors, actual.tensors) or narrowed
+            return lesser
+        return self._values(expected.tensors, actual.tensors) or lesser
 
     def _canonical(self, case: Case, tensors: list[Tensor]) -> list[Tensor]:
         return self.judge.canonical(case, tensors) if self.judge.canonical else tensors
@@ -56,8 +56,8 @@ class Comparison:
         expected = self._canonical(self.case, expected)
         try:
             actual = self._canonical(self.case, actual)
-        except IndexError:
-            return Mismatch(Status.WRONG, Reason.VALUES, "an index in the result is out of range")
+        except (IndexError, np.linalg.LinAlgError):
+            return Mismatch(Status.WRONG, Reason.VALUES, "an index is out of range, or a factor is not finite")
         truth = Truth(self.case, expected, lambda case: (wider := self.evaluate(case)) and self._canonical(case, wider))
         found = [self._tensor(*pair, truth, i) for i, pair in enumerate(zip(expected, actual, strict=True))]
         return worst([mismatch for mismatch in found if mismatch])
@@ -87,7 +87,7 @@ class Comparison:
 
 
 def worst(mismatches: list[Mismatch]) -> Mismatch | None:
-    return min(mismatches, key=lambda mismatch: mismatch.status is not Status.WRONG, default=None)
+    return min(mismatches, key=lambda m: (m.reason is Reason.DEVICE, m.status is not Status.WRONG), default=None)
 
 
 def _draws(actual: Tensor, expected: Tensor) -> Mismatch | None:

@@ -1,13 +1,16 @@
 """What a device's module declares: its switches, and what its errors and warnings mean."""
 
+import platform
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from matrix.model.errors import UserError, suggestion
-from matrix.model.run import SilentKernel
+from matrix.model.run import Environment, SilentKernel
 
 NEVER = "(?!)"
+# The order of a sum must not depend on the machine's cores.
+ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 
 
 @dataclass(frozen=True)
@@ -16,6 +19,10 @@ class Facts:
     product: str = ""
     versions: dict[str, str] = field(default_factory=dict)
     settings: dict[str, str] = field(default_factory=dict)
+
+    def environment(self, framework: str, version: str, device: str, build: dict[str, str]) -> Environment:
+        product = self.product or self.chip
+        return Environment(framework, version, device, self.chip, product, build | self.versions, self.settings)
 
 
 @dataclass(frozen=True)
@@ -55,3 +62,12 @@ def require_card(kind: str, index: int, count: int, hint: str) -> None:
         raise UserError(f"no {kind} device is available. {hint}")
     if index >= count:
         raise UserError(f"there is no {kind}:{index}; {count} visible, numbered from 0.")
+
+
+def _open_cpu(index: int) -> Facts:
+    require_card("cpu", index, 1, "")
+    return Facts(chip=platform.machine(), product="CPU")
+
+
+# The CPU takes the same path as any device, which makes it a standing test for false alarms.
+CPU = Device(open=_open_cpu, variables={"CUDA_VISIBLE_DEVICES": ""}, forkable=True)

@@ -26,13 +26,18 @@ class Result:
 def execute(side: Side, recipe: Recipe, case: Case) -> Result:
     """Raises `Unprepared` if moving values fails, and the API's own error if the call does."""
     with preparing():
+        side.activate()
         placed = case.map(side.place)
         side.synchronize()
     returned = recipe.function(*placed.args, **placed.kwargs)
     side.synchronize()  # an asynchronous device reports its errors here
-    tensors: list[Tensor] = []
     with preparing():
-        return Result(_flatten(side, placed.args[0] if recipe.in_place else returned, tensors), tensors)
+        return read_result(side, placed.args[0] if recipe.in_place else returned)
+
+
+def read_result(side: Side, returned: Any) -> Result:
+    tensors: list[Tensor] = []
+    return Result(_flatten(side, returned, tensors), tensors)
 
 
 def _flatten(side: Side, value: Any, tensors: list[Tensor]) -> str:

@@ -48,6 +48,7 @@ class Health:
     def _round_trip(self, sent: Tensor) -> tuple[Status, str] | None:
         try:
             with preparing():
+                self._device.activate()
                 placed = self._device.place(sent)
                 self._device.synchronize()
                 back: Tensor = self._device.read(placed)

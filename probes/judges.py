@@ -31,6 +31,7 @@ def _agreement(like: Tensor, returned: Array, picked: Array) -> Tensor:
 
 def _operand_and_axis(case: Case, position: int | None, default: int | None) -> tuple[Array, int]:
     values, axis = np.atleast_1d(case.args[0].values), case.argument(position, "dim", "axis", default=default)
+    axis = default if axis is None else axis
     return (values.reshape(-1), 0) if axis is None else (values, axis)
 
 
@@ -108,9 +109,9 @@ def _gram(basis: Tensor, columns: Array) -> Tensor:
 
 
 def _qr(case: Case, result: list[Tensor]) -> list[Tensor]:
-    q, r = (wide(tensor.values) for tensor in result)
-    if not q.size:
-        return [_like(result[1], np.abs(r))]
+    q, r = wide(result[0].values), wide(result[-1].values)
+    if len(result) == 1 or not q.size:
+        return [_like(result[-1], np.abs(r))]
     return [_like(result[1], q @ r), _like(result[1], np.abs(r)), _gram(result[0], q)]
 
 
@@ -123,6 +124,16 @@ def svd(adjoint_returned: bool) -> Judge:
         return [result[1], _like(result[0], product), _gram(result[0], u), _gram(result[2], v)]
 
     return Judge(canonical)
+
+
+def _eigen(case: Case, result: list[Tensor]) -> list[Tensor]:
+    """Eigenvalues in any order, through their characteristic polynomial; eigenvectors at any scale."""
+    values = wide(result[0].values)
+    canonical = [_like(result[0], np.apply_along_axis(lambda roots: np.poly(roots).astype(values.dtype), -1, values))]
+    for vectors in result[1:]:
+        basis = wide(vectors.values)
+        canonical.append(_like(vectors, (basis * values[..., None, :]) @ np.linalg.pinv(basis)))
+    return canonical
 
 
 def draws_within(low: float, high: float) -> Judge:
@@ -148,6 +159,7 @@ def _categories(case: Case, result: list[Tensor]) -> list[Tensor]:
 
 MODE = Judge(_mode)
 UNIQUE = Judge(_unique)
+EIGEN = Judge(_eigen)
 QR = Judge(_qr)
 PERMUTATION = Judge(_permutation)
 CATEGORIES = Judge(_categories, statistical=True)

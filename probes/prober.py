@@ -61,8 +61,7 @@ class Prober:
         if isinstance(probe, Check) and probe.alone and not self._fresh:
             return Measured(None)
         self._fresh = False
-        STEPS.listener = self._report if confirming else None
-        STEPS.announce(Stage.REFERENCE)
+        self.begin(confirming)
         try:
             found = self._check(probe, depth) if isinstance(probe, Check) else self._compute(api, dtype, probe, depth)
         except Exception as error:
@@ -75,6 +74,10 @@ class Prober:
         if found.attempts and (trouble := self._health_trouble()):
             return Measured(left_unusable(found.attempts, dtype, depth, trouble), suspect=True)
         return Measured(found.cell, retire=found.retire)
+
+    def begin(self, confirming: bool) -> None:
+        STEPS.listener = self._report if confirming else None
+        STEPS.announce(Stage.REFERENCE)
 
     def _compute(self, api: str, dtype: str, recipe: Recipe, depth: Depth) -> _Finding:
         trial = Trial(api, dtype, recipe, self._backend.host, self._backend.device, self._saturates)
@@ -116,12 +119,14 @@ class Prober:
         def on_device() -> Attempt:
             STEPS.announce(Stage.CALL)
             try:
+                self._backend.device.activate()
                 check.function(self._backend.device.name)
                 self._backend.device.synchronize()
             except Exception as error:
                 return Attempt(call(), error=error)
             return Attempt(call())
 
+        self._backend.host.activate()
         check.function(self._backend.host.name)
         # What a check's helpers send to the host says nothing about its API, but must be remembered.
         with self._watch.observe() as sighting:
@@ -133,9 +138,10 @@ class Prober:
         if cell.status in (Status.UNSUPPORTED, Status.UNTESTED):
             return cell
         names = {operator.partition(".")[0] for operator in sighting.reached}
+        right = cell.status is Status.SUPPORTED or cell.reason is Reason.DEVICE  # a fallback may not copy back
         return replace(
             cell,
-            status=Status.FALLBACK if sighting.on_host and cell.status is Status.SUPPORTED else cell.status,
+            status=Status.FALLBACK if sighting.on_host and right else cell.status,
             host_operators=tuple(sorted(sighting.on_host)),
             silent_host_operators=tuple(sorted(names & self._silent_kernels.keys())),
         )

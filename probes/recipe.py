@@ -1,10 +1,13 @@
 """The two kinds of probe: a recipe of cases for each dtype, and a behavioural check."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
 from probes.cases import Case, Tensor
+
+Sampler = Callable[[str, int], Iterable[Case]]  # dtype, seed -> candidates, most telling first
 
 
 @dataclass(frozen=True)
@@ -20,7 +23,7 @@ class Judge:
 @dataclass(frozen=True)
 class Recipe:
     function: Callable[..., Any]
-    cases: Callable[[str, int], Iterable[Case]]  # dtype, seed -> candidates, most telling first
+    cases: Sampler
     judge: Judge = field(default_factory=Judge)
     in_place: bool = False  # the first argument is the result
 
@@ -40,3 +43,12 @@ class Misbehaved(Exception):
 def expect(holds: object, expectation: str) -> None:
     if not holds:
         raise Misbehaved(f"expected: {expectation}")
+
+
+@contextmanager
+def restoring(getter: Callable[[], Any], setter: Callable[[Any], object]) -> Iterator[None]:
+    before = getter()
+    try:
+        yield
+    finally:
+        setter(before)

@@ -8,6 +8,7 @@ _REMOVED = (
     r"\x1b\[[\d;]*[A-Za-z]",
     r"(?s)(?:Exception raised from|C\+\+ CapturedTraceback|TraceBack \(most recent call last\)).*",
     r"(?s)(?:This could be because the operator doesn't exist|CUDA kernel errors might be).*",
+    r"(?s)In user code:.*\n\s*(?=\w+Error:)",
     r"\(PID:\s*\d+, Device:\s*-?\d+, RankID:\s*-?\d+\)|\[PID:\s*\d+\]|\[ERROR\]",
     r"\d{4}-\d\d-\d\d[-T ]\d\d:\d\d:\d\d(?:\.\d+)*",
     r"\[(?:FUNC|FILE|LINE|THREAD):[^\]]*\]",
@@ -15,6 +16,8 @@ _REMOVED = (
     r"""(?<!\S)(?:at )?"?[\w:./~+-]*\.(?:cpp|cc|h|hpp|cu|cuh|mm|py)"?:\d+,?""",
 )
 _REPLACED = (
+    (r"\b(generated_tensor|eager_tmp)_\d+", r"\1"),
+    (r"_\d+\.tmp_\d+", ""),
     (r"0x[0-9a-fA-F]+", "<address>"),
     (r"\d+(?:\.\d+)? ?(?:[KMGT]i?B|bytes)\b", "<size>"),
     (r"(?<![\w./])(?:/[\w.+~-]+){2,}/?", "<path>"),
@@ -28,7 +31,7 @@ _REPLACED = (
 
 
 def scrub(text: str) -> str:
-    text = text[: 16 * MAX_LENGTH].encode(errors="replace").decode()
+    text = text[: 64 * MAX_LENGTH].encode(errors="replace").decode()
     for pattern in _REMOVED:
         text = re.sub(pattern, " ", text)
     for pattern, replacement in _REPLACED:

@@ -12,7 +12,6 @@ import numpy as np
 from probes.cases import Case, Tensor
 from probes.numerics import Array, at_precision, bits, converted, epsilon, is_inexact, smallest_normal, widest
 
-_ORDER = 4  # "of the order of"
 _PERTURBATIONS = 4
 
 Evaluate = Callable[[Case], list[Tensor] | None]
@@ -78,10 +77,10 @@ def beyond_rounding(actual: Array, expected: Array, precision: str, truth: Truth
     if bad.any():
         exact = truth.exact(position)
         noise = _finite(np.abs(expected - exact))
-        bad &= ~_within(actual, exact, floor + _allowance(noise))
+        bad &= ~_within(actual, exact, floor + _allowance(noise, precision))
         if bad.any():
             noise = np.maximum(noise, truth.sensitivity(position, precision))
-            bad &= ~_within(actual, exact, floor + _allowance(noise))
+            bad &= ~_within(actual, exact, floor + _allowance(noise, precision))
     return np.asarray(bad)
 
 
@@ -104,18 +103,23 @@ def _finite(values: Array) -> Array:
     return np.where(np.isfinite(values), values, 0.0)
 
 
+def _ulps(precision: str) -> int:
+    """Half types are computed in fp32 and rounded once; wider ones meet their math library's error too."""
+    return 16 if bits(precision) > 16 else 3 if bits(precision) > 4 else 1
+
+
 def _floor(expected: Array, precision: str) -> Array:
     size = _finite(np.abs(expected))
-    # Half types are computed in fp32 and rounded once; wider ones meet their math library's error too.
-    ulps = 16 if bits(precision) > 16 else 3 if bits(precision) > 4 else 1
     # Devices may flush subnormals to zero.
-    return np.asarray(ulps * epsilon(precision) * np.maximum(size, size.mean()) + smallest_normal(precision))
+    return np.asarray(
+        _ulps(precision) * epsilon(precision) * np.maximum(size, size.mean()) + smallest_normal(precision)
+    )
 
 
-def _allowance(noise: Array) -> Array:
+def _allowance(noise: Array, precision: str) -> Array:
     # The median covers an element whose own noise is small by luck; the maximum would let one
     # element at a discontinuity excuse all the others.
-    return np.asarray(_ORDER * np.maximum(noise, np.median(noise)))
+    return np.asarray(_ulps(precision) * np.maximum(noise, np.median(noise)))
 
 
 def _within(actual: Array, reference: Array, tolerance: Array) -> Array:

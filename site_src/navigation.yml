@@ -2,10 +2,32 @@
 nav:
 - 中文:
   - index.md
+  - paddle 2.6.2 · 方法对照表:
+    - paddle.Tensor: zh/paddle-2.6.2-methods/paddle-Tensor.md
+  - paddle 3.3.1 · CPU（x86_64）:
+    - paddle: zh/paddle-3.3.1-cpu/paddle.md
+    - paddle.Tensor: zh/paddle-3.3.1-cpu/paddle-Tensor.md
+    - paddle.nn.functional: zh/paddle-3.3.1-cpu/paddle-nn-functional.md
+    - paddle.linalg: zh/paddle-3.3.1-cpu/paddle-linalg.md
+    - paddle.fft: zh/paddle-3.3.1-cpu/paddle-fft.md
+    - paddle.signal: zh/paddle-3.3.1-cpu/paddle-signal.md
+  - paddle 3.3.1 · 方法对照表:
+    - paddle.Tensor: zh/paddle-3.3.1-methods/paddle-Tensor.md
   - torch 2.13.0 · CPU（x86_64）:
     - torch: zh/torch-2.13.0-cpu/torch.md
 - English:
   - en/index.md
+  - paddle 2.6.2 · method table:
+    - paddle.Tensor: en/paddle-2.6.2-methods/paddle-Tensor.md
+  - paddle 3.3.1 · CPU (x86_64):
+    - paddle: en/paddle-3.3.1-cpu/paddle.md
+    - paddle.Tensor: en/paddle-3.3.1-cpu/paddle-Tensor.md
+    - paddle.nn.functional: en/paddle-3.3.1-cpu/paddle-nn-functional.md
+    - paddle.linalg: en/paddle-3.3.1-cpu/paddle-linalg.md
+    - paddle.fft: en/paddle-3.3.1-cpu/paddle-fft.md
+    - paddle.signal: en/paddle-3.3.1-cpu/paddle-signal.md
+  - paddle 3.3.1 · method table:
+    - paddle.Tensor: en/paddle-3.3.1-methods/paddle-Tensor.md
   - torch 2.13.0 · CPU (x86_64):
     - torch: en/torch-2.13.0-cpu/torch.md
 - Manual:
@@ -15,6 +37,7 @@ nav:
   - manual/notes.md
   - manual/method.md
   - manual/devices.md
+  - manual/paddle.md
   - manual/files.md
   - manual/figures.md
   - manual/architecture.md

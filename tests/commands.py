@@ -12,8 +12,8 @@ ROOT = Path(__file__).parent.parent
 SIMULATED = ROOT / "tests" / "simulated"
 
 
-def command_line(*arguments):
-    return [sys.executable, "-m", "matrix", *map(str, arguments)]
+def command_line(*arguments, python=sys.executable):
+    return [str(python), "-m", "matrix", *map(str, arguments)]
 
 
 def environment(npu=None, **variables):
@@ -23,9 +23,13 @@ def environment(npu=None, **variables):
     return {name: value for name, value in os.environ.items() if name != "PYTHONPATH"} | variables
 
 
-def matrix(*arguments, cwd, npu=None, status=0, **variables):
+def matrix(*arguments, cwd, npu=None, status=0, python=sys.executable, **variables):
     done = subprocess.run(
-        command_line(*arguments), cwd=cwd, env=environment(npu, **variables), capture_output=True, text=True
+        command_line(*arguments, python=python),
+        cwd=cwd,
+        env=environment(npu, **variables),
+        capture_output=True,
+        text=True,
     )
     assert done.returncode == status, done.stderr
     assert "Traceback" not in done.stderr

@@ -39,6 +39,11 @@ class Reason(Vocabulary):
     BROKEN_INSTALL = "broken_install"
     # unsupported or downcast
     DTYPE_UNAVAILABLE = "dtype_unavailable"
+    # in a method table
+    ABSENT = "absent"
+    RAISES = "raises"
+    OLD_IR_BROKEN = "old_ir_broken"
+    NOT_IN_PLACE = "not_in_place"
     # wrong or downcast
     STRUCTURE = "structure"
     SHAPE = "shape"
@@ -82,6 +87,8 @@ class Cell(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     host_operators: tuple[str, ...] = ()
     # Not measured: operators reached that, by the vendor's source, may run on the host in silence.
     silent_host_operators: tuple[str, ...] = ()
+    # In a method table: how the parameters differ from the first class's, as in `-out, +name`.
+    signature: str = ""
 
     @property
     def listed(self) -> bool:
@@ -90,4 +97,4 @@ class Cell(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
 
 
 Row = dict[str, Cell]
-"""The cells of one API, by dtype."""
+"""The cells of one API, by dtype; in a method table, by class."""

@@ -1,11 +1,14 @@
 """Notes: what a person adds to an API's row."""
 
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import Annotated, Any
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
-from matrix.model.run import Environment
+from matrix.model.cells import Reason
+from matrix.model.run import Environment, Run
 from matrix.model.yamlfile import read_yaml, yaml_files
 
 
@@ -30,6 +33,24 @@ class Note(Struct, frozen=True, forbid_unknown_fields=True):
         )
 
 
+class PullRequestRule(Struct, frozen=True, forbid_unknown_fields=True):
+    """Credits a PR with members of a method table's classes."""
+
+    pr: Annotated[int, Meta(gt=0)]
+    classes: tuple[str, ...]
+    names: tuple[str, ...] = ()  # or patterns
+    members_of: str = ""  # one of the run's name lists
+
+    def __post_init__(self) -> None:
+        if not (self.names or self.members_of):
+            raise ValueError("A PR rule needs `names` or `members_of`")
+
+    def covers(self, member: str, class_name: str, run: Run) -> bool:
+        return class_name in self.classes and (
+            member in run.name_lists.get(self.members_of, ()) or any(fnmatchcase(member, name) for name in self.names)
+        )
+
+
 def product_key(name: str) -> str:
     """Vendors space and capitalise one product name in several ways."""
     return "".join(name.split()).casefold()
@@ -38,7 +59,15 @@ def product_key(name: str) -> str:
 @dataclass
 class Notes:
     by_api: dict[str, list[Note]] = field(default_factory=dict)
-    places: dict[Note, str] = field(default_factory=dict)
+    rules: list[PullRequestRule] = field(default_factory=list)
+    places: dict[Note | PullRequestRule, str] = field(default_factory=dict)
+
+    def pull_request(self, api: str, class_name: str, run: Run) -> int | None:
+        """The first rule that covers the member decides. An absent member is nobody's work."""
+        if run.results[api][class_name].reason is Reason.ABSENT:
+            return None
+        member = api.rpartition(".")[2]
+        return next((rule.pr for rule in self.rules if rule.covers(member, class_name, run)), None)
 
     def texts(self, api: str, environment: Environment, language: str) -> list[str]:
         return [note.text(language) for note in self.by_api.get(api, ()) if note.applies_to(environment)]
@@ -48,7 +77,12 @@ def read_notes(folder: Path) -> Notes:
     notes = Notes()
     for path in yaml_files(folder):
         file = read_yaml(path)
-        for position, note in enumerate(file.convert(list[Note]) if file.document else ()):
-            notes.by_api.setdefault(note.api.strip(), []).append(note)
-            notes.places[note] = file.place(f"$[{position}]")
+        for position, fields in enumerate(file.convert(list[dict[str, Any]]) if file.document else ()):
+            entry: Note | PullRequestRule
+            if "pr" in fields:
+                notes.rules.append(entry := file.convert(PullRequestRule, position))
+            else:
+                entry = file.convert(Note, position)
+                notes.by_api.setdefault(entry.api.strip(), []).append(entry)
+            notes.places[entry] = file.place(f"$[{position}]")
     return notes

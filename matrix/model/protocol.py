@@ -13,6 +13,7 @@ class Launch:
 
     backend: str  # "module:class", made with the device name inside the worker
     service: str = "probes.prober:Prober"
+    method_service: str = ""  # in its place for `--methods`, if the framework has such a table
     variables: dict[str, str | None] = field(default_factory=dict)  # None removes one
     # Modules that load no device driver, so that workers may be forked after importing them once.
     preload: tuple[str, ...] = ()
@@ -21,12 +22,15 @@ class Launch:
 class ProbeKind(Vocabulary):
     PER_DTYPE = "per_dtype"
     BEHAVIOUR = "behaviour"
+    PER_CLASS = "per_class"
 
 
 @dataclass(frozen=True)
 class Survey:
     inventory: Inventory
     probes: dict[str, ProbeKind]
+    classes: tuple[str, ...] = ()
+    name_lists: dict[str, list[str]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

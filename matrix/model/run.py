@@ -1,11 +1,14 @@
 """A run: what was measured, on which chip and versions."""
 
 import re
+from collections.abc import Iterable
 
 from msgspec import Struct, field
 
 from matrix.model.cells import Cell, Depth, Row, Status
-from matrix.model.dtypes import NO_DTYPE
+from matrix.model.dtypes import NO_DTYPE, in_table_order
+
+UNKNOWN_CHIP = "unknown"
 
 
 class SilentKernel(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -23,18 +26,23 @@ class Environment(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields
     product: str
     versions: dict[str, str] = {}
     settings: dict[str, str] = {}
+    classes: tuple[str, ...] = ()  # the columns of a method table; any other run's are dtypes
 
     @property
-    def target(self) -> tuple[str, str, str, str]:
-        return self.framework, self.version, self.device, self.chip
+    def target(self) -> tuple[str, ...]:
+        return self.framework, self.version, self.device, self.chip, *self.classes
 
     @property
     def slug(self) -> str:
         parts = self.target[:3] if self.device == "cpu" else self.target
+        parts = (*parts[:2], "methods") if self.classes else parts
         return re.sub(r"[^\w.]+", "-", "-".join(parts)).strip("-.")
 
     def __str__(self) -> str:
-        return f"{self.framework} {self.version} on {self.device} ({self.chip})"
+        return f"{self.framework} {self.version}{' methods' if self.classes else ''} on {self.device} ({self.chip})"
+
+    def in_column_order(self, columns: Iterable[str]) -> list[str]:
+        return sorted(columns, key=self.classes.index) if self.classes else in_table_order(columns)
 
 
 class Run(Struct):
@@ -42,6 +50,7 @@ class Run(Struct):
     namespaces: list[str]
     results: dict[str, Row] = field(default_factory=dict)
     silent_kernels: dict[str, SilentKernel] = field(default_factory=dict)
+    name_lists: dict[str, list[str]] = field(default_factory=dict)  # the framework's own, for rules in notes
 
     def update(self, api: str, dtype: str, cell: Cell) -> None:
         """Store a newly measured cell, unless it would replace a deeper finding."""

@@ -9,12 +9,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from matrix.model.cells import Cell, Row
-from matrix.model.dtypes import LONG_NAMES, NO_DTYPE, in_table_order
+from matrix.model.dtypes import LONG_NAMES, NO_DTYPE
 from matrix.model.errors import UserError
 from matrix.model.files import json_by_lines, read_json, write_atomically
 from matrix.model.run import Environment, Run, SilentKernel
 
 FORMAT_VERSION = 1
+_DTYPE_COLUMNS = {NO_DTYPE, *LONG_NAMES}
 
 
 class _Stored(Struct, forbid_unknown_fields=True):
@@ -24,6 +25,7 @@ class _Stored(Struct, forbid_unknown_fields=True):
     messages: dict[str, str]
     results: dict[str, dict[str, Cell]]  # API -> dtypes joined by spaces -> cell
     silent_kernels: dict[str, SilentKernel] = {}
+    name_lists: dict[str, list[str]] = {}
 
 
 def write_run(path: Path, run: Run) -> None:
@@ -31,7 +33,7 @@ def write_run(path: Path, run: Run) -> None:
 
     def grouped(row: Row) -> msgspec.Raw:
         groups: dict[Cell, list[str]] = {}
-        for dtype in in_table_order(row):
+        for dtype in run.environment.in_column_order(row):
             groups.setdefault(row[dtype], []).append(dtype)
         stored = {" ".join(dtypes): by_reference(cell) for cell, dtypes in groups.items()}
         return msgspec.Raw(msgspec.json.encode(stored))
@@ -53,12 +55,14 @@ def write_run(path: Path, run: Run) -> None:
         "messages": messages,
         "silent_kernels": {operator: run.silent_kernels[operator] for operator in reached},
     }
+    if run.name_lists:
+        document["name_lists"] = run.name_lists
     write_atomically(path, json_by_lines(document, {"results", "messages", "silent_kernels"}))
 
 
 def read_run(path: Path) -> Run:
     stored = read_json(path, _Stored, "run", FORMAT_VERSION)
-    run = Run(stored.environment, stored.namespaces, silent_kernels=stored.silent_kernels)
+    run = Run(stored.environment, stored.namespaces, {}, stored.silent_kernels, stored.name_lists)
     for api, groups in stored.results.items():
         try:
             run.results[api] = _ungrouped(groups, stored)
@@ -81,9 +85,9 @@ def _ungrouped(groups: dict[str, Cell], stored: _Stored) -> Row:
         if missing := set(cell.silent_host_operators) - stored.silent_kernels.keys():
             raise ValueError(f"refers to the missing silent kernel {min(missing)!r}")
         for dtype in dtypes.split() or [NO_DTYPE]:
-            if dtype in row or (dtype and dtype not in LONG_NAMES):
+            if dtype in row or dtype not in (stored.environment.classes or _DTYPE_COLUMNS):
                 raise ValueError(f"has the unknown or repeated dtype {dtype!r}")
             row[dtype] = cell
     if not row:
         raise ValueError("has no cells")
-    return {dtype: row[dtype] for dtype in in_table_order(row)}
+    return {dtype: row[dtype] for dtype in stored.environment.in_column_order(row)}

@@ -34,12 +34,13 @@ class YamlFile:
             location = location[:-1]
         return f"{self.path}:{self._lines.get(location, 1)}"
 
-    def convert(self, record: type[Record]) -> Record:
+    def convert(self, record: type[Record], item: int | None = None) -> Record:
+        """The whole document as `record`, or one item of a document that is a list."""
         try:
-            return msgspec.convert(self.document, record, strict=False)
+            return msgspec.convert(self.document if item is None else self.document[item], record, strict=False)
         except msgspec.ValidationError as error:
             complaint, _, location = str(error).partition(" - at `")
-            location = location.rstrip("`") or "$"
+            location = ("$" if item is None else f"$[{item}]") + location.rstrip("`").removeprefix("$")
             if unknown := re.search(r"unknown field `(.*)`", complaint):
                 location += f".{unknown[1]}"
             elif name := re.search(r"\.(\w+)[^.]*$", location):

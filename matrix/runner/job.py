@@ -1,5 +1,6 @@
 """One `probe` command, from the framework's inventory to the written run."""
 
+import dataclasses
 import sys
 import time
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ from matrix.model.cells import Cell, Depth, Reason, Status
 from matrix.model.errors import UserError
 from matrix.model.inventory import write_inventory
 from matrix.model.protocol import Launch, Survey
-from matrix.model.run import Environment, Run, is_deep
+from matrix.model.run import UNKNOWN_CHIP, Environment, Run, is_deep
 from matrix.model.runfile import read_run, write_run
 from matrix.runner.journal import Journal
 from matrix.runner.progress import progress_bar, summary
@@ -32,6 +33,7 @@ class Request:
     jobs: int | None
     timeout: float
     product: str | None
+    methods: bool
     data: Path
     out: Path | None
 
@@ -40,14 +42,17 @@ def probe(request: Request) -> None:
     started = time.monotonic()
     if request.out and request.out.exists():
         read_run(request.out)  # refuse a corrupt file before the slow start
-    with Launcher(launch_for(request.framework, request.device), request.device) as launcher:
+    with Launcher(_launch(request), request.device) as launcher:
         first = Supervisor(launcher, request.depth, request.timeout)
         survey = first.survey()
         wanted = select_cells(survey, request.apis, request.dtypes)
         opened = first.find_canary()
-        path = request.out or request.data / "runs" / f"{opened.environment.slug}.json"
-        with Journal(path, opened.environment) as journal:
-            run = _run_to_update(path, opened.environment, request, wanted, survey)
+        environment = opened.environment
+        if environment.chip == UNKNOWN_CHIP and request.product:  # it alone keeps two chips' runs apart
+            environment = replace(environment, chip=request.product)
+        path = request.out or request.data / "runs" / f"{environment.slug}.json"
+        with Journal(path, environment) as journal:
+            run = _run_to_update(path, environment, request, wanted, survey)
             print(f"Probing {run.environment}: {run.environment.product}", file=sys.stderr)
             try:
                 _measure(request, first, survey, wanted, journal)
@@ -57,13 +62,23 @@ def probe(request: Request) -> None:
                     print(f"{kept}; the same command resumes.", file=sys.stderr)
                 raise
             run.namespaces = survey.inventory.namespaces
+            run.name_lists = survey.name_lists
             run.silent_kernels |= opened.silent_kernels
             for (api, dtype), cell in journal.cells.items():
                 run.update(api, dtype, cell)
             write_run(path, run)
-    if not request.out:
+    if not (request.out or request.methods):
         write_inventory(request.data / "inventory", survey.inventory)
     print(summary(journal.cells, time.monotonic() - started), f"Wrote {path}", sep="\n", file=sys.stderr)
+
+
+def _launch(request: Request) -> Launch:
+    launch = launch_for(request.framework, request.device)
+    if not request.methods:
+        return launch
+    if not launch.method_service or request.device != "cpu":
+        raise UserError("--methods compares Paddle's classes on the CPU. Use `--framework paddle --methods`.")
+    return dataclasses.replace(launch, service=launch.method_service)
 
 
 def launch_for(framework: str, device: str) -> Launch:

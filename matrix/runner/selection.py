@@ -11,7 +11,8 @@ from matrix.model.protocol import ProbeKind, Survey
 def select_cells(survey: Survey, patterns: Sequence[str], dtypes: list[str]) -> dict[str, list[str]]:
     names = survey.inventory.apis.keys()
     apis = {api for pattern in patterns for api in _matching(pattern, names)} if patterns else names
-    return {api: dtypes if survey.probes.get(api) is ProbeKind.PER_DTYPE else [NO_DTYPE] for api in sorted(apis)}
+    columns = {ProbeKind.PER_DTYPE: dtypes, ProbeKind.PER_CLASS: list(survey.classes), ProbeKind.BEHAVIOUR: [NO_DTYPE]}
+    return {api: columns[survey.probes.get(api, ProbeKind.BEHAVIOUR)] for api in sorted(apis)}
 
 
 def _matching(pattern: str, names: Collection[str]) -> list[str]:

@@ -27,7 +27,11 @@ class Supervisor:
     _ready: bool = False
 
     def survey(self) -> Survey:
-        self._worker = Worker(self.launcher)
+        try:
+            self._worker = Worker(self.launcher)
+        except (EOFError, ConnectionError):  # the import killed the fork server; a spawned worker will say why
+            self.launcher.forks = False
+            self._worker = Worker(self.launcher)
         try:
             survey: Survey = self._worker.call("survey")
         except WorkerLost as lost:

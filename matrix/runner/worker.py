@@ -33,6 +33,22 @@ class WorkerLost(Exception):
         self.last_words = last_words
 
 
+def _start_fork_server() -> None:
+    """It inherits an ignored Ctrl-C and no terminal: what a framework prints as it loads or exits is noise."""
+    interrupt = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    streams = {stream: os.dup(stream) for stream in (1, 2)}
+    try:
+        with Path(os.devnull).open("wb") as nowhere:
+            for stream in streams:
+                os.dup2(nowhere.fileno(), stream)
+            forkserver.ensure_running()
+    finally:
+        for stream, saved in streams.items():
+            os.dup2(saved, stream)
+            os.close(saved)
+        signal.signal(signal.SIGINT, interrupt)
+
+
 class Launcher:
     """Starts workers, and on leaving its `with` block ends all of them."""
 
@@ -52,9 +68,7 @@ class Launcher:
         sys.path[:] = [str(Path(entry).absolute()) for entry in sys.path]
         if self.forks:
             forkserver.set_forkserver_preload([serve.__module__, *launch.preload])
-            interrupt = signal.signal(signal.SIGINT, signal.SIG_IGN)  # inherited: Ctrl-C is ours alone
-            forkserver.ensure_running()
-            signal.signal(signal.SIGINT, interrupt)
+            _start_fork_server()
 
     def __enter__(self) -> "Launcher":
         return self
@@ -84,10 +98,8 @@ class Worker:
             self._process = context.Process(target=serve, args=arguments)
             try:
                 self._process.start()
-            except BaseException as error:
+            except BaseException:
                 shutil.rmtree(self._scratch)
-                if isinstance(error, EOFError | ConnectionError):
-                    raise UserError("the framework crashed while it was being imported.") from None
                 raise
             theirs.close()
             launcher.living.add(self)

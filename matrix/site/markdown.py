@@ -16,10 +16,11 @@ def text(words: str) -> str:
     return "<br>".join(_CONTROL.sub(" ", line).strip() for line in escaped.splitlines())
 
 
-def anchored_name(name: str) -> str:
+def anchored_name(name: str, shown: str = "", css_class: str = "") -> str:
     """A name that a link can point at."""
-    anchor = re.sub(r"[^\w.-]", "-", name)
-    return f'<span id="{anchor}"></span>' + (f"`{name}`" if anchor == name else text(name))
+    anchor, shown = re.sub(r"[^\w.-]", "-", name), shown or name
+    attributes = f'id="{anchor}" class="{css_class}"' if css_class else f'id="{anchor}"'
+    return f"<span {attributes}></span>" + (f"`{shown}`" if anchor == name else text(shown))
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

@@ -10,8 +10,8 @@ import yaml
 from matrix.model.errors import UserError
 from matrix.model.notes import Notes
 from matrix.model.run import Run
+from matrix.site import method_table, support_table
 from matrix.site.markdown import GENERATED, page, table, text
-from matrix.site.support_table import coverage, support_page
 from matrix.wording.catalogue import LANGUAGES, say
 from matrix.wording.target import target_name, versions
 
@@ -31,13 +31,14 @@ def all_pages(runs: dict[Path, Run], notes: Notes, manual: list[str]) -> dict[st
         blocks = []
         for folder, run in folders.items():
             entries, rows_of_home = [], []
+            layout = method_table if run.environment.classes else support_table
             for namespace, rows in run.by_namespace().items():
                 path, twin = (f"{tongue}/{folder}/{_slug(namespace)}.md" for tongue in (language, other))
-                files[path] = support_page(
+                files[path] = layout.table_page(
                     run, namespace, rows, notes, language, _link(say(other, "language"), path, twin)
                 )
                 entries.append({_label(namespace): path})
-                rows_of_home.append([_link(namespace, home, path), coverage(rows, language)])
+                rows_of_home.append([_link(namespace, home, path), layout.coverage(rows, language)])
             name = target_name(run.environment, language)
             section.append({_label(name): entries})
             header = [say(language, "home.page"), say(language, "coverage")]

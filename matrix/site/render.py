@@ -54,6 +54,11 @@ def _manual(site: Path) -> list[str]:
 
 def _warn_of_unused(notes: Notes, runs: list[Run]) -> None:
     known = {api for run in runs for api in run.results}
+    lists = {name for run in runs for name in run.name_lists}
+    for rule in notes.rules:
+        if lists and rule.members_of and rule.members_of not in lists:
+            unknown = f"no run has the list {rule.members_of!r}.{suggestion(rule.members_of, lists)}"
+            print(f"warning: {notes.places[rule]}: {unknown}", file=sys.stderr)
     for api, written in notes.by_api.items():
         if api not in known:
             print(

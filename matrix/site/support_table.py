@@ -11,7 +11,7 @@ from matrix.wording.remarks import device_remarks, remarks, verdict
 from matrix.wording.target import product_name, versions
 
 
-def support_page(run: Run, namespace: str, rows: dict[str, Row], notes: Notes, language: str, switch: str) -> str:
+def table_page(run: Run, namespace: str, rows: dict[str, Row], notes: Notes, language: str, switch: str) -> str:
     environment = run.environment
     depths = {cell.depth for row in rows.values() for cell in row.values()}
     facts = {

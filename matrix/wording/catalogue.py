@@ -62,6 +62,40 @@ _CATALOGUE = {
     "reason.behaviour": ("行为不符", "the behaviour differs"),
     "reason.worker_died": ("进程退出", "the process dies"),
     "reason.device_unusable": ("此后设备不可用", "the device is unusable afterwards"),
+    "reason.absent": ("没有该成员", "no such member"),
+    "reason.raises": ("调用报错", "the call raises"),
+    "reason.old_ir_broken": ("此版本的老IR已失效", "this version's old IR is broken"),
+    "reason.not_in_place": ("不再是原地操作", "no longer in place"),
+    # The method table
+    "methods.title": ("{classes} method 支持对照表", "{classes} methods"),
+    "methods.name": ("方法对照表", "method table"),
+    "methods.member": ("method", "Member"),
+    "class.Tensor": ("动态图Tensor", "Eager Tensor"),
+    "class.Variable": ("老IR Variable", "Old-IR Variable"),
+    "class.OpResult": ("新IR OpResult", "PIR OpResult"),
+    "class.Value": ("新IR Value", "PIR Value"),
+    "mark.works": ("✅", "✅"),
+    "mark.absent": ("❌", "❌"),
+    "mark.raises": ("⛔ 存在但报错", "⛔ exists but raises"),
+    "mark.differs": ("⚠️ 行为不同", "⚠️ behaves differently"),
+    "mark.unverified": ("❔ 存在，未验证", "❔ present, unverified"),
+    "methods.generated": (
+        "请不要手动修改表格。每个成员都在各自的模式下真实调用；静态图经构建、运行后与动态图比对。",
+        "Generated, do not edit (请不要手动修改表格). Each member was really used in its own mode; "
+        "static programs were built, run, and compared with eager mode.",
+    ),
+    "methods.old_ir": (
+        "此版本的老IR本身已部分失效：Variable的{count}个方法会转入只接受PIR的实现而报错。这些单元格标有†，不再逐一说明。",
+        "This version's old IR is itself partly broken: {count} methods of Variable reach code that takes only "
+        "PIR values, and raise. Those cells are marked †, and do not repeat it.",
+    ),
+    "methods.class": ("类", "Class"),
+    "methods.only_differences": ("只显示有差异的行", "Show only the rows that differ"),
+    "methods.signature": ("参数与Tensor不同：{changes}", "parameters differ from Tensor's: {changes}"),
+    "methods.counts": (
+        "共{total}个成员，其中{differing}个在各类之间有差异",
+        "{total} members, {differing} of which differ",
+    ),
     # Above the table
     "generated": (
         "本页由工具根据实测结果自动生成，请不要手动修改。补充说明请写入`data/notes/`。",

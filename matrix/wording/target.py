@@ -11,7 +11,8 @@ def product_name(environment: Environment, language: str) -> str:
 
 
 def target_name(environment: Environment, language: str) -> str:
-    return f"{environment.framework} {environment.version} · {product_name(environment, language)}"
+    subject = say(language, "methods.name") if environment.classes else product_name(environment, language)
+    return f"{environment.framework} {environment.version} · {subject}"
 
 
 def versions(environment: Environment, language: str) -> str:

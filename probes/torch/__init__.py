@@ -4,7 +4,7 @@ from importlib.util import find_spec
 
 from matrix.model.errors import UserError
 from matrix.model.protocol import Launch
-from probes.device import find_device
+from probes.device import ONE_THREAD, find_device
 from probes.torch.devices import DEVICES
 
 _VARIABLES: dict[str, str | None] = {
@@ -14,10 +14,7 @@ _VARIABLES: dict[str, str | None] = {
     "TORCH_CPP_LOG_LEVEL": None,
     "TORCH_SHOW_CPP_STACKTRACES": None,
     "PYTHONWARNINGS": None,
-    # One thread a worker: the order of a sum must not depend on the machine's cores.
-    "OMP_NUM_THREADS": "1",
-    "MKL_NUM_THREADS": "1",
-    "OPENBLAS_NUM_THREADS": "1",
+    **ONE_THREAD,
 }
 
 

@@ -5,9 +5,9 @@ from contextlib import AbstractContextManager
 import torch
 
 from matrix.model.errors import UserError
-from matrix.model.protocol import ProbeKind, Survey
+from matrix.model.protocol import Survey
 from matrix.model.run import Environment
-from probes.backend import Side
+from probes.backend import Side, survey_of
 from probes.device import find_device, split_device
 from probes.recipe import Check, Recipe
 from probes.scrub import describe
@@ -27,10 +27,7 @@ class TorchBackend:
         self.device: Side = TorchSide("cpu" if self._kind == "cpu" else f"{self._kind}:{self._index}")
 
     def survey(self) -> Survey:
-        inventory = take_inventory(also=catalogue.named_by_probes())
-        probes = {api: probe for api in inventory.apis if (probe := catalogue.probe_for(api))}
-        kinds = {Check: ProbeKind.BEHAVIOUR, Recipe: ProbeKind.PER_DTYPE}
-        return Survey(inventory, {api: kinds[type(probe)] for api, probe in probes.items()})
+        return survey_of(take_inventory(also=catalogue.named_by_probes()), catalogue.probe_for)
 
     def open(self) -> Environment:
         try:
@@ -39,9 +36,7 @@ class TorchBackend:
             raise UserError(f"the device {self._kind} could not be opened: {describe(error)}") from None
         if self.quirks.fallback_notices:
             torch.set_warn_always(True)  # makes torch's own once-only warnings repeat
-        versions = {"torch": str(torch.__version__), **facts.versions}
-        product = facts.product or facts.chip
-        return Environment("torch", VERSION, self._kind, facts.chip, product, versions, facts.settings)
+        return facts.environment("torch", VERSION, self._kind, {"torch": str(torch.__version__)})
 
     def probe(self, api: str) -> Recipe | Check:
         probe = catalogue.probe_for(api)

@@ -4,18 +4,14 @@ import functools
 import inspect
 import re
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 import torch
 
 from matrix.model.inventory import Entry, Inventory
+from probes.book import resolve_in
 
 VERSION = torch.__version__.partition("+")[0]
-
-
-def resolve(api: str) -> Any:
-    """The object behind a full name, or None if this torch lacks it."""
-    return functools.reduce(lambda owner, name: getattr(owner, name, None), api.split(".")[1:], torch)
+resolve = functools.partial(resolve_in, torch)
 
 
 def take_inventory(also: Iterable[str]) -> Inventory:

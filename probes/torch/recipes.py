@@ -1,34 +1,17 @@
 """Cases for the APIs that OpInfo lacks, or whose samples there cannot be judged."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import torch
 
+from probes.book import Book, Cases
 from probes.cases import DEVICE, Case, Draw, Tensor, call, exactly
 from probes.statistics import SAMPLE_SIZE
 
-Cases = Callable[[Draw], list[Case]]
-
-
-@dataclass(frozen=True)
-class Written:
-    cases: Cases
-    # For an API that is not simply called: is given the API, then the case's arguments.
-    through: Callable[..., Any] | None = None
-
-
-WRITTEN: dict[str, Written] = {}
-
-
-def recipe(*names: str, through: Callable[..., Any] | None = None) -> Callable[[Cases], Cases]:
-    def register(cases: Cases) -> Cases:
-        WRITTEN.update({f"torch.{name}": Written(cases, through) for name in names})
-        return cases
-
-    return register
+BOOK = Book("torch")
+recipe = BOOK.recipe
 
 
 def _made(draw: Draw, *args: Any, **kwargs: Any) -> Case:

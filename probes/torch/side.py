@@ -26,6 +26,9 @@ class TorchSide:
         self.name = name
         self._kind = name.partition(":")[0]
 
+    def activate(self) -> None:
+        pass  # cases name their device
+
     def place(self, argument: Any) -> Any:
         if isinstance(argument, Tensor):
             tensor = torch.from_numpy(np.array(argument.values, order="C"))

@@ -42,7 +42,9 @@ def main():
         folder, apis = Path(name), published_apis()
         ours = probe_rate(f"{len(apis)} published APIs", folder, *selecting(apis))
         alone = probe_rate("the same, one worker", folder, "--jobs=1", *selecting(apis))
-        probe_rate("all of torch", folder)
+        paddle = probe_rate("all of Paddle", folder, "--framework=paddle")
+        torch = probe_rate("all of torch", folder)
+        print(f"Paddle's rate is {paddle / torch:.2f} times torch's")
         light_commands(folder)
         if peer:
             cells, seconds, inside = run_peer(peer.absolute(), apis, folder / "peer")

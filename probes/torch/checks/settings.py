@@ -7,9 +7,9 @@ from typing import Any
 
 import torch
 
-from probes.recipe import expect
+from probes.recipe import expect, restoring
 from probes.steps import preparing
-from probes.torch.checks.registry import check, is_on, put, restoring, values_of
+from probes.torch.checks.registry import check, is_on, put, values_of
 
 
 def _reads_back(getter: Callable[[], Any], setter: Callable[[Any], object], values: list[Any], device: str) -> None:

@@ -1,6 +1,7 @@
-"""NVIDIA GPUs. There is no CPU fallback; a device-side error breaks every later call."""
+"""NVIDIA GPUs. There is no CPU fallback."""
 
-from probes.device import Device, Facts, require_card
+from probes import nvidia
+from probes.device import Facts, require_card
 
 
 def _open(index: int) -> Facts:
@@ -23,15 +24,4 @@ def _open(index: int) -> Facts:
     )
 
 
-DEVICE = Device(
-    open=_open,
-    variables={
-        "CUDA_LAUNCH_BLOCKING": "1",
-        "NVIDIA_TF32_OVERRIDE": "0",
-        "TORCH_ALLOW_TF32_CUBLAS_OVERRIDE": None,
-    },
-    fatal=r"device-side assert|illegal (?:memory access|instruction)|misaligned address|launch failure",
-    timed_out=r"launch timed out",
-    out_of_memory=r"out of memory|ALLOC_FAILED",
-    broken_install=r"no kernel image is available|failed to open libnvrtc",
-)
+DEVICE = nvidia.device(_open)

@@ -1,0 +1,45 @@
+"""Paddle, as the shared probe code needs it."""
+
+from contextlib import AbstractContextManager, nullcontext
+
+import numpy as np
+import paddle
+
+from matrix.model.errors import UserError
+from matrix.model.protocol import Survey
+from matrix.model.run import Environment
+from probes.backend import Side, survey_of
+from probes.device import split_device
+from probes.paddle import catalogue
+from probes.paddle.devices import device_named
+from probes.paddle.inventory import VERSION, take_inventory
+from probes.paddle.side import PaddleSide
+from probes.recipe import Check, Recipe
+
+
+class PaddleBackend:
+    def __init__(self, device: str) -> None:
+        if (0, 0) < (int(paddle.version.major), int(paddle.version.minor)) < (2, 6):  # 0.0 is a develop build
+            raise UserError(f"Paddle {VERSION} is too old: the probe needs 2.6 or newer.")
+        self._kind, self._index = split_device(device)
+        self.quirks = device_named(device)
+        self.host: Side = PaddleSide("cpu")
+        self.device: Side = PaddleSide("cpu" if self._kind == "cpu" else f"{self._kind}:{self._index}")
+
+    def survey(self) -> Survey:
+        return survey_of(take_inventory(also=catalogue.named_by_probes()), catalogue.probe_for)
+
+    def open(self) -> Environment:
+        paddle.disable_signal_handler()  # it would turn a crash into a slow, unrepeatable stack dump
+        facts = self.quirks.open(self._index)
+        # Some of Paddle's functions break with a newer NumPy.
+        build = {"paddle": VERSION, "commit": paddle.version.commit[:7], "numpy": np.__version__}
+        return facts.environment("paddle", VERSION, self._kind, build)
+
+    def probe(self, api: str) -> Recipe | Check:
+        probe = catalogue.probe_for(api)
+        assert probe is not None
+        return probe
+
+    def trace(self) -> AbstractContextManager[set[str]]:
+        return nullcontext(set())  # every fallback is logged, so nothing needs tracing

@@ -1,0 +1,78 @@
+"""Paddle's devices: the built-in three, Ascend's plugin, and any other plugin by its name."""
+
+import contextlib
+import importlib
+from dataclasses import replace
+from functools import partial
+
+from matrix.model.errors import UserError
+from matrix.model.run import UNKNOWN_CHIP
+from probes import ascend, nvidia
+from probes.device import CPU, Device, Facts, require_card, split_device
+
+_FALLBACK = (r"missing \S+ kernel: (\w+)",)
+
+
+def _open_gpu(index: int) -> Facts:
+    import paddle
+
+    count = paddle.device.cuda.device_count() if paddle.is_compiled_with_cuda() else 0
+    require_card("gpu", index, count, "Install paddlepaddle-gpu, and check the driver and CUDA_VISIBLE_DEVICES.")
+    versions = {"CUDA": str(paddle.version.cuda()), "cuDNN": str(paddle.version.cudnn())}
+    return Facts(paddle.device.cuda.get_device_name(index), versions=versions, settings={"tf32": "off"})
+
+
+def _open_xpu(index: int) -> Facts:
+    import paddle
+
+    count = paddle.base.core.get_xpu_device_count() if paddle.is_compiled_with_xpu() else 0
+    require_card("xpu", index, count, "Install paddlepaddle-xpu, the build for Kunlunxin cards.")
+    generation = str(paddle.base.core.get_xpu_device_version(index)).rpartition(".")[2]
+    return Facts(f"Kunlunxin {generation}")
+
+
+def _open_plugin(kind: str, index: int) -> Facts:
+    import paddle
+
+    loaded = paddle.device.get_all_custom_device_type() or []
+    if kind not in loaded:
+        raise UserError(
+            f"Paddle has no {kind} plugin (loaded: {', '.join(loaded) or 'none'}; built in: cpu, gpu, xpu). "
+            f"Install it (`pip install paddle-custom-{kind}`), or point CUSTOM_DEVICE_ROOT at its folder."
+        )
+    require_card(kind, index, paddle.base.core.get_custom_device_count(kind), "Its plugin finds no card.")
+    versions = {}
+    with contextlib.suppress(ImportError, AttributeError):  # a bare library has no package to ask
+        told = importlib.import_module(f"paddle_custom_device.{kind}").version()
+        versions = {name: str(told[key]) for name, key in (("plugin", "version"), ("CANN", "cann")) if key in told}
+    return Facts(UNKNOWN_CHIP, product=kind, versions=versions)
+
+
+def _open_npu(index: int) -> Facts:
+    facts = replace(_open_plugin("npu", index), settings={"jit_compile": "off"})
+    # The plugin calls every chip Ascend910; CANN's own Python binding knows better.
+    with contextlib.suppress(ImportError, AttributeError):
+        if soc := importlib.import_module("acl").get_soc_name():
+            return replace(facts, chip=soc, product=ascend.product_of(soc))
+    return facts
+
+
+_DEVICES = {
+    "cpu": replace(CPU, variables={**CPU.variables, "CUSTOM_DEVICE_ROOT": ""}),
+    "gpu": replace(nvidia.device(_open_gpu), fallback_notices=_FALLBACK),
+    "xpu": Device(open=_open_xpu, fallback_notices=_FALLBACK),
+    "npu": Device(
+        open=_open_npu,
+        variables={"FLAGS_npu_blocking_run": "1", "FLAGS_npu_jit_compile": "0", "FLAGS_npu_storage_format": "0"},
+        fatal=ascend.FATAL,
+        timed_out=ascend.TIMED_OUT,
+        out_of_memory=ascend.OUT_OF_MEMORY,
+        broken_install=ascend.BROKEN_INSTALL,
+        fallback_notices=_FALLBACK,
+    ),
+}
+
+
+def device_named(name: str) -> Device:
+    kind, _ = split_device(name)
+    return _DEVICES.get(kind) or Device(open=partial(_open_plugin, kind), fallback_notices=_FALLBACK)

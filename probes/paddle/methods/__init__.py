@@ -1,0 +1,1 @@
+"""The method table: each member of Tensor, Variable and Value, really used in its own mode."""

@@ -1,0 +1,124 @@
+"""How each member is used: by its probe where it has one, else as written here, else with no arguments."""
+
+import inspect
+import pickle
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import paddle
+
+from probes.cases import Draw, call
+from probes.paddle import catalogue
+from probes.recipe import Recipe
+from probes.steps import preparing
+
+
+@dataclass(frozen=True)
+class Usage:
+    recipe: Recipe
+    # The result is an address, a name or the like, which no two modes share.
+    comparable: bool = True
+
+
+def _array(tensor: Any) -> Any:
+    with preparing():
+        return paddle.tensor.create_array("float32", [tensor])
+
+
+def _used(tensor: Any) -> Any:
+    with preparing():
+        paddle.assign(tensor)
+    return tensor
+
+
+def _stored(tensor: Any) -> Any:
+    """A static variable has a value to get or set only once its scope holds one."""
+    if not paddle.in_dynamic_mode():
+        with preparing():
+            held = paddle.static.global_scope().var(tensor.name).get_tensor()
+            held.set(np.zeros((3, 4), "float32"), paddle.CPUPlace())
+    return tensor
+
+
+def _with_gradient(tensor: Any) -> Any:
+    tensor.stop_gradient = False
+    return tensor
+
+
+def _without_result(use: Callable[[Any, Any], Any]) -> Callable[[Any, Any], None]:
+    def used(member: Any, tensor: Any) -> None:
+        use(member, tensor)
+
+    return used
+
+
+# Each is given the unbound member and an fp32 tensor of the class.
+_WRITTEN: dict[str, Callable[[Any, Any], Any]] = {
+    "__format__": lambda member, x: member(x, ""),
+    "__getattribute__": lambda member, x: member(x, "shape"),
+    "__setattr__": lambda member, x: member(x, "stop_gradient", False),
+    "__reduce_ex__": lambda member, x: member(x, pickle.DEFAULT_PROTOCOL),
+    "backward": lambda member, x: member(_with_gradient(x).clone()),
+    "register_hook": _without_result(lambda member, x: member(_with_gradient(x), lambda gradient: gradient)),
+    "to": lambda member, x: member(x, "float64"),
+    "requires_grad_": lambda member, x: member(x, False),
+    "broadcast_shape": lambda member, x: member([2, 1], [3]),
+    "broadcast_shapes": lambda member, x: member([2, 1], [3]),
+    "append": _without_result(lambda member, x: member(_array(x), x)),
+    "pop": lambda member, x: member(_array(x)),
+    "to_string": lambda member, x: member(x, True),
+    "first_use": lambda member, x: member(_used(x)),
+    "is_same": lambda member, x: member(x, x),
+    "set_value": lambda member, x: member(_stored(x), np.ones((3, 4), "float32")),
+    "get_value": lambda member, x: member(_stored(x)),
+    "set_shape": lambda member, x: member(x, [3, 4]),
+    "set_type": lambda member, x: member(x, x.type()),
+}
+_SAFE_WITHOUT_ARGUMENTS = {
+    "__repr__",
+    "__str__",
+    "__hash__",
+    "__dir__",
+    "__sizeof__",
+    "__dlpack__",
+    "__dlpack_device__",
+}
+_INCOMPARABLE = {"__hash__", "__dir__", "__sizeof__", "__reduce_ex__", "data_ptr", "stop_gradient", "requires_grad"}
+
+
+def usage_of(owner: type, name: str) -> Usage | None:
+    member = inspect.getattr_static(owner, name)
+    if not inspect.isroutine(getattr(owner, name, None)) or isinstance(member, property):
+        return _on_a_tensor(name, lambda tensor: getattr(tensor, name))
+    member = getattr(owner, name)
+    if name in _WRITTEN:
+        return _on_a_tensor(name, lambda tensor: _WRITTEN[name](member, tensor))
+    if name[0] == "_" and name[1] != "_":
+        return None  # calling a private member blindly could free or share memory
+    probe = catalogue.probe_for(f"paddle.Tensor.{name}", member) if hasattr(paddle.Tensor, name) else None
+    if isinstance(probe, Recipe):
+        return Usage(probe)
+    return _on_a_tensor(name, member) if name[0] != "_" or name in _SAFE_WITHOUT_ARGUMENTS else None
+
+
+def _on_a_tensor(name: str, use: Callable[[Any], Any]) -> Usage:
+    recipe = Recipe(use, lambda dtype, seed: [call(Draw(dtype, seed)(3, 4))])
+    return Usage(recipe, comparable=name not in _INCOMPARABLE)
+
+
+def signature_difference(member: Any, eager: Any) -> str:
+    """As in `-out, +name, axis=0`: parameters lacking, added, or with another default. Empty if unknown."""
+    try:
+        ours, theirs = (dict(list(inspect.signature(f).parameters.items())[1:]) for f in (member, eager))
+    except (TypeError, ValueError):
+        return ""
+    if any(p.kind in (p.VAR_POSITIONAL, p.VAR_KEYWORD) for p in (*ours.values(), *theirs.values())):
+        return ""
+    changes = [f"-{name}" for name in theirs if name not in ours] + [f"+{name}" for name in ours if name not in theirs]
+    for name in filter(theirs.__contains__, ours):
+        default = ours[name].default
+        if repr(default) != repr(theirs[name].default):
+            changes.append(f"{name} (no default)" if default is inspect.Parameter.empty else f"{name}={default!r}")
+    return ", ".join(changes)

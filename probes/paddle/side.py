@@ -1,0 +1,66 @@
+"""Moving values between NumPy and one Paddle place, with no kernel: a device may lack `cast` or `full`."""
+
+from typing import Any
+
+import numpy as np
+import paddle
+
+from matrix.model.dtypes import LONG_NAMES, known_dtype
+from probes.cases import DType, Tensor, TheDevice
+from probes.numerics import STAND_INS, Array
+
+_HALF = np.uint32(16)  # typed, or NumPy 1 widens a 0-d array
+
+
+def dtype_name(dtype: Any) -> str | None:
+    """Ours for Paddle's, which print as `paddle.float32`, `DataType.FLOAT32` or `VarType.FP32`."""
+    return known_dtype(str(dtype)) if type(dtype).__name__ in ("DataType", "VarType") else None
+
+
+def to_numpy(tensor: Tensor) -> Array:
+    """As Paddle takes it: bf16 travels as its bit patterns in uint16."""
+    if tensor.dtype == "bf16":
+        return np.asarray(np.array(tensor.values, order="C").view(np.uint32) >> _HALF, np.uint16)
+    if tensor.dtype in (*STAND_INS, "uint16"):
+        raise TypeError(f"{tensor.dtype} cannot be handed to Paddle from NumPy")
+    return np.array(tensor.values, order="C")
+
+
+def from_numpy(values: Array, on_host: bool = False) -> Tensor:
+    if values.dtype == np.uint16:
+        return Tensor(np.asarray(values.astype(np.uint32) << _HALF).view(np.float32), "bf16", on_host)
+    return Tensor(values, known_dtype(values.dtype.name) or values.dtype.name, on_host)
+
+
+class PaddleSide:
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def activate(self) -> None:
+        paddle.set_device(self.name)  # with a plugin loaded, the default is not the CPU
+
+    def place(self, argument: Any) -> Any:
+        if isinstance(argument, Tensor):
+            return paddle.to_tensor(to_numpy(argument), place=paddle.CPUPlace() if argument.on_host else None)
+        if isinstance(argument, DType):
+            return LONG_NAMES[argument.name]
+        return self.name if isinstance(argument, TheDevice) else argument
+
+    def read(self, result: Any) -> Any:
+        if isinstance(result, np.ndarray | np.generic):
+            return from_numpy(np.asarray(result))
+        if not isinstance(result, paddle.Tensor):
+            return DType(name) if (name := dtype_name(result)) else result
+        if not result._is_initialized() and not result.is_sparse():
+            return None  # an optional output that was not asked for
+        if result.is_sparse():
+            parts = (result.indices(),) if result.is_sparse_coo() else (result.crows(), result.cols())
+            return "sparse", *parts, result.values()
+        return from_numpy(result.numpy(), self.name != "cpu" and result.place.is_cpu_place())
+
+    def synchronize(self) -> None:
+        if self.name != "cpu":  # which raises
+            paddle.device.synchronize()
+
+    def seed(self, seed: int) -> None:
+        paddle.seed(seed % 2**31)

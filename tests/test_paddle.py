@@ -1,0 +1,118 @@
+"""Paddle per dtype: on the CPU, and on a compiled plugin with planted faults."""
+
+import shutil
+import subprocess
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+
+from matrix.model.runfile import read_run
+from matrix.wording.remarks import verdict
+from tests.commands import ROOT, SIMULATED, matrix, selecting, snapshot, statuses
+
+
+def probe(folder, *options, **variables):
+    matrix("probe", "--framework=paddle", "--depth=smoke", "--out=run.json", *options, cwd=folder, **variables)
+    return read_run(folder / "run.json")
+
+
+@pytest.fixture(scope="module")
+def cpu(tmp_path_factory):
+    return probe(tmp_path_factory.mktemp("cpu"))
+
+
+@pytest.fixture(scope="module")
+def plugin(tmp_path_factory):
+    if not shutil.which("g++"):
+        pytest.skip("the plugin needs g++")
+    folder, paddle = tmp_path_factory.mktemp("plugin"), Path(find_spec("paddle").origin).parent
+    command = ["g++", "-std=c++17", "-shared", "-fPIC", "-DPADDLE_WITH_CUSTOM_DEVICE", "-DPADDLE_WITH_CUSTOM_KERNEL"]
+    command += [*(SIMULATED / "paddle_plugin").glob("*.cc"), f"-I{paddle}/include", f"-I{paddle}/include/third_party"]
+    command += [f"-L{paddle}/libs", "-lphi_core", "-lcommon", f"-Wl,-rpath,{paddle}/libs", "-o", folder / "libnpu.so"]
+    subprocess.run(command, check=True)
+    return str(folder)
+
+
+EXPECTED = {
+    ("paddle.abs", "fp32"): "supported",  # though the plugin has no `full` or `cast`
+    ("paddle.abs", "int32"): "supported",
+    ("paddle.abs", "int64"): "fallback",
+    ("paddle.Tensor.abs", "fp64"): "supported",
+    ("paddle.sin", "fp32"): "supported",
+    ("paddle.sin", "fp64"): "fallback",
+    ("paddle.sin", "bf16"): "not_applicable",
+    ("paddle.add", "fp32"): "fallback",
+    ("paddle.add", "bf16"): "fallback",
+    ("paddle.transpose", "bf16"): "supported",
+    ("paddle.cos", "fp32"): "wrong",
+    ("paddle.sinh", "fp32"): "wrong",
+    ("paddle.exp", "fp32"): "supported",
+    ("paddle.exp", "fp64"): "downcast",
+    ("paddle.tan", "fp32"): "unsupported",
+    ("paddle.tan", "fp64"): "fallback",
+    ("paddle.tanh_", "fp32"): "crash",
+    ("paddle.tanh_", "fp64"): "fallback",
+    ("paddle.atan_", "fp32"): "crash",
+    ("paddle.no_grad", ""): "supported",
+    ("paddle.seed", ""): "supported",
+}
+
+
+def test_the_cpu_has_no_finding(cpu):
+    assert {key: s for key, s in statuses(cpu).items() if s not in ("supported", "not_applicable", "untested")} == {}
+
+
+def test_nine_in_ten_functions_of_each_namespace_have_a_verdict(cpu):
+    pages = cpu.by_namespace()
+    assert len(pages) == 6
+    for namespace, rows in pages.items():
+        assert sum(verdict(row) == "yes" for row in rows.values()) >= 0.9 * len(rows), namespace
+
+
+def test_indices_keep_their_dtype_while_data_changes(cpu):
+    for api in ("paddle.gather", "paddle.take_along_axis", "paddle.index_select"):
+        assert all(cpu.results[api][dtype].listed for dtype in ("fp32", "uint8", "int64"))
+    assert cpu.results["paddle.bitwise_and"]["fp32"].status == "not_applicable"
+
+
+def test_each_planted_fault_gets_its_status(plugin, tmp_path):
+    selection = selecting({api for api, _ in EXPECTED}, {dtype for _, dtype in EXPECTED if dtype})
+    run = probe(tmp_path, "--device=npu", "--product=Card 1", *selection, CUSTOM_DEVICE_ROOT=plugin)
+    assert {key: status for key, status in statuses(run).items() if key in EXPECTED} == EXPECTED
+    assert run.results["paddle.sin"]["fp64"].host_operators == ("sin",)
+    assert run.environment.chip == "Card 1"
+
+
+@pytest.mark.whole
+def test_no_other_cell_on_the_plugin_is_blamed(plugin, cpu, tmp_path):
+    found, before = statuses(probe(tmp_path, "--device=npu", CUSTOM_DEVICE_ROOT=plugin)), statuses(cpu)
+    odd = {key[0] for key, status in found.items() if status not in (before[key], "fallback")}
+    planted = {"cos", "exp", "sinh", "tan", "tanh", "atan"}
+    built_on_them = {"polar", "cauchy", "log_normal", "logaddexp", "poisson_nll_loss", "soft_margin_loss"}
+    built_on_them |= {"hann_window", "hamming_window", "blackman_window"}
+    refused_on_plugins = {"lstsq", "from_dlpack", "to_dlpack"}
+    assert {api.rpartition(".")[2].rstrip("_") for api in odd} == planted | built_on_them | refused_on_plugins
+
+
+@pytest.mark.parametrize(
+    ("options", "told"),
+    [
+        (["--framework=paddle", "--device=npu"], "pip install paddle-custom-npu"),
+        (["--framework=paddle", "--device=gpu"], "paddlepaddle-gpu"),
+        (["--framework=paddle", "--device=xpu"], "paddlepaddle-xpu"),
+        (["--methods"], "--framework paddle"),
+    ],
+)
+def test_what_is_missing_is_named(tmp_path, options, told):
+    assert told in matrix("probe", *options, cwd=tmp_path, status=2).stderr
+    assert snapshot(tmp_path) == {}
+
+
+@pytest.mark.parametrize(("framework", "told"), [("paddle", "pip install paddlepaddle"), ("torch", "not installed")])
+def test_a_missing_framework_is_named(framework, told):
+    hidden = f"import sys; sys.modules['{framework}'] = None; from matrix.cli import main; sys.exit(main())"
+    command = [sys.executable, "-c", hidden, "probe", f"--framework={framework}"]
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    assert (done.returncode, told in done.stderr) == (2, True)
