@@ -7,11 +7,13 @@ import signal
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 from matrix.model.dtypes import DTYPES, in_table_order, parse_dtype
 from matrix.model.errors import UserError
 
 Arguments = argparse.Namespace
+Job = Callable[[Arguments], int | None]
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -43,8 +45,8 @@ def _parser() -> argparse.ArgumentParser:
     )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
-    def command(name: str, job: Callable[[Arguments], int | None], purpose: str) -> Callable[..., object]:
-        sub = commands.add_parser(name, help=purpose, description=purpose)
+    def command(name: str, job: Job, purpose: str, among: Any = commands) -> Any:
+        sub = among.add_parser(name, help=purpose, description=purpose)
         sub.set_defaults(job=job)
         sub.add_argument("--data", type=Path, default=Path("data"), metavar="DIR", help="default: data")
         return sub.add_argument
@@ -78,6 +80,35 @@ def _parser() -> argparse.ArgumentParser:
     option = command("export", _export, "Write a run as flat rows to standard output.")
     option("file", type=Path, metavar="FILE")
     option("--format", choices=["csv"], default="csv")
+    option("--lang", choices=["en", "zh"], default="en")
+
+    option = command("accuracy", _accuracy, "Run a plan's operator tests, and write the report. A plan runs code.")
+    option("plan", type=Path, metavar="PLAN")
+    option("--out", type=Path, metavar="DIR", help="default: data/reports/<plan>-<device>")
+    option("--device", default="cpu", type=str.lower, help="default: cpu")
+    option("--product", help="the product's name, in place of the one that the chip implies")
+    option("--op", action="append", default=[], metavar="NAME", help="only this operator; repeatable")
+    option("--dtype", action="append", default=[], metavar="D", help="only this dtype; repeatable")
+    option("--case", action="append", default=[], type=str.upper, metavar="C1", help="only this case; repeatable")
+    option("--seed", type=int, default=0, metavar="N", help="default: 0")
+    option("--timeout", type=_positive(float), default=300.0, metavar="S", help="for one case; default: 300")
+
+    jobs = commands.add_parser("operator", help="CANN operator pages: import, render, check.").add_subparsers(
+        required=True, metavar="JOB"
+    )
+    option = command("import", _import_operators, "Turn a README, or a repository of them, into YAML files.", jobs)
+    option("path", type=Path, metavar="PATH")
+    option("--out", type=Path, metavar="DIR", help="default: data/operators")
+    option("--force", action="store_true", help="replace files that differ")
+
+    option = command("render", _render_operators, "Write each operator's standalone README.", jobs)
+    option("path", type=Path, nargs="?", metavar="PATH", help="default: data/operators, and the site's pages too")
+    option("--out", type=Path, default=Path("build/operators"), metavar="DIR", help="default: build/operators")
+    option("--force", action="store_true", help="replace READMEs that were written by hand")
+
+    option = command("check", _check_operators, "Compare operators with measurements and kernel configs.", jobs)
+    option("path", type=Path, nargs="?", metavar="PATH", help="YAML files or a repository; default: data/operators")
+    option("--configs", type=Path, metavar="DIR", help="where the *_binary.json files are; default: PATH")
     option("--lang", choices=["en", "zh"], default="en")
     return parser
 
@@ -129,3 +160,34 @@ def _export(arguments: Arguments) -> None:
     from matrix.export import export_csv
 
     sys.stdout.buffer.write(export_csv(arguments.file, arguments.data, arguments.lang).encode())
+
+
+def _accuracy(arguments: Arguments) -> int:
+    from matrix.runner.accuracy import Request, run_plan
+
+    out = arguments.out or arguments.data / "reports" / f"{arguments.plan.stem}-{arguments.device.partition(':')[0]}"
+    only = {"op": arguments.op, "dtype": list(map(parse_dtype, arguments.dtype)), "case": arguments.case}
+    request = Request(arguments.plan, out, arguments.device, arguments.product, arguments.timeout, arguments.seed, only)
+    return 0 if run_plan(request) else 1
+
+
+def _import_operators(arguments: Arguments) -> int:
+    from matrix.operators.importing import import_operators
+
+    return 0 if import_operators(arguments.path, arguments.out or arguments.data / "operators", arguments.force) else 2
+
+
+def _render_operators(arguments: Arguments) -> None:
+    from matrix.operators.rendering import render_readmes
+    from matrix.site.render import render
+
+    render_readmes(arguments.path or arguments.data / "operators", arguments.out, arguments.force)
+    if not arguments.path:
+        render(arguments.data, Path("site_src"), check=False)
+
+
+def _check_operators(arguments: Arguments) -> int:
+    from matrix.operators.checking import check_operators
+
+    source = arguments.path or arguments.data / "operators"
+    return 0 if check_operators(source, arguments.configs, arguments.data, arguments.lang) else 1

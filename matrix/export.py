@@ -1,10 +1,9 @@
 """The `export` job: a run as flat rows."""
 
-import csv
-import io
 from collections.abc import Iterator
 from pathlib import Path
 
+from matrix.formats.spreadsheet import to_csv
 from matrix.model.notes import Notes, read_notes
 from matrix.model.run import Run, reading_order
 from matrix.model.runfile import read_run
@@ -18,12 +17,7 @@ COLUMNS = (
 
 
 def export_csv(file: Path, data: Path, language: str) -> str:
-    output = io.StringIO()
-    writer = csv.DictWriter(output, COLUMNS)
-    writer.writeheader()
-    for row in _rows(read_run(file), read_notes(data / "notes"), language):
-        writer.writerow({column: _inert(value) for column, value in row.items()})
-    return output.getvalue()
+    return to_csv(COLUMNS, _rows(read_run(file), read_notes(data / "notes"), language))
 
 
 def _rows(run: Run, notes: Notes, language: str) -> Iterator[dict[str, str]]:
@@ -49,9 +43,3 @@ def _rows(run: Run, notes: Notes, language: str) -> Iterator[dict[str, str]]:
                 "max_abs_diff": cell.difference.max_abs if cell.difference else "",
                 "max_rel_diff": cell.difference.max_rel if cell.difference else "",
             }
-
-
-def _inert(value: str) -> str:
-    """A spreadsheet would run text that starts like a formula."""
-    value = str(value).replace("\0", "")
-    return f"'{value}" if value.lstrip().startswith(("=", "+", "-", "@")) else value

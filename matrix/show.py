@@ -1,6 +1,5 @@
 """The `show` job: one API in the terminal, with its evidence."""
 
-import re
 import shlex
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,7 +11,7 @@ from matrix.model.errors import UserError, suggestion
 from matrix.model.notes import Notes, read_notes
 from matrix.model.run import Run
 from matrix.model.runfile import read_run, read_runs
-from matrix.wording.catalogue import listing, say
+from matrix.wording.catalogue import listing, printable, say
 from matrix.wording.methods import method_summary
 from matrix.wording.remarks import device_remarks, remarks, verdict
 from matrix.wording.target import target_name, versions
@@ -24,7 +23,7 @@ def show(name: str, data: Path, files: list[Path] | None, language: str) -> str:
         raise UserError(f"there is no run in {data / 'runs'}. Run `python -m matrix.probe`, or pass --run.")
     notes = read_notes(data / "notes")
     blocks = [
-        "\n".join(map(_printable, _lines(api, run, notes, language)))
+        "\n".join(map(printable, _lines(api, run, notes, language)))
         for run in runs
         for api in (name, f"{run.environment.framework}.{name}")
         if api in run.results
@@ -90,8 +89,3 @@ def _evidence(api: str, cell: Cell, language: str) -> dict[str, str]:
         "error_size": say(language, "difference", **asdict(cell.difference)) if cell.difference else "",
         "on_host": listing(language, cell.host_operators),
     }
-
-
-def _printable(line: str) -> str:
-    """Escape sequences in a note or an error must not reach the terminal."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f]", "\ufffd", line)

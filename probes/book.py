@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial, reduce
+from functools import partial
 from types import ModuleType
 from typing import Any
 
@@ -15,7 +15,10 @@ Function = Callable[..., Any]
 
 def resolve_in(framework: ModuleType, api: str) -> Any:
     """The object behind a full name, or None if this version lacks it."""
-    return reduce(lambda owner, name: getattr(owner, name, None), api.split(".")[1:], framework)
+    found: Any = framework
+    for name in api.split(".")[1:]:
+        found = getattr(found, name, None)
+    return found
 
 
 @dataclass

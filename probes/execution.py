@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from matrix.model.dtypes import known_dtype
 from probes.backend import Side
 from probes.cases import Case, DType, Tensor
 from probes.recipe import Recipe
@@ -42,6 +43,8 @@ def read_result(side: Side, returned: Any) -> Result:
 
 def _flatten(side: Side, value: Any, tensors: list[Tensor]) -> str:
     value = side.read(value)
+    if isinstance(value, np.ndarray | np.generic):
+        value = Tensor(np.asarray(value), known_dtype(value.dtype.name) or value.dtype.name)
     if isinstance(value, Tensor):
         tensors.append(value)
         return "tensor"

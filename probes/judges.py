@@ -100,7 +100,7 @@ def _unique(case: Case, result: list[Tensor]) -> list[Tensor]:
 
 
 def _adjoint(matrices: Array) -> Array:
-    return np.conj(np.swapaxes(matrices, -1, -2))
+    return np.swapaxes(matrices, -1, -2).conj()
 
 
 def _gram(basis: Tensor, columns: Array) -> Tensor:

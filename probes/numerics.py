@@ -83,3 +83,12 @@ def converted(values: Array, dtype: str) -> Array:
         values = values.astype(np.int64)  # a negative float to an unsigned type is undefined
     values = values.astype(carrier(dtype))
     return at_precision(values, dtype) if dtype in STAND_INS else values
+
+
+def to_bfloat16_bits(values: Array) -> Array:
+    # The shift is typed, or NumPy 1 would widen a 0-d array.
+    return np.asarray(np.array(values, order="C").view(np.uint32) >> np.uint32(16), np.uint16)
+
+
+def from_bfloat16_bits(patterns: Array) -> Array:
+    return np.asarray(patterns.astype(np.uint32) << np.uint32(16)).view(np.float32)

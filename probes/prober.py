@@ -1,24 +1,19 @@
 """A worker's service: measures one cell at a time, and says when the worker cannot be trusted further."""
 
-import pkgutil
-import warnings
-from collections.abc import Callable
+import functools
 from dataclasses import dataclass
-from pathlib import Path
 
-import numpy as np
 from msgspec.structs import replace
 
 from matrix.model.cells import Cell, Depth, Reason, Status
 from matrix.model.dtypes import NO_DTYPE
-from matrix.model.protocol import Measured, Opened, Stage, Step, Survey
-from probes.backend import Backend
+from matrix.model.protocol import Measured, Stage
 from probes.cases import call
-from probes.fallback import FallbackWatch, Sighting
-from probes.health import CANARIES, Health
-from probes.outcome import grave_error, left_unusable, verdict
+from probes.fallback import Sighting
+from probes.outcome import grave_error, verdict
 from probes.recipe import Check, Recipe
 from probes.scrub import describe
+from probes.service import DeviceService
 from probes.steps import STEPS, Unprepared, cause
 from probes.trial import Attempt, Trial
 
@@ -32,32 +27,15 @@ class _Finding:
     retire: bool = False
 
 
-class Prober:
-    def __init__(self, backend: str, device: str, log: Path, report: Callable[[Step], None]) -> None:
-        warnings.simplefilter("ignore")
-        np.seterr(all="ignore")
-        self._backend: Backend = pkgutil.resolve_name(backend)(device)
-        self._watch = FallbackWatch(self._backend, log)
-        self._report = report
-        self._fresh = True
-        self._works_somewhere: dict[str, bool] = {}
+class Prober(DeviceService):
+    _fresh = True
 
-    def survey(self) -> Survey:
-        return self._backend.survey()
-
-    def open(self) -> Opened:
-        environment = self._backend.open()
-        self._saturates = environment.settings.get("inf_nan") == "saturate"
-        self._silent_kernels = self._backend.quirks.silent_kernels()
-        return Opened(environment, self._silent_kernels, len(CANARIES))
-
-    def adopt_canary(self, canary: int) -> str:
-        self._health = Health(self._backend.device, canary)
-        return self._health_trouble()
+    @functools.cached_property
+    def _works_somewhere(self) -> dict[str, bool]:
+        return {}
 
     def measure(self, api: str, dtype: str, depth: Depth, confirming: bool) -> Measured:
-        """With `confirming`, each step is reported first, since the last worker may have died on this cell."""
-        probe = self._backend.probe(api)
+        probe = self.backend.probe(api)
         if isinstance(probe, Check) and probe.alone and not self._fresh:
             return Measured(None)
         self._fresh = False
@@ -67,20 +45,14 @@ class Prober:
         except Exception as error:
             cell = Cell(Status.UNTESTED, depth, Reason.PROBE_FAILED, message=describe(cause(error)))
             found = _Finding(cell, [Attempt(call(), error=Unprepared(cell.message))])
-        if grave := grave_error(found.attempts, dtype, depth, self._backend.quirks):
-            return Measured(grave, suspect=True)
         STEPS.announce(Stage.CALL)
-        STEPS.listener = None  # whatever kills the canary was left behind by the calls
-        if found.attempts and (trouble := self._health_trouble()):
-            return Measured(left_unusable(found.attempts, dtype, depth, trouble), suspect=True)
+        if grave := self.aftermath(found.attempts, dtype, depth):
+            return Measured(grave, suspect=True)
         return Measured(found.cell, retire=found.retire)
 
-    def begin(self, confirming: bool) -> None:
-        STEPS.listener = self._report if confirming else None
-        STEPS.announce(Stage.REFERENCE)
-
     def _compute(self, api: str, dtype: str, recipe: Recipe, depth: Depth) -> _Finding:
-        trial = Trial(api, dtype, recipe, self._backend.host, self._backend.device, self._saturates)
+        saturates = self.environment.settings.get("inf_nan") == "saturate"
+        trial = Trial(api, dtype, recipe, self.backend.host, self.backend.device, saturates)
         candidates = trial.candidates()
         attempts = trial.accepted_by_cpu(candidates)
         not_applicable = None
@@ -89,12 +61,12 @@ class Prober:
             attempts = trial.accepted_when_wider(candidates)
             if not attempts:
                 return _Finding(not_applicable, [])
-        if unavailable := self._health.transfer_trouble(dtype):
+        if unavailable := self.health.transfer_trouble(dtype):
             status, message = unavailable
             cell = not_applicable or Cell(status, depth, Reason.DTYPE_UNAVAILABLE, message=message)
             return _Finding(cell, [Attempt(call(), error=Unprepared(message))])
 
-        with self._watch.observe() as sighting:
+        with self.watch.observe() as sighting:
             trial.run_on_device(attempts)
         trial.compare(attempts)
         cell = self._with_fallback(verdict(attempts, dtype, depth), sighting)
@@ -102,7 +74,7 @@ class Prober:
             cell = not_applicable
         elif cell.listed and not not_applicable:
             cell = replace(cell, partial=trial.refused_for_dtype())
-        deaf = self._watch.left_deaf(sighting, lambda: trial.run_on_device([Attempt(a.case) for a in attempts]))
+        deaf = self.watch.left_deaf(sighting, lambda: trial.run_on_device([Attempt(a.case) for a in attempts]))
         return _Finding(cell, attempts, retire=deaf)
 
     def _refused_by_cpu(self, trial: Trial, depth: Depth) -> Cell:
@@ -110,7 +82,7 @@ class Prober:
         error = trial.cpu_refusals[0].error if trial.cpu_refusals else None
         if trial.api not in self._works_somewhere:
             self._works_somewhere[trial.api] = trial.works_in_some_dtype()
-        grave = grave_error(trial.cpu_refusals, trial.dtype, depth, self._backend.quirks)
+        grave = grave_error(trial.cpu_refusals, trial.dtype, depth, self.backend.quirks)
         if error is None or grave or not self._works_somewhere[trial.api]:
             raise error or ValueError("no case has values to check")
         return Cell(Status.NOT_APPLICABLE, depth, message=describe(error))
@@ -119,19 +91,19 @@ class Prober:
         def on_device() -> Attempt:
             STEPS.announce(Stage.CALL)
             try:
-                self._backend.device.activate()
-                check.function(self._backend.device.name)
-                self._backend.device.synchronize()
+                self.backend.device.activate()
+                check.function(self.backend.device.name)
+                self.backend.device.synchronize()
             except Exception as error:
                 return Attempt(call(), error=error)
             return Attempt(call())
 
-        self._backend.host.activate()
-        check.function(self._backend.host.name)
+        self.backend.host.activate()
+        check.function(self.backend.host.name)
         # What a check's helpers send to the host says nothing about its API, but must be remembered.
-        with self._watch.observe() as sighting:
+        with self.watch.observe() as sighting:
             attempts = [on_device()]
-        retire = check.alone or self._watch.left_deaf(sighting, on_device)
+        retire = check.alone or self.watch.left_deaf(sighting, on_device)
         return _Finding(verdict(attempts, NO_DTYPE, depth), attempts, retire)
 
     def _with_fallback(self, cell: Cell, sighting: Sighting) -> Cell:
@@ -143,9 +115,5 @@ class Prober:
             cell,
             status=Status.FALLBACK if sighting.on_host and right else cell.status,
             host_operators=tuple(sorted(sighting.on_host)),
-            silent_host_operators=tuple(sorted(names & self._silent_kernels.keys())),
+            silent_host_operators=tuple(sorted(names & self.silent_kernels.keys())),
         )
-
-    def _health_trouble(self) -> str:
-        with self._watch.observe(traced=False):
-            return self._health.trouble()

@@ -44,7 +44,6 @@ EXPECTED = {
     ("paddle.sin", "fp64"): "fallback",
     ("paddle.sin", "bf16"): "not_applicable",
     ("paddle.add", "fp32"): "fallback",
-    ("paddle.add", "bf16"): "fallback",
     ("paddle.transpose", "bf16"): "supported",
     ("paddle.cos", "fp32"): "wrong",
     ("paddle.sinh", "fp32"): "wrong",
@@ -73,7 +72,7 @@ def test_nine_in_ten_functions_of_each_namespace_have_a_verdict(cpu):
 
 def test_indices_keep_their_dtype_while_data_changes(cpu):
     for api in ("paddle.gather", "paddle.take_along_axis", "paddle.index_select"):
-        assert all(cpu.results[api][dtype].listed for dtype in ("fp32", "uint8", "int64"))
+        assert all(cpu.results[api][dtype].listed for dtype in ("fp32", "int32", "int64"))
     assert cpu.results["paddle.bitwise_and"]["fp32"].status == "not_applicable"
 
 

@@ -9,13 +9,13 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
+from matrix.formats.markdown import table, text
 from matrix.model.cells import Cell, Difference
 from matrix.model.dtypes import LONG_NAMES
 from matrix.model.errors import UserError
 from matrix.model.notes import read_notes
 from matrix.model.run import Run
 from matrix.model.runfile import read_run, write_run
-from matrix.site.markdown import table, text
 from probes.scrub import MAX_LENGTH, scrub
 from tests.records import NPU, row, store, write_notes
 

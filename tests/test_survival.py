@@ -85,6 +85,7 @@ def test_an_interrupted_run_resumes_to_the_same_bytes(undisturbed, tmp_path, end
         stderr=subprocess.PIPE,
         text=True,
         start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job inherits it ignored
     )
     eventually(hanging.exists)
     family = psutil.Process(parent.pid).children(recursive=True)

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct
 
 from matrix.model.cells import Reason
+from matrix.model.products import product_key
 from matrix.model.run import Environment, Run
 from matrix.model.yamlfile import read_yaml, yaml_files
 
@@ -49,11 +50,6 @@ class PullRequestRule(Struct, frozen=True, forbid_unknown_fields=True):
         return class_name in self.classes and (
             member in run.name_lists.get(self.members_of, ()) or any(fnmatchcase(member, name) for name in self.names)
         )
-
-
-def product_key(name: str) -> str:
-    """Vendors space and capitalise one product name in several ways."""
-    return "".join(name.split()).casefold()
 
 
 @dataclass

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from matrix.model.cells import Cell, Vocabulary
 from matrix.model.inventory import Inventory
+from matrix.model.report import Outcome
 from matrix.model.run import Environment, SilentKernel
 
 
@@ -59,3 +60,4 @@ class Measured:
     cell: Cell | None  # None: this probe needs a fresh worker
     suspect: bool = False  # to be believed only from a fresh worker
     retire: bool = False  # the worker is unfit for another cell
+    outcome: Outcome | None = None  # of a plan's case

@@ -3,7 +3,9 @@
 Scalars are read as text and converted by the record's types, so `version: 2.10` stays "2.10".
 """
 
+import json
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
@@ -24,6 +26,8 @@ Record = TypeVar("Record")
 @dataclass
 class YamlFile:
     path: Path
+    as_typed: Collection[str] = ()  # fields under which keys keep their case, and `1` or `true` is no text
+    as_spelt: Collection[str] = ()  # fields whose own keys keep their case
     document: Any = None
     _lines: dict[str, int] = field(default_factory=dict)
     _nodes: int = 0
@@ -39,7 +43,7 @@ class YamlFile:
         try:
             return msgspec.convert(self.document if item is None else self.document[item], record, strict=False)
         except msgspec.ValidationError as error:
-            complaint, _, location = str(error).partition(" - at `")
+            complaint, _, location = str(error).replace("`key` in `", "`").partition(" - at `")
             location = ("$" if item is None else f"$[{item}]") + location.rstrip("`").removeprefix("$")
             if unknown := re.search(r"unknown field `(.*)`", complaint):
                 location += f".{unknown[1]}"
@@ -47,31 +51,38 @@ class YamlFile:
                 complaint = f"{name[1]}: {complaint}"
             raise UserError(f"{self.place(location)}: {complaint}.") from None
 
-    def plain(self, node: yaml.Node, location: str, depth: int = 0) -> Any:
+    def plain(self, node: yaml.Node, location: str, depth: int = 0, typed: bool = False) -> Any:
         self._lines.setdefault(location, node.start_mark.line + 1)
         self._nodes += 1
         if depth > MAX_DEPTH or self._nodes > MAX_NODES:
             raise UserError(f"{self.place(location)}: aliases expand past the limit of size or nesting.")
         if isinstance(node, yaml.SequenceNode):
-            return [self.plain(item, f"{location}[{i}]", depth + 1) for i, item in enumerate(node.value)]
+            return [self.plain(item, f"{location}[{i}]", depth + 1, typed) for i, item in enumerate(node.value)]
         if isinstance(node, yaml.ScalarNode):
-            return node.value
+            return _literal(node.value) if typed and not node.style else node.value
         mapping = {}
         for key, value in node.value:
             where = f"{self.path}:{key.start_mark.line + 1}"
             if not isinstance(key, yaml.ScalarNode):
                 raise UserError(f"{where}: a key must be plain text. Quote text that holds braces.")
-            name = key.value.lower()
+            name = key.value if typed or location.rpartition(".")[2] in self.as_spelt else key.value.lower()
             if name in mapping:
                 raise UserError(f"{where}: `{name}` is given twice.")
             self._lines[f"{location}.{name}"] = key.start_mark.line + 1
-            mapping[name] = self.plain(value, f"{location}.{name}", depth + 1)
+            mapping[name] = self.plain(value, f"{location}.{name}", depth + 1, typed or name in self.as_typed)
         return mapping
 
 
-def read_yaml(path: Path) -> YamlFile:
+def _literal(text: str) -> Any:
+    try:
+        return json.loads(text.lower())  # which reads 1e-5 as a number, and leaves `no` alone
+    except ValueError:
+        return None if text in ("~", "None") else text
+
+
+def read_yaml(path: Path, as_typed: Collection[str] = (), as_spelt: Collection[str] = ()) -> YamlFile:
     text = read_text(path, MAX_BYTES)
-    file = YamlFile(path)
+    file = YamlFile(path, as_typed, as_spelt)
     try:
         _refuse_deep_nesting(text, path)
         root = yaml.compose(text, Loader=yaml.CBaseLoader)

@@ -16,13 +16,13 @@ _ALARMING = (Status.WRONG, Status.DOWNCAST, Status.CRASH, Status.TIMEOUT)
 
 
 @contextmanager
-def progress_bar(done: int, total: int) -> Iterator[Callable[[str], None]]:
+def progress_bar(done: int, total: int, unit: str = "cells") -> Iterator[Callable[[str], None]]:
     """Yields the function to call, with its API, for each finished cell."""
     console = Console(stderr=True)
     bar = progress.Progress(
         progress.BarColumn(),
         progress.MofNCompleteColumn(),
-        "cells,",
+        f"{unit},",
         progress.TimeRemainingColumn(),
         "left",
         progress.TextColumn("{task.description}", markup=False),
@@ -40,7 +40,7 @@ def progress_bar(done: int, total: int) -> Iterator[Callable[[str], None]]:
         if bar.disable and time.monotonic() - logged > _LOG_INTERVAL:  # a CI log cannot redraw
             logged, state = time.monotonic(), bar.tasks[0]
             print(
-                f"{state.completed:.0f}/{total} cells, {state.time_remaining or 0:.0f} s left",
+                f"{state.completed:.0f}/{total} {unit}, {state.time_remaining or 0:.0f} s left",
                 file=sys.stderr,
             )
 

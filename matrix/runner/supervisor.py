@@ -1,13 +1,14 @@
 """Getting a believable cell out of workers that may die, hang or be left with a dead device."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from matrix.model.cells import Cell, Depth, Reason, Status
 from matrix.model.errors import UserError
 from matrix.model.protocol import Measured, Opened, Stage, Survey
 from matrix.runner.worker import Launcher, Worker, WorkerLost
 
-_LEAST_CANARY_TIMEOUT = 10.0
+_LEAST_SETUP_TIMEOUT = 30.0
 
 
 class DeviceDown(UserError):
@@ -26,14 +27,17 @@ class Supervisor:
     _worker: Worker | None = None
     _ready: bool = False
 
-    def survey(self) -> Survey:
+    def start(self) -> Worker:
         try:
             self._worker = Worker(self.launcher)
         except (EOFError, ConnectionError):  # the import killed the fork server; a spawned worker will say why
             self.launcher.forks = False
             self._worker = Worker(self.launcher)
+        return self._worker
+
+    def survey(self) -> Survey:
         try:
-            survey: Survey = self._worker.call("survey")
+            survey: Survey = self.start().call("survey")
         except WorkerLost as lost:
             raise UserError(f"the framework could not be loaded: the worker {_story(lost)}.") from None
         return survey
@@ -50,24 +54,37 @@ class Supervisor:
                 raise DeviceDown(self.launcher.device, f"every tiny test computation fails ({trouble})")
 
     def measure(self, api: str, dtype: str) -> Cell:
-        measured = self._attempt(api, dtype, confirming=False)
+        cell = self.settle(api, dtype).cell
+        assert cell is not None
+        return cell
+
+    def ask(self, method: str, *arguments: object) -> Any:
+        """None if the worker is lost over it: the work that follows will show why."""
+        try:
+            return self._make_ready().call(method, *arguments, timeout=max(self.timeout, _LEAST_SETUP_TIMEOUT))
+        except WorkerLost:
+            self.retire()
+            return None
+
+    def settle(self, subject: object, dtype: str) -> Measured:
+        """Measure an API, or a plan's case; a suspect result is measured again in a fresh worker."""
+        measured = self._attempt(subject, dtype, confirming=False)
         if measured.suspect or measured.cell is None:
             self.retire()
-            measured = self._attempt(api, dtype, confirming=True)
+            measured = self._attempt(subject, dtype, confirming=True)
         if measured.suspect:
             self._make_ready()  # if the device has just gone down, this cell is not to blame
-        assert measured.cell is not None
-        return measured.cell
+        return measured
 
     def retire(self) -> None:
         if self._worker:
             self._worker.stop()
         self._worker, self._ready = None, False
 
-    def _attempt(self, api: str, dtype: str, confirming: bool) -> Measured:
+    def _attempt(self, subject: object, dtype: str, confirming: bool) -> Measured:
         worker = self._make_ready()
         try:
-            measured: Measured = worker.call("measure", api, dtype, self.depth, confirming, timeout=self.timeout)
+            measured: Measured = worker.call("measure", subject, dtype, self.depth, confirming, timeout=self.timeout)
         except WorkerLost as lost:
             measured = Measured(self._epitaph(lost), suspect=True)
         if measured.retire or measured.suspect:
@@ -113,7 +130,7 @@ class Supervisor:
     def _canary_trouble(self) -> str:
         assert self._worker is not None
         try:
-            timeout = max(self.timeout, _LEAST_CANARY_TIMEOUT)
+            timeout = max(self.timeout, _LEAST_SETUP_TIMEOUT)
             trouble: str = self._worker.call("adopt_canary", self.canary, timeout=timeout)
         except WorkerLost as lost:
             trouble = f"the worker {_story(lost)}"

@@ -68,7 +68,10 @@ class Launcher:
         sys.path[:] = [str(Path(entry).absolute()) for entry in sys.path]
         if self.forks:
             forkserver.set_forkserver_preload([serve.__module__, *launch.preload])
-            _start_fork_server()
+            try:
+                _start_fork_server()
+            except OSError:  # as when TMPDIR is too long for its socket
+                self.forks = False
 
     def __enter__(self) -> "Launcher":
         return self

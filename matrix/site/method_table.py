@@ -3,10 +3,10 @@
 import textwrap
 from collections import Counter
 
+from matrix.formats.markdown import anchored_name, page, table, text
 from matrix.model.cells import Reason, Row
 from matrix.model.notes import Notes
 from matrix.model.run import Run
-from matrix.site.markdown import anchored_name, page, table, text
 from matrix.wording.catalogue import listing, say
 from matrix.wording.methods import MARKS, class_title, differs, explanations, mark
 from matrix.wording.target import versions

@@ -5,12 +5,12 @@ import re
 import sys
 from pathlib import Path
 
+from matrix.formats.markdown import GENERATED
+from matrix.model.data import read_data
 from matrix.model.errors import UserError, suggestion
 from matrix.model.files import write_atomically
-from matrix.model.notes import Notes, read_notes
+from matrix.model.notes import Notes
 from matrix.model.run import Run
-from matrix.model.runfile import read_runs
-from matrix.site.markdown import GENERATED
 from matrix.site.pages import all_pages
 from matrix.wording.catalogue import LANGUAGES
 
@@ -19,8 +19,8 @@ def render(data: Path, site: Path, check: bool) -> bool:
     """Returns False if `check` finds a stale page. Everything is read before anything is written."""
     if not data.is_dir():
         raise UserError(f"there is no folder {data}. Run `python -m matrix.probe` first, or pass --data.")
-    runs, notes = read_runs(data / "runs"), read_notes(data / "notes")
-    wanted = {site / name: content for name, content in all_pages(runs, notes, _manual(site)).items()}
+    sources = read_data(data)
+    wanted = {site / name: content for name, content in all_pages(sources, _manual(site)).items()}
     found = {*filter(Path.exists, wanted), *(p for name in LANGUAGES for p in (site / name).rglob("*.md"))}
     present = {path: path.read_text(encoding="utf-8-sig", errors="replace") for path in sorted(found)}
     ours = {path for path, content in present.items() if GENERATED in content}
@@ -28,7 +28,7 @@ def render(data: Path, site: Path, check: bool) -> bool:
         raise UserError(f"{foreign[0]} was not generated, and would be overwritten. Move it away first.")
     changed = [path for path, content in wanted.items() if present.get(path) != content]
     obsolete = sorted(ours - wanted.keys())
-    _warn_of_unused(notes, list(runs.values()))
+    _warn_of_unused(sources.notes, list(sources.runs.values()))
     if check:
         for path in (*changed, *obsolete):
             print(f"{path} is stale. Run `python -m matrix render`.", file=sys.stderr)

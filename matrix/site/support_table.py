@@ -2,10 +2,10 @@
 
 from collections import Counter
 
+from matrix.formats.markdown import anchored_name, page, table, text
 from matrix.model.cells import Depth, Row
 from matrix.model.notes import Notes
 from matrix.model.run import Run, is_deep
-from matrix.site.markdown import anchored_name, page, table, text
 from matrix.wording.catalogue import listing, say
 from matrix.wording.remarks import device_remarks, remarks, verdict
 from matrix.wording.target import product_name, versions

@@ -1,5 +1,6 @@
 """The one catalogue of wording: each key has its Chinese, then its English."""
 
+import re
 from collections.abc import Iterable
 
 LANGUAGES = ("zh", "en")
@@ -133,15 +134,138 @@ _CATALOGUE = {
     # The home page
     "home.title": ("API支持矩阵", "API support matrix"),
     "home.lead": (
-        "每一行都来自在所列产品上的真实调用。一种芯片的结果不能说明另一种芯片。",
-        "Every row comes from real calls on the product named. One chip's result says nothing about another's.",
+        "支持表和测试报告都来自在所列产品上的真实调用。一种芯片的结果不能说明另一种芯片。",
+        "Tables and reports come from real calls on the product named. One chip's result says nothing about another's.",
     ),
     "home.empty": (
         "还没有实测结果。请先运行`python -m matrix.probe`。",
         "There is no run yet. Start with `python -m matrix.probe`.",
     ),
     "home.page": ("页面", "Page"),
+    "home.summary": ("概况", "Summary"),
     "manual": ("手册", "Manual"),
+    # Operator pages
+    "operator.group": ("算子", "Operators"),
+    "operator.summary": ("声明支持{count}类产品", "Declared for {count} products"),
+    "operator.declared_by": (
+        "本页由算子文件自动生成，请不要手动修改。除“实测结果”一列外，均为算子作者的声明。",
+        "Generated, do not edit. Everything but the measured column is what the operator's author declares.",
+    ),
+    "operator.products": ("产品支持情况", "Products"),
+    "operator.function": ("功能说明", "Function"),
+    "operator.parameters": ("参数说明", "Parameters"),
+    "operator.constraints": ("约束说明", "Constraints"),
+    "operator.calls": ("调用说明", "Calling it"),
+    "operator.measured": ("声明与实测对照", "Declared and measured"),
+    "operator.declared": ("声明", "Declared"),
+    "operator.results": ("实测结果", "Measured"),
+    "operator.unmeasured": ("未实测", "Not measured"),
+    "operator.passing": ("✅ 通过：{dtypes}", "✅ Passes: {dtypes}"),
+    "operator.on_host": ("⚠ 回退至CPU：{dtypes}", "⚠ On the CPU: {dtypes}"),
+    "operator.failing": ("❌ 未通过：{dtypes}", "❌ Fails: {dtypes}"),
+    "check.config_but_no": (
+        "README将{product}标为×，但存在{chip}的kernel配置",
+        "the README marks {product} ×, but there is a kernel config for {chip}",
+    ),
+    "check.config_unlisted": (
+        "存在{chip}的kernel配置，但README未列出该产品",
+        "there is a kernel config for {chip}, which the README does not list",
+    ),
+    "check.prebuilt_undeclared": (
+        "{chip}的kernel配置中{parameter}有{dtypes}，但README未声明",
+        "the {chip} config builds {parameter} for {dtypes}, which the README does not declare",
+    ),
+    "check.not_prebuilt": (
+        "提示：{parameter}声明的{dtypes}不在{chip}的kernel配置中，可能由别处提供",
+        "note: {parameter} is declared for {dtypes}, which the {chip} config lacks; it may ship elsewhere",
+    ),
+    "check.works_but_no": (
+        "README将{product}标为×，但{through}在{dtypes}上实测通过",
+        "the README marks {product} ×, but {through} passes there in {dtypes}",
+    ),
+    "check.declared_fails": (
+        "{product}声明支持{dtypes}，但{through}实测未通过",
+        "{dtypes} is declared on {product}, but {through} fails there",
+    ),
+    "check.declared_on_host": (
+        "{product}声明支持{dtypes}，但{through}实测回退至CPU",
+        "{dtypes} is declared on {product}, but {through} falls back to the CPU there",
+    ),
+    "check.works_undeclared": (
+        "{through}在{product}上以{dtypes}实测通过，但README未声明",
+        "{through} passes on {product} in {dtypes}, which the README does not declare",
+    ),
+    "check.prebuilt_fails": (
+        "{chip}的kernel配置中有{dtypes}，但{through}实测未通过",
+        "the {chip} config builds {dtypes}, but {through} fails there",
+    ),
+    # Accuracy reports
+    "report.title": ("算子精度测试报告", "Operator accuracy report"),
+    "report.counts": ("{total}个用例中{passed}个通过：{product}", "{passed} of {total} cases pass on {product}"),
+    "report.generated": ("生成时间", "Generated"),
+    "report.tool": ("工具", "Tool"),
+    "report.source": ("数据来源", "Source"),
+    "report.measured_on": ("在{device}上实测：{product}，{versions}", "measured on {device}: {product}, {versions}"),
+    "report.overview": ("总览", "Overview"),
+    "report.operators": ("算子数", "Operators"),
+    "report.total": ("测试用例总数", "Cases"),
+    "report.passed": ("通过", "Passed"),
+    "report.failed": ("失败", "Failed"),
+    "report.rate": ("通过率", "Pass rate"),
+    "report.summary": ("算子级汇总", "By operator"),
+    "report.operator": ("算子", "Operator"),
+    "report.kind": ("种类", "Kind"),
+    "report.pathway": ("通路", "Pathway"),
+    "report.dtype": ("dtype", "dtype"),
+    "report.cases": ("用例数", "Cases"),
+    "report.state": ("状态", "State"),
+    "report.details": ("详细测试用例", "Cases in detail"),
+    "report.case": ("用例", "Case"),
+    "report.result": ("结果", "Result"),
+    "report.time": ("耗时(ms)", "Time (ms)"),
+    "report.note": ("备注", "Note"),
+    "report.standard": ("标准", "Standard"),
+    "report.rules": (
+        "golden以fp64计算。CANN标准：MERE小于T且MARE小于10T。不满足时，依次豁免小值域内绝对误差达标的元素，"
+        "以及绝对误差不超过CPU同类型最大误差8倍（半精度为2倍）的元素；“标准”一列注明起决定作用的规则。耗时为预热后的中位数。",
+        "The golden is computed in fp64. CANN's standard: MERE under T, and MARE under 10 T. Failing that, small "
+        "values within CANN's absolute bound are excused, and then elements within 8 times (2 for half types) the "
+        "CPU's largest error; the last column names the rule that decided. Times are medians after warm-up.",
+    ),
+    "report.exec": (
+        "Bin(exec)在同一台主机上运行，所用设备由程序自行决定；程序未报告耗时时，耗时包含进程启动和文件读写。",
+        "A Bin(exec) program runs on the same host and picks its own device. Unless it reports its own time, "
+        "that includes starting it and its files.",
+    ),
+    "report.rerun": ("单独重跑失败的用例：", "To rerun a failed case:"),
+    "report.location": (
+        "输出{output}的{of}个元素中{elements}个超差，{region}，最差位置{worst}",
+        "{elements} of {of} elements of output {output} are off, {region}, worst at {worst}",
+    ),
+    "report.on_host": ("{operators}回退至CPU执行", "{operators} fell back to the CPU"),
+    "region.tail": ("位于最后{extent}个元素", "in the last {extent} elements"),
+    "region.head": ("位于最前{extent}个元素", "in the first {extent} elements"),
+    "region.row_tail": ("位于每行的最后{extent}个元素", "in the last {extent} elements of each row"),
+    "region.scattered": ("无集中区域", "in no one region"),
+    "rule.small_value": ("小值域按绝对误差", "small values by absolute error"),
+    "rule.cpu_error": ("参照CPU误差", "by the CPU's own error"),
+    "cause.values": ("数值错误", "wrong values"),
+    "cause.precision": ("精度不足（误差累积）", "lost precision (accumulated error)"),
+    "cause.not_finite": ("NaN或Inf与golden不符", "NaN or Inf unlike the golden's"),
+    "cause.shape": ("shape不符", "wrong shape"),
+    "cause.dtype": ("输出数据类型不符", "wrong output dtype"),
+    "cause.device": ("结果不在设备上", "the result is not on the device"),
+    "cause.error": ("调用报错", "the call failed"),
+    "cause.crash": ("崩溃", "crash"),
+    "cause.timeout": ("超时", "timeout"),
+    "cause.not_run": ("未能测试：输入、golden或环境出错", "not tested: the inputs, the golden or the machine failed"),
+    "plot.threshold": ("阈值", "threshold"),
+    "plot.no_figure": ("无数值", "no figure"),
+    "plot.caption": (
+        "每个用例的误差与阈值之比（对数刻度）。● 通过；○ 豁免部分元素后通过，图中为剩余误差；✕ 失败。",
+        "Each case's error as a share of its threshold, on a log scale. ● passes; ○ passes once some elements "
+        "are excused, and shows the error left; ✕ fails.",
+    ),
     # show
     "cases": ("用例", "cases"),
     "cases.failed": ("{cases}个中{failed}个未通过", "{failed} of {cases} failed"),
@@ -160,3 +284,8 @@ def say(language: str, key: str, /, **values: object) -> str:
 
 def listing(language: str, items: Iterable[str]) -> str:
     return say(language, "comma").join(items)
+
+
+def printable(line: str) -> str:
+    """Escape sequences in a note or an error must not reach the terminal."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", "\ufffd", line)

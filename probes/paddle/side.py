@@ -7,9 +7,7 @@ import paddle
 
 from matrix.model.dtypes import LONG_NAMES, known_dtype
 from probes.cases import DType, Tensor, TheDevice
-from probes.numerics import STAND_INS, Array
-
-_HALF = np.uint32(16)  # typed, or NumPy 1 widens a 0-d array
+from probes.numerics import STAND_INS, Array, from_bfloat16_bits, to_bfloat16_bits
 
 
 def dtype_name(dtype: Any) -> str | None:
@@ -20,7 +18,7 @@ def dtype_name(dtype: Any) -> str | None:
 def to_numpy(tensor: Tensor) -> Array:
     """As Paddle takes it: bf16 travels as its bit patterns in uint16."""
     if tensor.dtype == "bf16":
-        return np.asarray(np.array(tensor.values, order="C").view(np.uint32) >> _HALF, np.uint16)
+        return to_bfloat16_bits(tensor.values)
     if tensor.dtype in (*STAND_INS, "uint16"):
         raise TypeError(f"{tensor.dtype} cannot be handed to Paddle from NumPy")
     return np.array(tensor.values, order="C")
@@ -28,7 +26,7 @@ def to_numpy(tensor: Tensor) -> Array:
 
 def from_numpy(values: Array, on_host: bool = False) -> Tensor:
     if values.dtype == np.uint16:
-        return Tensor(np.asarray(values.astype(np.uint32) << _HALF).view(np.float32), "bf16", on_host)
+        return Tensor(from_bfloat16_bits(values), "bf16", on_host)
     return Tensor(values, known_dtype(values.dtype.name) or values.dtype.name, on_host)
 
 

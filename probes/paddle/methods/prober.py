@@ -21,8 +21,8 @@ from probes.outcome import verdict
 from probes.paddle.inventory import VERSION
 from probes.paddle.methods.modes import CLASSES, EAGER, HOST, OLD_IR, run_in
 from probes.paddle.methods.usages import Usage, signature_difference, usage_of
-from probes.prober import Prober
 from probes.scrub import describe
+from probes.service import DeviceService
 from probes.steps import STEPS, cause
 from probes.trial import Attempt, seed_for
 
@@ -32,7 +32,7 @@ _DTYPES_TO_TRY = ("fp32", "int64", "complex64", "bool")
 _OLD_IR_BROKEN = r"but got (?:paddle\.\S+\.)?Variable|must be (?:list of )?(?:Value|Tensor)|Unable to cast"
 
 
-class MethodProber(Prober):
+class MethodProber(DeviceService):
     def survey(self) -> Survey:
         apis = {_PREFIX + name: Entry() for owner in CLASSES.values() for name in dir(owner)}
         lists = {"paddle.tensor.tensor_method_func": sorted(set(paddle.tensor.tensor_method_func))}

@@ -1,0 +1,1 @@
+"""Formats that others define: each module reads or writes one."""

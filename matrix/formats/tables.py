@@ -1,0 +1,65 @@
+"""Finding a table in Markdown, whether it is written with pipes or in HTML."""
+
+import re
+from dataclasses import dataclass
+
+from selectolax.lexbor import LexborHTMLParser
+
+_HTML = r"^[ \t]*<table\b(?s:.*?)</table>"
+_PIPES = r"^.*\|.*\n {0,3}(?=.*-)(?=.*\|)[-:| \t]+$(?:\n.*\|.*)*"
+_FENCE = r"^[ \t]*```(?s:.*?)^[ \t]*```"
+_BLOCK = re.compile(f"(?P<fence>{_FENCE})|(?P<html>{_HTML})|(?P<pipes>{_PIPES})", re.MULTILINE | re.IGNORECASE)
+_MAX_SPAN = 200
+
+
+@dataclass(frozen=True)
+class Table:
+    header: list[str]
+    rows: list[list[str]]  # each as long as the header; cells are Markdown
+    before: str
+    after: str
+
+
+def first_table(text: str) -> Table | None:
+    """None too if some row has more cells than the header, since reading it would lose them."""
+    match = next((match for match in _BLOCK.finditer(text) if not match["fence"]), None)
+    if match is None:
+        return None
+    header, *rows = (_html_rows if match["html"] else _pipe_rows)(match[0]) or [[]]
+    if any(any(row[len(header) :]) for row in rows):
+        return None
+    rows = [(row + [""] * len(header))[: len(header)] for row in rows if any(row)]
+    return Table([cell.strip("*") for cell in header], rows, text[: match.start()], text[match.end() :])
+
+
+def _pipe_rows(block: str) -> list[list[str]]:
+    header, _, *lines = block.split("\n")
+    trimmed = (re.sub(r"^\||(?<!\\)\|$", "", line.strip()) for line in (header, *lines))
+    return [[cell.strip().replace("\\|", "|") for cell in re.split(r"(?<!\\)\|", line)] for line in trimmed]
+
+
+def _html_rows(block: str) -> list[list[str]]:
+    """A cell that spans rows or columns is repeated in each."""
+    if len(re.findall("<table|<caption", block, re.IGNORECASE)) > 1:
+        return []
+    rows = LexborHTMLParser(block).css("tr")
+    grid: list[dict[int, str]] = [{} for _ in rows]
+    for number, row in enumerate(rows):
+        column = 0
+        for cell in (child for child in row.iter() if child.tag in ("td", "th")):
+            while column in grid[number]:
+                column += 1
+            down, across = (_span(cell.attributes.get(name)) for name in ("rowspan", "colspan"))
+            content = _as_markdown(cell.inner_html or "")
+            for covered in grid[number : number + down]:
+                covered.update(dict.fromkeys(range(column, column + across), content))
+    return [[cells.get(column, "") for column in range(max(cells) + 1)] for cells in grid if cells]
+
+
+def _span(value: str | None) -> int:
+    return max(1, min(int(value), _MAX_SPAN)) if value and value.strip().isdecimal() and len(value) < 9 else 1
+
+
+def _as_markdown(html: str) -> str:
+    """On one line, and with stars that HTML showed as they are kept from becoming emphasis."""
+    return re.sub(r"(\$[^$]*\$|\\\*)|\*", lambda match: match[1] or "\\*", " ".join(html.split()))

@@ -1,0 +1,1 @@
+"""The `operator` jobs: import, render and check."""

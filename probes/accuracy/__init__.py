@@ -1,0 +1,1 @@
+"""Running a test plan's cases, inside a worker."""

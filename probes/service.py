@@ -1,0 +1,61 @@
+"""What every worker's service does: open the device, and notice when it stops working."""
+
+import functools
+import pkgutil
+import warnings
+from collections.abc import Callable, Collection
+from pathlib import Path
+
+import numpy as np
+
+from matrix.model.cells import Cell, Depth
+from matrix.model.protocol import Opened, Stage, Step, Survey
+from probes.backend import Backend
+from probes.fallback import FallbackWatch
+from probes.health import CANARIES, Health
+from probes.outcome import grave_error, left_unusable
+from probes.steps import STEPS
+from probes.trial import Attempt
+
+
+class DeviceService:
+    def __init__(self, backend: str, device: str, log: Path, report: Callable[[Step], None]) -> None:
+        warnings.simplefilter("ignore")
+        np.seterr(all="ignore")
+        self.backend: Backend = pkgutil.resolve_name(backend)(device)
+        self.watch = FallbackWatch(self.backend, log)
+        self._report = report
+
+    def survey(self) -> Survey:
+        return self.backend.survey()
+
+    @functools.cached_property
+    def apis(self) -> Collection[str]:
+        """Those that have a probe."""
+        return self.backend.survey().probes
+
+    def open(self) -> Opened:
+        self.environment = self.backend.open()
+        self.silent_kernels = self.backend.quirks.silent_kernels()
+        return Opened(self.environment, self.silent_kernels, len(CANARIES))
+
+    def adopt_canary(self, canary: int) -> str:
+        self.health = Health(self.backend.device, canary)
+        return self._trouble()
+
+    def begin(self, confirming: bool) -> None:
+        """When confirming, each step is reported first, since the last worker may have died on this work."""
+        STEPS.listener = self._report if confirming else None
+        STEPS.announce(Stage.REFERENCE)
+
+    def aftermath(self, attempts: list[Attempt], dtype: str, depth: Depth) -> Cell | None:
+        """The cell to report instead, if some error was grave or the device no longer works."""
+        if grave := grave_error(attempts, dtype, depth, self.backend.quirks):
+            return grave
+        STEPS.listener = None  # whatever kills the canary was left behind by the calls
+        trouble = self._trouble() if attempts else ""
+        return left_unusable(attempts, dtype, depth, trouble) if trouble else None
+
+    def _trouble(self) -> str:
+        with self.watch.observe(traced=False):
+            return self.health.trouble()
