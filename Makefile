@@ -32,7 +32,11 @@ setup-paddle26: .venv-paddle26/installed
 test: setup
 	"$(BIN)/pytest" -n auto --maxprocesses 4 --dist loadfile
 
-test-all: setup-paddle26 test
+# Beside the environment, since torch behaves differently with Triton installed.
+build/triton: | setup
+	"$(BIN)/python" -m pip install --quiet --no-deps --target $@ triton
+
+test-all: setup-paddle26 build/triton test
 	"$(BIN)/pytest" -m whole
 
 lint: setup

@@ -15,6 +15,11 @@ nav:
     - paddle.Tensor: zh/paddle-3.3.1-methods/paddle-Tensor.md
   - torch 2.13.0 · CPU（x86_64）:
     - torch: zh/torch-2.13.0-cpu/torch.md
+  - 算子:
+    - MaskedSelectV3: zh/operators/masked_select_v3.md
+    - RadixTopK: zh/operators/radix_top_k.md
+  - 算子精度测试报告:
+    - example-cpu: zh/reports/example-cpu.md
 - English:
   - en/index.md
   - paddle 2.6.2 · method table:
@@ -30,6 +35,11 @@ nav:
     - paddle.Tensor: en/paddle-3.3.1-methods/paddle-Tensor.md
   - torch 2.13.0 · CPU (x86_64):
     - torch: en/torch-2.13.0-cpu/torch.md
+  - Operators:
+    - MaskedSelectV3: en/operators/masked_select_v3.md
+    - RadixTopK: en/operators/radix_top_k.md
+  - Operator accuracy report:
+    - example-cpu: en/reports/example-cpu.md
 - Manual:
   - manual/index.md
   - manual/commands.md
@@ -38,6 +48,8 @@ nav:
   - manual/method.md
   - manual/devices.md
   - manual/paddle.md
+  - manual/operators.md
+  - manual/accuracy.md
   - manual/files.md
   - manual/figures.md
   - manual/architecture.md

@@ -1,5 +1,6 @@
 """A CANN operator's facts: one YAML file, which people write or `operator import` makes."""
 
+import difflib
 import re
 from pathlib import Path
 from typing import Any, Literal
@@ -8,7 +9,8 @@ import msgspec
 import yaml
 from msgspec import Struct
 
-from matrix.model.dtypes import known_dtype
+from matrix.model.dtypes import LONG_NAMES, known_dtype
+from matrix.model.errors import UserError
 from matrix.model.files import write_atomically
 from matrix.model.products import same_product
 from matrix.model.yamlfile import read_yaml, yaml_files
@@ -27,6 +29,9 @@ Place = Literal[
 ]
 MARKS = {"√": True, "✓": True, "✔": True, "是": True, "yes": True, "true": True}
 MARKS |= {"×": False, "✗": False, "✘": False, "x": False, "否": False, "no": False, "false": False}
+_OTHER_TYPES = (
+    r"(?:q?u?int(?:1|2|4|8|16|32)|(?:hi)?(?:float|fp)(?:4|6|8|32)|(?:list|acl).*|.*(?:list|array)|(?:int|float|bool)s)$"
+)
 _ROLES = {"input": "输入", "output": "输出", "attribute": "属性"}
 _CANN_SPELLINGS = {"fp16": "FLOAT16", "bf16": "BFLOAT16", "fp32": "FLOAT", "fp64": "DOUBLE"}
 
@@ -75,7 +80,7 @@ class Operator(Record):
     name: str
     api: str = ""
     plan: str = ""  # a plan's name, or `plan/operator` if the plan calls the operator something else
-    products: dict[str, bool | str] = {}
+    products: dict[str, bool] = {}
     function: str = ""
     parameters: list[Parameter] = []
     remarks: list[Remark] = []
@@ -84,10 +89,6 @@ class Operator(Record):
     verbatim: dict[Place, str] = {}
 
     def __post_init__(self) -> None:
-        for product, mark in self.products.items():
-            if str(mark).lower() not in MARKS:
-                raise ValueError(f"products: {product} is marked {mark!r}. Write true or false, √ or ×")
-            self.products[product] = MARKS[str(mark).lower()]
         self.function, self.constraints = self.function.strip("\n"), self.constraints.strip("\n")
 
     def tensors(self, kind: str) -> list[Parameter]:
@@ -116,7 +117,25 @@ class Operator(Record):
 
 
 def read_operator(path: Path) -> Operator:
-    return read_yaml(path, as_spelt={"products", "columns"}).convert(Operator)
+    file = read_yaml(path, as_spelt={"products", "columns"})
+    products = file.document.get("products") if isinstance(file.document, dict) else None
+    for product, mark in products.items() if isinstance(products, dict) else ():
+        if str(mark).lower() not in MARKS:
+            raise UserError(f"{file.place(f'$.products.{product}')}: products: write true or false, not {mark!r}.")
+        file.document["products"][product] = MARKS[mark.lower()]
+    operator = file.convert(Operator)
+    for position, parameter in enumerate(operator.parameters):
+        for name in filter(is_misspelt_dtype, parameter.dtypes):
+            place = file.place(f"$.parameters[{position}].dtypes")
+            raise UserError(f"{place}: dtypes: {name!r} is no dtype. If it is meant as written, put it in backticks.")
+    return operator
+
+
+def is_misspelt_dtype(name: str) -> bool:
+    """The list of CANN's types is open, so only a near miss of a common one counts."""
+    if not re.fullmatch(r"[A-Za-z]+\d*", name) or known_dtype(name) or re.match(_OTHER_TYPES, name, re.IGNORECASE):
+        return False
+    return bool(difflib.get_close_matches(name.lower(), [*LONG_NAMES, *LONG_NAMES.values(), "double"], cutoff=0.7))
 
 
 def read_operators(path: Path) -> dict[Path, Operator]:

@@ -84,7 +84,7 @@ def _against_config(operator: Operator, config: KernelConfig) -> Iterator[Findin
             )
         return
     for parameter, slot in _paired(operator, config):
-        if declared := operator.declared_dtypes(parameter, product):
+        if slot.dtypes and (declared := operator.declared_dtypes(parameter, product)):
             about = {"product": product, "chip": config.chip, "parameter": parameter.bare_name}
             if extra := _unmatched(slot.dtypes, declared, slot.by_size):
                 yield "check.prebuilt_undeclared", {**about, "dtypes": extra}

@@ -41,7 +41,8 @@ def run_plan(request: Request) -> bool:
     jobs = _selected(plan.jobs, request)
     launch = launch_for(plan.framework, request.device)
     _build(plan)
-    request.out.mkdir(parents=True, exist_ok=True)
+    if request.out.exists() and not request.out.is_dir():
+        raise UserError(f"--out {request.out} is a file; it must be a folder.")
     launch = dataclasses.replace(launch, service="probes.accuracy.tester:Tester")
     with Launcher(launch, request.device) as launcher:
         # One worker, so that no case's time is shared with another's.

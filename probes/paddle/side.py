@@ -6,7 +6,7 @@ import numpy as np
 import paddle
 
 from matrix.model.dtypes import LONG_NAMES, known_dtype
-from probes.cases import DType, Tensor, TheDevice
+from probes.cases import DType, Tensor, TheDevice, exactly
 from probes.numerics import STAND_INS, Array, from_bfloat16_bits, to_bfloat16_bits
 
 
@@ -50,7 +50,9 @@ class PaddleSide:
         if not isinstance(result, paddle.Tensor):
             return DType(name) if (name := dtype_name(result)) else result
         if not result._is_initialized() and not result.is_sparse():
-            return None  # an optional output that was not asked for
+            # Either empty, or an optional output that was not asked for.
+            dtype = dtype_name(result.dtype) if 0 in result.shape else None
+            return exactly(np.empty(result.shape), dtype) if dtype else None
         if result.is_sparse():
             parts = (result.indices(),) if result.is_sparse_coo() else (result.crows(), result.cols())
             return "sparse", *parts, result.values()

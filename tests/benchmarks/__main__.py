@@ -1,13 +1,14 @@
 """Prints the manual's speed figures: `python -m tests.benchmarks [--peer PATH_TO_TORCHCTS]`."""
 
 import argparse
+import shutil
 import tempfile
 from pathlib import Path
 
 from matrix.model.runfile import read_run, write_run
 from tests.benchmarks.measure import best_of, timed
 from tests.benchmarks.torchcts import run_peer
-from tests.commands import command_line, published_apis, selecting
+from tests.commands import ROOT, command_line, published_apis, selecting
 
 
 def probe_rate(label, folder, *options):
@@ -34,6 +35,19 @@ def light_commands(folder):
         print(f"{label} of {len(results)} APIs: {', '.join(times)}", flush=True)
 
 
+def operators(folder):
+    source = ROOT / "data" / "operators"
+    timed(command_line("operator", "render", source, "--out=two"), folder)
+    for count in (500, 5000):
+        for number in range(count):
+            readme = folder / f"repository{count}" / str(number) / "README.md"
+            readme.parent.mkdir(parents=True)
+            shutil.copy(folder / "two" / ("radix_top_k", "masked_select_v3")[number % 2] / "README.md", readme)
+        read = best_of(1, command_line("operator", "import", f"repository{count}", f"--out=yaml{count}"), folder)
+        write = best_of(1, command_line("operator", "render", f"yaml{count}", f"--out=readmes{count}"), folder)
+        print(f"{count} operators: import {read:.1f} s, render {write:.1f} s", flush=True)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peer", type=Path, help="the `torchcts` program; adds some minutes")
@@ -46,6 +60,7 @@ def main():
         torch = probe_rate("all of torch", folder)
         print(f"Paddle's rate is {paddle / torch:.2f} times torch's")
         light_commands(folder)
+        operators(folder)
         if peer:
             cells, seconds, inside = run_peer(peer.absolute(), apis, folder / "peer")
             theirs = cells / seconds
