@@ -1,6 +1,7 @@
 """The command line. Each job is imported when it is asked for, so that the light ones start at once."""
 
 import argparse
+import io
 import math
 import os
 import signal
@@ -19,6 +20,8 @@ Job = Callable[[Arguments], int | None]
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = _parser().parse_args(argv)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # an ASCII terminal
     try:
         status: int = arguments.job(arguments) or 0
         sys.stdout.flush()

@@ -262,9 +262,9 @@ _CATALOGUE = {
     "plot.threshold": ("阈值", "threshold"),
     "plot.no_figure": ("无数值", "no figure"),
     "plot.caption": (
-        "每个用例的误差与阈值之比（对数刻度）。● 通过；○ 豁免部分元素后通过，图中为剩余误差；✕ 失败。",
-        "Each case's error as a share of its threshold, on a log scale. ● passes; ○ passes once some elements "
-        "are excused, and shows the error left; ✕ fails.",
+        "每个用例的误差与阈值之比（对数刻度）。● 通过；○ 按绝对误差规则通过；✕ 失败。",
+        "Each case's error as a share of its threshold, on a log scale. ● passes; ○ passes by an "
+        "absolute rule; ✕ fails.",
     ),
     # show
     "cases": ("用例", "cases"),

@@ -75,14 +75,17 @@ def _by_cann(
     """MERE < T and MARE < 10 T. Near zero, where terms cancel, an absolute rule may excuse an element."""
     power, small, allowed = _CANN[bits(dtype)]
     limit = 2.0**power
-    excuses: dict[Rule, Callable[[], Array]] = {
-        Rule.RELATIVE: lambda: np.zeros((), bool),
-        Rule.SMALL_VALUE: lambda: (np.abs(golden) < 2.0**small) & (difference <= 2.0**allowed),
-        Rule.CPU_ERROR: lambda: difference <= cpu_error_multiple(dtype) * cpu_error(),
+    absolute_bounds: dict[Rule, Callable[[], Array | float]] = {
+        Rule.RELATIVE: lambda: 0.0,
+        Rule.SMALL_VALUE: lambda: np.where(np.abs(golden) < 2.0**small, 2.0**allowed, 0.0),
+        Rule.CPU_ERROR: lambda: cpu_error_multiple(dtype) * cpu_error(),
     }
-    for rule, excused in excuses.items():
-        relative = np.where(excused(), 0.0, relative)
-        share = float(max(relative.mean() / limit, relative.max() / (10 * limit))) if relative.size else 0.0
+    for rule, bound in absolute_bounds.items():
+        of_bound = np.where(difference > 0, difference / bound(), 0.0)
+        # An element is as near to failing as the more lenient of its two rules leaves it.
+        nearest = float(np.max(np.minimum(relative / (10 * limit), of_bound * (1 - 1e-9)), initial=0))
+        relative = np.where(of_bound <= 1, 0.0, relative)
+        share = max(float(relative.mean()) / limit, nearest) if relative.size else 0.0
         outcome = replace(outcome, standard="CANN", threshold=f"T=2^{power}", rule=rule, of_threshold=share)
         if share < 1:
             return outcome, np.zeros(relative.shape, bool)
