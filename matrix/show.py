@@ -25,8 +25,7 @@ def show(name: str, data: Path, files: list[Path] | None, language: str) -> str:
     blocks = [
         "\n".join(map(printable, _lines(api, run, notes, language)))
         for run in runs
-        for api in (name, f"{run.environment.framework}.{name}")
-        if api in run.results
+        if (api := run.row_for(name) or run.row_for(f"{run.environment.framework}.{name}"))
     ]
     if not blocks:
         raise UserError(f"no run has {name!r}.{suggestion(name, {api for run in runs for api in run.results})}")

@@ -88,6 +88,8 @@ class Case:
                 return "dtype" if value.name == dtype else value.name
             if type(value) in (list, tuple):
                 return f"[{', '.join(map(brief, value))}]"
+            if type(value) is dict:
+                return f"{{{', '.join(f'{name}: {brief(item)}' for name, item in value.items())}}}"
             if isinstance(value, TheDevice):
                 return "device"
             if callable(value) or isinstance(value, np.ndarray):

@@ -31,6 +31,8 @@ def execute(side: Side, recipe: Recipe, case: Case) -> Result:
         placed = case.map(side.place)
         side.synchronize()
     returned = recipe.function(*placed.args, **placed.kwargs)
+    if returned is NotImplemented:  # how an operator method raises, and it has swallowed the reason
+        raise TypeError("the operator returned NotImplemented")
     side.synchronize()  # an asynchronous device reports its errors here
     with preparing():
         return read_result(side, placed.args[0] if recipe.in_place else returned)

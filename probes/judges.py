@@ -160,6 +160,7 @@ def _categories(case: Case, result: list[Tensor]) -> list[Tensor]:
 MODE = Judge(_mode)
 UNIQUE = Judge(_unique)
 EIGEN = Judge(_eigen)
+ORTHONORMAL = Judge(lambda case, result: [_gram(result[0], wide(result[0].values))])
 QR = Judge(_qr)
 PERMUTATION = Judge(_permutation)
 CATEGORIES = Judge(_categories, statistical=True)

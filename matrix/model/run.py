@@ -50,7 +50,7 @@ class Run(Struct):
     namespaces: list[str]
     results: dict[str, Row] = field(default_factory=dict)
     silent_kernels: dict[str, SilentKernel] = field(default_factory=dict)
-    name_lists: dict[str, list[str]] = field(default_factory=dict)  # the framework's own, for rules in notes
+    name_lists: dict[str, list[str]] = field(default_factory=dict)  # the framework's own, such as base classes
 
     def update(self, api: str, dtype: str, cell: Cell) -> None:
         """Store a newly measured cell, unless it would replace a deeper finding."""
@@ -62,6 +62,12 @@ class Run(Struct):
         for key in replaced:
             del row[key]
         row[dtype] = cell
+
+    def row_for(self, api: str) -> str | None:
+        """The API itself or, for an inherited member, its row on the class that defines it."""
+        owner, _, member = api.rpartition(".")
+        candidates = (api, *(f"{base}.{member}" for base in self.name_lists.get(f"{owner}.__mro__", ())))
+        return next((name for name in candidates if name in self.results), None)
 
     def by_namespace(self) -> dict[str, dict[str, Row]]:
         """The rows of each page: an API goes to the longest namespace that prefixes it."""

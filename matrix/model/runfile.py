@@ -57,7 +57,7 @@ def write_run(path: Path, run: Run) -> None:
     }
     if run.name_lists:
         document["name_lists"] = run.name_lists
-    write_atomically(path, json_by_lines(document, {"results", "messages", "silent_kernels"}))
+    write_atomically(path, json_by_lines(document, {"results", "messages", "silent_kernels", "name_lists"}))
 
 
 def read_run(path: Path) -> Run:

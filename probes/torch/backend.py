@@ -1,6 +1,7 @@
 """torch, as the shared probe code needs it."""
 
 from contextlib import AbstractContextManager
+from dataclasses import replace
 
 import torch
 
@@ -13,7 +14,7 @@ from probes.recipe import Check, Recipe
 from probes.scrub import describe
 from probes.torch import catalogue, tracing
 from probes.torch.devices import DEVICES
-from probes.torch.inventory import VERSION, take_inventory
+from probes.torch.inventory import VERSION, base_classes, take_inventory
 from probes.torch.side import TorchSide
 
 
@@ -27,7 +28,8 @@ class TorchBackend:
         self.device: Side = TorchSide("cpu" if self._kind == "cpu" else f"{self._kind}:{self._index}")
 
     def survey(self) -> Survey:
-        return survey_of(take_inventory(also=catalogue.named_by_probes()), catalogue.probe_for)
+        inventory = take_inventory(also=catalogue.named_by_probes())
+        return replace(survey_of(inventory, catalogue.probe_for), name_lists=base_classes(inventory.apis))
 
     def open(self) -> Environment:
         try:

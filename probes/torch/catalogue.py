@@ -1,48 +1,84 @@
-"""Which probe an API gets: a check, a written recipe, OpInfo's samples, or those of the API it is a form of."""
+"""Which probe an API gets: a check, a written recipe, torch's own samples, or those of its plain form."""
 
+import inspect
 from collections.abc import Iterator
 from functools import partial
 from itertools import islice
+from typing import Any
 
-from probes.cases import Case, call
-from probes.recipe import Check, Judge, Recipe, Sampler
-from probes.torch import checks, opinfo, recipes
-from probes.torch.ambiguity import JUDGES
+import torch
+
+from probes.cases import Case, Tensor, call
+from probes.recipe import Check, Recipe, Sampler
+from probes.torch import checks, modules, opinfo, optimizers, recipes
+from probes.torch.ambiguity import judge_of
 from probes.torch.inventory import resolve
+
+_WRITTEN = recipes.BOOK.recipes
+# As methods these take their tensor first, and as functions second.
+_REORDERED = ("where", "polygamma")
 
 
 def named_by_probes() -> list[str]:
-    """Includes members and private names that a walk of the namespace does not find."""
-    return [*checks.BOOK.checks, *recipes.BOOK.recipes]
+    """Includes members and private names that a walk of the namespaces does not find."""
+    steps = [f"torch.optim.{name}.step" for name in opinfo.optimizer_infos()]
+    # A module's row is its forward call, which has a row of its own only where torch documents it apart.
+    forwards = [api for name in dir(torch.nn) if getattr(resolve(api := f"torch.nn.{name}.forward"), "__doc__", None)]
+    return [*checks.BOOK.checks, *_WRITTEN, *steps, *forwards, "torch.Tensor.__getitem__"]
 
 
 def probe_for(api: str) -> Recipe | Check | None:
     if api in checks.BOOK.checks:
         return checks.BOOK.checks[api]
-    name = api.removeprefix("torch.")
-    cases = _cases_for(name)
-    if cases is None:
+    owner, _, name = api.removesuffix(".forward").removesuffix(".step").rpartition(".")
+    target = resolve(f"{owner}.{name}")
+    if owner == "torch.nn":
+        sampler = modules.has_samples(name) and partial(modules.samples, name)
+        return Recipe(partial(modules.forward, target), sampler, judge_of(api)) if sampler else None
+    if owner == "torch.optim":
+        sampler = optimizers.has_samples(name) and partial(optimizers.samples, name)
+        return Recipe(partial(optimizers.take_steps, target), sampler) if sampler else None
+    if (found := _source(api)) is None:
         return None
-    function = recipes.BOOK.function(api, resolve(api))
-    return Recipe(function, cases, JUDGES.get(name, Judge()), in_place=name.endswith("_"))
+    source, cases = found
+    if owner == "torch.Tensor" and inspect.isdatadescriptor(target):
+        target = partial(_read, name)
+    writes = name == "__setitem__" or (name.endswith("_") and not name.endswith("__"))
+    function = recipes.BOOK.function(source, target)
+    return Recipe(function, cases, judge_of(api), in_place=writes and function is target)
 
 
-def _cases_for(name: str) -> Sampler | None:
-    api = f"torch.{name}"
-    if api in recipes.BOOK.recipes:
-        return partial(recipes.BOOK.cases, api)
+def _read(name: str, tensor: Any) -> Any:
+    return getattr(tensor, name)
+
+
+def _source(api: str) -> tuple[str, Sampler] | None:
+    """The API whose cases serve, and those cases."""
+    owner, _, name = api.rpartition(".")
+    if api in _WRITTEN:
+        return api, partial(recipes.BOOK.cases, api)
     if opinfo.has_samples(api):
-        return partial(opinfo.samples, api)
-    if name.startswith("_foreach_"):
-        single = _cases_for(name.removeprefix("_foreach_"))
-        return single and partial(_as_lists, single)
+        return api, partial(opinfo.samples, api)
+    if owner == "torch.Tensor" and (found := _source(f"torch.{name}")):
+        return found[0], partial(_as_method, found[1], name.rstrip("_") in _REORDERED)
+    if name.startswith("_foreach_") and (found := _source(f"torch.{name.removeprefix('_foreach_')}")):
+        return api, partial(_as_lists, found[1], bool(inspect.getdoc(resolve(api))) or name == "_foreach_max")
     for suffix in ("_", "_copy"):
-        if name.endswith(suffix):
-            return _cases_for(name.removesuffix(suffix))
-    return None
+        if name.endswith(suffix) and not name.endswith("__"):
+            return _source(api.removesuffix(suffix))
+    return _source(f"torch.{name}") if owner == "torch.special" else None
 
 
-def _as_lists(single: Sampler, dtype: str, seed: int) -> Iterator[Case]:
-    tensors = [case.args[0] for case in islice(single(dtype, seed), 4)]
-    yield call(tensors)
-    yield call(tensors[:1])
+def _as_method(function_cases: Sampler, reordered: bool, dtype: str, seed: int) -> Iterator[Case]:
+    cases = map(opinfo.swap_first_two, function_cases(dtype, seed)) if reordered else function_cases(dtype, seed)
+    return (case for case in cases if isinstance(case.args[0], Tensor))
+
+
+def _as_lists(single: Sampler, unary: bool, dtype: str, seed: int) -> Iterator[Case]:
+    """Each tensor argument becomes a list, of the operands of several plain cases."""
+    width = 1 if unary else None
+    cases = [[a for a in case.args[:width] if isinstance(a, Tensor)] for case in islice(single(dtype, seed), 10)]
+    alike = [operands for operands in cases if len({tensor.values.shape for tensor in operands}) == 1]
+    alike = [operands for operands in alike if len(operands) == max(map(len, alike))][:4]
+    for count in dict.fromkeys((len(alike), 1)) if alike else ():
+        yield call(*map(list, zip(*alike[:count], strict=True)))

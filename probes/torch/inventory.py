@@ -3,9 +3,10 @@
 import functools
 import inspect
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 import torch
+import torch.nn.utils.prune  # which `import torch` leaves out
 
 from matrix.model.inventory import Entry, Inventory
 from probes.book import resolve_in
@@ -14,18 +15,61 @@ VERSION = torch.__version__.partition("+")[0]
 resolve = functools.partial(resolve_in, torch)
 
 
+NAMESPACES = [
+    "torch",
+    *(f"torch.{name}" for name in ("Tensor", "nn", "nn.functional", "nn.init", "linalg", "fft", "special")),
+    *("torch.optim", "torch.distributions"),
+]
+
+
 def take_inventory(also: Iterable[str]) -> Inventory:
-    """Every public function and class, and those of `also` that exist. Constants are not APIs."""
-    names = {*_top_level(), *(api for api in also if resolve(api) is not None)}
-    return Inventory("torch", VERSION, ["torch"], {api: _entry(api) for api in names})
+    """Every public function, class and Tensor member, and those of `also` that exist. Constants are not APIs."""
+    names = {api for namespace in NAMESPACES for api in _members(namespace)}
+    names |= {api for api in also if resolve(api) is not None and _defines(api)}
+    return Inventory("torch", VERSION, NAMESPACES, {api: _entry(api) for api in names})
 
 
-def _top_level() -> Iterator[str]:
-    for name, value in vars(torch).items():
-        documented_private = name.startswith("_foreach_") and value.__doc__
-        ours = (getattr(value, "__module__", None) or "torch").startswith("torch")
-        if callable(value) and ours and not inspect.ismodule(value) and (documented_private or name[0] != "_"):
-            yield f"torch.{name}"
+def _members(namespace: str) -> Iterator[str]:
+    owner = resolve(namespace)
+    for name in dir(owner) if inspect.isclass(owner) else list(vars(owner)):
+        value = getattr(owner, name)
+        home = getattr(value, "__module__", None) or "torch"
+        # A namespace also holds what it imports for its own use.
+        ours = home.startswith("torch") and (owner is torch or not home.startswith(_HELPERS))
+        ours &= owner is torch or inspect.isclass(value) == (namespace in _OF_CLASSES) or inspect.isfunction(value)
+        public = name[0] != "_" or name.startswith("_foreach_")
+        if public and (inspect.isclass(owner) or (callable(value) and ours)):
+            yield f"{namespace}.{name}"
+
+
+_HELPERS = ("torch.overrides", "torch._jit_internal", "torch.types")
+_OF_CLASSES = ("torch.nn", "torch.optim", "torch.distributions")
+
+
+def _defines(api: str) -> bool:
+    """An inherited member has its row on the class that defines it. Tensor's base classes have no rows."""
+    owner, _, name = api.rpartition(".")
+    found = resolve(owner)
+    if not inspect.isclass(found):
+        return True
+    if owner == "torch.Tensor":
+        return name in dir(found)
+    definer = next((base for base in found.__mro__ if name in vars(base)), None)
+    return definer is found or (definer is not None and definer.__name__ not in _public_classes())
+
+
+@functools.cache
+def _public_classes() -> set[str]:
+    return {
+        name for owner in (torch.nn, torch.optim, torch.optim.lr_scheduler) for name in dir(owner) if name[0] != "_"
+    }
+
+
+def base_classes(apis: Collection[str]) -> dict[str, list[str]]:
+    """For each class, the rows of its bases, nearest first: where its inherited members are to be found."""
+    classes = {value: api for api in sorted(apis, key=len, reverse=True) if inspect.isclass(value := resolve(api))}
+    bases = {api: [classes[base] for base in value.__mro__[1:] if base in classes] for value, api in classes.items()}
+    return {f"{api}.__mro__": names for api, names in bases.items() if names}
 
 
 def _entry(api: str) -> Entry:
@@ -35,6 +79,8 @@ def _entry(api: str) -> Entry:
 
 
 def _takes_tensor(api: str) -> bool | None:
+    if api.startswith("torch.Tensor."):
+        return True
     schemas = torch._C._jit_get_schemas_for_operator(f"aten::{api.removeprefix('torch.')}")
     if schemas:
         return any("Tensor" in str(a.type) and not a.is_out for schema in schemas for a in schema.arguments)

@@ -1,5 +1,9 @@
-"""Cases from OpInfo, torch's own sample generators. The one module that touches that private API."""
+"""Cases from OpInfo, ModuleInfo and OptimizerInfo, torch's own sample generators.
 
+This is the one module that touches that private API.
+"""
+
+import functools
 import random
 from collections.abc import Callable, Iterator
 from itertools import islice, takewhile
@@ -17,13 +21,15 @@ from probes.variety import most_varied_first
 # The import freezes `torch.backends` flags, which device modules have yet to set. Leaving the block thaws them.
 with torch.backends.__allow_nonbracketed_mutation():
     from torch.testing._internal.common_methods_invocations import op_db
+    from torch.testing._internal.common_modules import module_db
+    from torch.testing._internal.common_optimizers import optim_db
     from torch.testing._internal.opinfo.core import UnaryUfuncInfo
 
 _MAX_SAMPLES = 128  # looked at for each variant
 _MAX_BYTES = 1 << 20  # a generator that gets here goes on to sizes that would fill a worker
 
 
-def _swap_first_two(case: Case) -> Case:
+def swap_first_two(case: Case) -> Case:
     return Case((case.args[1], case.args[0], *case.args[2:]), case.kwargs)
 
 
@@ -34,16 +40,25 @@ def _indices_on_host(case: Case) -> Case:
 
 # Where OpInfo's samples are not the public function's arguments as they stand.
 _ADAPTERS: dict[str, Callable[[Case], Case]] = {
-    "where": _swap_first_two,
-    "einsum": _swap_first_two,
-    "polygamma": _swap_first_two,
+    "where": swap_first_two,
+    "einsum": swap_first_two,
+    "polygamma": swap_first_two,
+    "special.polygamma": swap_first_two,
+    "nn.functional.embedding": swap_first_two,
+    "nn.functional.embedding_bag": swap_first_two,
     "tensor_split": _indices_on_host,
 }
+
+
+# Their samples are for a wrapper around the API, or draw random numbers.
+_UNUSABLE = {("linalg.pinv", "singular"), ("normal", "in_place"), ("nn.functional.multi_head_attention_forward", "")}
 
 
 def _index() -> dict[str, list[Any]]:
     entries: dict[str, list[Any]] = {}
     for op in op_db:
+        if (op.name, op.variant_test_name) in _UNUSABLE:
+            continue
         for name in (op.name, *(alias.name for alias in op.aliases)):
             entries.setdefault(f"torch.{name}", []).append(op)
     # `torch.pdist` is `torch.nn.functional.pdist` under another name.
@@ -63,9 +78,7 @@ def has_samples(api: str) -> bool:
 
 def samples(api: str, dtype: str, seed: int) -> Iterator[Case]:
     """Ordinary cases in one dtype, the most varied first."""
-    torch.default_generator.manual_seed(seed)
-    random.seed(seed)
-    np.random.seed(seed)
+    _seed(seed)
     cases = [(op.variant_test_name, case) for op in _ENTRIES[api] for case in _cases_of(op, dtype)]
     return most_varied_first(cases, dtype)
 
@@ -115,3 +128,39 @@ def _neutral(leaf: Any) -> Any:
     if isinstance(leaf, torch.dtype):
         return DType(DTYPE_NAMES[leaf])
     return tuple(leaf) if isinstance(leaf, torch.Size) else leaf
+
+
+def _seed(seed: int) -> None:
+    torch.default_generator.manual_seed(seed)
+    random.seed(seed)
+    np.random.seed(seed)
+
+
+@functools.cache
+def module_infos() -> dict[str, Any]:
+    return {info.module_cls.__name__: info for info in module_db}
+
+
+def module_samples(name: str, dtype: str, seed: int) -> list[tuple[str, Case]]:
+    """The constructor's arguments are under `init`. Drawn as floats, since many generators know nothing else."""
+    _seed(seed)
+    info, cases = module_infos()[name], []
+    for sample in islice(info.module_inputs_func(info, "cpu", torch.float64, False, training=True), _MAX_SAMPLES):
+        init, given = sample.constructor_input, sample.forward_input
+        options = {key: value for key, value in init.kwargs.items() if key not in ("device", "dtype")}
+        if all(type(leaf).__name__ != "PackedSequence" for leaf in given.args):
+            case = Case(given.args, {**given.kwargs, "init": (init.args, options)}).map(_neutral)
+            cases.append(
+                (f"{sample.desc} {list(options)}", case.retyped(lambda old: dtype if is_inexact(old) else old))
+            )
+    return cases
+
+
+@functools.cache
+def optimizer_infos() -> dict[str, Any]:
+    return {info.optim_cls.__name__: info for info in optim_db}
+
+
+def optimizer_settings(name: str) -> list[dict[str, Any]]:
+    settings = (given.kwargs for given in optimizer_infos()[name].optim_inputs_func(device="cpu"))
+    return [options for options in settings if not any(isinstance(leaf, torch.Tensor) for leaf in leaves(options))]

@@ -1,4 +1,4 @@
-"""Cases for the APIs that OpInfo lacks, or whose samples there cannot be judged."""
+"""Functions of the `torch` namespace."""
 
 from dataclasses import replace
 from typing import Any
@@ -6,16 +6,10 @@ from typing import Any
 import numpy as np
 import torch
 
-from probes.book import Book, Cases
+from probes.book import Cases
 from probes.cases import DEVICE, Case, Draw, Tensor, call, exactly
 from probes.statistics import SAMPLE_SIZE
-
-BOOK = Book("torch")
-recipe = BOOK.recipe
-
-
-def _made(draw: Draw, *args: Any, **kwargs: Any) -> Case:
-    return call(*args, **kwargs, dtype=draw.dtype, device=DEVICE)
+from probes.torch.recipes.registry import any_tensor, made, recipe, to_fill
 
 
 def _on_host(tensor: Tensor) -> Tensor:
@@ -25,10 +19,8 @@ def _on_host(tensor: Tensor) -> Tensor:
 # Properties of a tensor
 
 
-@recipe("is_tensor", "is_complex", "is_conj", "is_neg", "is_floating_point", "is_signed", "is_inference")
-@recipe("numel", "detach", "detach_copy")
-def _any_tensor(draw: Draw) -> list[Case]:
-    return [call(draw(5)), call(draw(2, 3, 4))]
+recipe("is_tensor", "is_complex", "is_conj", "is_neg", "is_floating_point", "is_signed", "is_inference")(any_tensor)
+recipe("numel", "detach", "detach_copy")(any_tensor)
 
 
 @recipe("is_nonzero")
@@ -51,9 +43,9 @@ def _two_tensors(draw: Draw) -> list[Case]:
 @recipe("tensor", "as_tensor", "asarray")
 def _from_data(draw: Draw) -> list[Case]:
     return [
-        _made(draw, draw(5).values.tolist()),
-        _made(draw, draw(2, 3).values.tolist()),
-        _made(draw, draw(3, 2)),
+        made(draw, draw(5).values.tolist()),
+        made(draw, draw(2, 3).values.tolist()),
+        made(draw, draw(3, 2)),
     ]
 
 
@@ -77,18 +69,18 @@ def _dlpack_round_trip(api: Any, tensor: Any) -> Any:
     return torch.from_dlpack(api(tensor))
 
 
-recipe("from_dlpack")(_any_tensor)
-recipe("to_dlpack", through=_dlpack_round_trip)(_any_tensor)
+recipe("from_dlpack")(any_tensor)
+recipe("to_dlpack", through=_dlpack_round_trip)(any_tensor)
 
 
 @recipe("range")
 def _range(draw: Draw) -> list[Case]:
-    return [_made(draw, 1, 6), _made(draw, 0, 20, 4), _made(draw, 9, 3, -2)]
+    return [made(draw, 1, 6), made(draw, 0, 20, 4), made(draw, 9, 3, -2)]
 
 
 @recipe("hann_window", "hamming_window", "bartlett_window", "blackman_window", "kaiser_window")
 def _window(draw: Draw) -> list[Case]:
-    return [_made(draw, 16), _made(draw, 33, False)]
+    return [made(draw, 16), made(draw, 33, False)]
 
 
 def _sobol_draw(api: Any, count: int, dtype: Any, device: str) -> Any:
@@ -97,7 +89,7 @@ def _sobol_draw(api: Any, count: int, dtype: Any, device: str) -> Any:
 
 @recipe("quasirandom.SobolEngine.draw", through=_sobol_draw)
 def _sobol(draw: Draw) -> list[Case]:
-    return [_made(draw, 8), _made(draw, 33)]
+    return [made(draw, 8), made(draw, 33)]
 
 
 # Sparse and quantised
@@ -154,7 +146,7 @@ def _per_channel(draw: Draw) -> list[Case]:
     return [call(_off_ties(draw, 3, 4), scales, zeros, 0, torch.quint8)]
 
 
-recipe("dequantize")(_any_tensor)
+recipe("dequantize")(any_tensor)
 
 
 # Random draws, large enough to show their distribution
@@ -162,12 +154,10 @@ recipe("dequantize")(_any_tensor)
 
 @recipe("rand", "randn")
 def _sized(draw: Draw) -> list[Case]:
-    return [_made(draw, (SAMPLE_SIZE,)), _made(draw, (64, SAMPLE_SIZE // 64))]
+    return [made(draw, (SAMPLE_SIZE,)), made(draw, (64, SAMPLE_SIZE // 64))]
 
 
-@recipe("rand_like", "randn_like")
-def _like(draw: Draw) -> list[Case]:
-    return [call(draw(64, SAMPLE_SIZE // 64))]
+recipe("rand_like", "randn_like")(to_fill)
 
 
 def _integer_bounds(draw: Draw) -> list[tuple[int, ...]]:
@@ -176,7 +166,7 @@ def _integer_bounds(draw: Draw) -> list[tuple[int, ...]]:
 
 @recipe("randint")
 def _randint(draw: Draw) -> list[Case]:
-    return [_made(draw, *bounds, (SAMPLE_SIZE,)) for bounds in _integer_bounds(draw)]
+    return [made(draw, *bounds, (SAMPLE_SIZE,)) for bounds in _integer_bounds(draw)]
 
 
 @recipe("randint_like")
@@ -186,7 +176,7 @@ def _randint_like(draw: Draw) -> list[Case]:
 
 @recipe("randperm")
 def _randperm(draw: Draw) -> list[Case]:
-    return [_made(draw, 50), _made(draw, 120)]
+    return [made(draw, 50), made(draw, 120)]
 
 
 @recipe("bernoulli")
@@ -206,7 +196,7 @@ def _normal(draw: Draw) -> list[Case]:
         call(mean, deviation),
         call(mean, 2.0),
         call(-1.0, deviation),
-        _made(draw, 2.0, 3.0, (SAMPLE_SIZE,)),
+        made(draw, 2.0, 3.0, (SAMPLE_SIZE,)),
     ]
 
 
@@ -243,6 +233,11 @@ def _square(draw: Draw) -> list[Case]:
 def _full_rank(draw: Draw) -> list[Case]:
     """With `q` at the full rank, the random projection leaves the result determined."""
     return [call(draw.of(draw(7, 4, low=-1, high=1).values + 5 * np.eye(7, 4)), q=4)]
+
+
+@recipe("_foreach_mm")
+def _matrix_lists(draw: Draw) -> list[Case]:
+    return [call([draw(3, 4), draw(2, 2)], [draw(4, 2), draw(2, 5)])]
 
 
 @recipe("vander")

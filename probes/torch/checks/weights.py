@@ -1,0 +1,233 @@
+"""What makes or rewrites a module's weights: lazy modules, parametrisations and pruning."""
+
+from functools import partial
+from typing import Any
+
+import torch
+from torch import nn
+from torch.nn.utils import parametrizations, parametrize, prune
+
+from probes.torch.checks.registry import is_on, put, values_of
+from probes.torch.checks.tables import after, checks_on, parameter
+
+_WEIGHT = [[4.0, -1, 2, 0.5], [-3, 8, 1.5, 6], [0.25, 5, -7, 2.5], [9, -0.75, 3.5, 1.25]]
+
+
+def _materialises(name: str, device: str) -> bool:
+    spatial = int(name[-2]) if name.endswith("d") else 0
+    lazy = getattr(nn, name)(*([] if "Norm" in name else [2, 1] if spatial else [2]), device=device)
+    before, becomes = lazy.has_uninitialized_params(), lazy.cls_to_become
+    output = lazy(put(torch.arange(6.0 * 2**spatial).view(2, 3, *[2] * spatial).tolist(), device))
+    return before and type(lazy) is becomes and is_on(lazy.weight, device) and is_on(output, device)
+
+
+for _name in (name for name in dir(nn) if name.startswith("Lazy")):
+    checks_on(str, f"nn.{_name}", dict.fromkeys(("", "cls_to_become"), partial(_materialises, _name)))
+_MIXIN = ("", "has_uninitialized_params", "initialize_parameters")
+checks_on(str, "nn.modules.lazy.LazyModuleMixin", dict.fromkeys(_MIXIN, partial(_materialises, "LazyLinear")))
+
+
+def _becomes(kind: Any, device: str) -> bool:
+    (held := kind(device=device)).materialize((2,))
+    return type(held) is kind.cls_to_become and is_on(held, device)
+
+
+checks_on(
+    str,
+    "nn.parameter",
+    {
+        "Parameter": lambda device: (made := parameter(device)).requires_grad and is_on(made, device),
+        "UninitializedParameter UninitializedParameter.cls_to_become": partial(_becomes, nn.UninitializedParameter),
+        "UninitializedBuffer": partial(_becomes, nn.UninitializedBuffer),
+    },
+)
+
+
+def _layer(device: str) -> Any:
+    layer = nn.Linear(4, 4, bias=False)
+    layer.weight = parameter(device, *_WEIGHT)
+    return layer
+
+
+def _on_host(tensor: Any) -> Any:
+    return torch.tensor(values_of(tensor))
+
+
+def _is_close(tensor: Any, expected: Any) -> bool:
+    return bool(torch.allclose(_on_host(tensor), torch.as_tensor(expected), rtol=1e-3, atol=1e-3))
+
+
+def _has_unit_norm(layer: Any) -> bool:
+    layer(layer.weight.detach())
+    return bool(abs(torch.linalg.matrix_norm(_on_host(layer.weight), 2) - 1) < 1e-2)
+
+
+def _seeded(layer: Any) -> Any:
+    torch.manual_seed(0)
+    return layer
+
+
+class _Transposed(nn.Module):  # type: ignore[misc]
+    def forward(self, weight: Any) -> Any:
+        return weight.t()
+
+
+def _parametrised(layer: Any) -> Any:
+    return parametrize.register_parametrization(layer, "weight", _Transposed())
+
+
+def _is_cached(layer: Any) -> bool:
+    with parametrize.cached():
+        return _parametrised(layer).weight is layer.weight
+
+
+def _assigns(layer: Any) -> bool:
+    nn.utils.parametrizations.weight_norm(layer).weight = put([[1.0] * 4] * 4, layer.weight.device)
+    return _is_close(layer.weight, 1.0)
+
+
+_TRANSPOSED = torch.tensor(_WEIGHT).t()
+checks_on(
+    _layer,
+    "nn.utils",
+    {
+        "weight_norm": lambda layer: _is_close(nn.utils.weight_norm(layer).weight, _WEIGHT),
+        "remove_weight_norm": lambda layer: _is_close(
+            nn.utils.remove_weight_norm(nn.utils.weight_norm(layer)).weight, _WEIGHT
+        ),
+        "spectral_norm": lambda layer: _has_unit_norm(nn.utils.spectral_norm(_seeded(layer), n_power_iterations=60)),
+        "remove_spectral_norm": lambda layer: (
+            not hasattr(nn.utils.remove_spectral_norm(nn.utils.spectral_norm(layer)), "weight_u")
+        ),
+        "parametrizations.weight_norm": lambda layer: _is_close(parametrizations.weight_norm(layer).weight, _WEIGHT),
+        "parametrizations.spectral_norm": lambda layer: _has_unit_norm(
+            parametrizations.spectral_norm(_seeded(layer), "weight", 60)
+        ),
+        "parametrizations.orthogonal": lambda layer: _is_close(
+            (q := _on_host(parametrizations.orthogonal(layer).weight)) @ q.T, torch.eye(4)
+        ),
+        "parametrize.register_parametrization parametrize.ParametrizationList": lambda layer: _is_close(
+            _parametrised(layer).weight, _TRANSPOSED
+        ),
+        "parametrize.ParametrizationList.right_inverse": _assigns,
+        "parametrize.is_parametrized": lambda layer: (
+            not parametrize.is_parametrized(layer) and parametrize.is_parametrized(_parametrised(layer))
+        ),
+        "parametrize.remove_parametrizations": lambda layer: _is_close(
+            parametrize.remove_parametrizations(_parametrised(layer), "weight", False).weight, _WEIGHT
+        ),
+        "parametrize.cached": _is_cached,
+    },
+)
+
+
+def _zeros(tensor: Any) -> int:
+    return int((_on_host(tensor) == 0).sum())
+
+
+def _options(name: str, layer: Any) -> tuple[Any, ...]:
+    """Arguments with which each method prunes four weights."""
+    if name == "CustomFromMask":
+        return (put([[0, 1, 1, 1]] * 4, layer.weight.device),)
+    return {"RandomStructured": (1, 0), "LnStructured": (1, 2, 0), "Identity": ()}.get(name, (4,))
+
+
+def _applies(name: str, apply: Any, layer: Any) -> bool:
+    apply(layer, "weight", *_options(name, layer))
+    return _zeros(layer.weight) == _zeros(layer.weight_mask) == (0 if name == "Identity" else 4)
+
+
+def _computes_mask(name: str, layer: Any) -> bool:
+    method, ones = getattr(prune, name)(*_options(name, layer)), put([[1] * 4] * 4, layer.weight.device)
+    return _zeros(method.compute_mask(layer.weight, ones)) == (0 if name == "Identity" else 4)
+
+
+def _contains(layer: Any) -> bool:
+    """Pruning twice puts both methods into a container."""
+    return _zeros(prune.l1_unstructured(prune.l1_unstructured(layer, "weight", 4), "weight", 2).weight) == 6
+
+
+for _name, _function in {
+    "Identity": "identity",
+    "RandomUnstructured": "random_unstructured",
+    "L1Unstructured": "l1_unstructured",
+    "RandomStructured": "random_structured",
+    "LnStructured": "ln_structured",
+    "CustomFromMask": "custom_from_mask",
+}.items():
+    checks_on(
+        _layer,
+        "nn.utils.prune",
+        {
+            f"{_name} {_name}.apply": partial(_applies, _name, getattr(prune, _name).apply),
+            f"{_name}.compute_mask": partial(_computes_mask, _name),
+            _function: partial(_applies, _name, getattr(prune, _function)),
+        },
+    )
+
+
+def _method(layer: Any) -> Any:
+    return prune.L1Unstructured.apply(layer, "weight", 4)
+
+
+checks_on(
+    _layer,
+    "nn.utils.prune",
+    {
+        "BasePruningMethod BasePruningMethod.apply BasePruningMethod.apply_mask": lambda layer: (
+            _zeros(_method(layer).apply_mask(layer)) == 4
+        ),
+        "BasePruningMethod.prune": lambda layer: _zeros(prune.L1Unstructured(4).prune(layer.weight)) == 4,
+        "BasePruningMethod.remove": lambda layer: after(_method(layer).remove(layer), _zeros(layer.weight) == 4),
+        "PruningContainer PruningContainer.add_pruning_method PruningContainer.compute_mask": _contains,
+        "is_pruned remove": lambda layer: (
+            after(_method(layer), prune.is_pruned(layer)) and not prune.is_pruned(prune.remove(layer, "weight"))
+        ),
+        "global_unstructured": lambda layer: after(
+            prune.global_unstructured([(layer, "weight")], prune.L1Unstructured, amount=4), _zeros(layer.weight) == 4
+        ),
+    },
+)
+
+
+def _looks_up(kind: Any, device: str) -> bool:
+    rows = kind.from_pretrained(put(_WEIGHT, device))(put([[2]], device, torch.int64))
+    return _is_close(rows, _WEIGHT[2])
+
+
+checks_on(
+    str,
+    "nn",
+    {
+        "Embedding.from_pretrained": partial(_looks_up, nn.Embedding),
+        "EmbeddingBag.from_pretrained": partial(_looks_up, nn.EmbeddingBag),
+        "init.calculate_gain": lambda device: nn.init.calculate_gain("relu") == 2**0.5,
+        "RNNBase RNNBase.flatten_parameters": lambda device: after(
+            (rnn := nn.RNN(2, 2).to(device)).flatten_parameters(), is_on(rnn.weight_ih_l0, device)
+        ),
+        "SyncBatchNorm.convert_sync_batchnorm": lambda device: is_on(
+            nn.SyncBatchNorm.convert_sync_batchnorm(nn.BatchNorm1d(2).to(device)).weight, device
+        ),
+    },
+)
+
+
+def _packed(device: str) -> Any:
+    return nn.utils.rnn.PackedSequence(
+        put([1, 2, 3], device), torch.tensor([2, 1]), *[put([1, 0], device, torch.int64)] * 2
+    )
+
+
+checks_on(
+    _packed,
+    "nn.utils.rnn.PackedSequence",
+    {
+        "": lambda packed: len(packed) == 4,
+        "data batch_sizes": lambda packed: (values_of(packed.data), packed.batch_sizes.tolist()) == ([1, 2, 3], [2, 1]),
+        "sorted_indices unsorted_indices": lambda p: (
+            values_of(p.sorted_indices) == values_of(p.unsorted_indices) == [1, 0]
+        ),
+        "to": lambda packed: is_on(packed.to("cpu").data, "cpu"),
+        "is_cuda": lambda packed: packed.is_cuda == packed.data.is_cuda,
+    },
+)
