@@ -65,7 +65,10 @@ def _parser() -> argparse.ArgumentParser:
     )
     option("--api", action="append", default=[], metavar="GLOB", help="such as 'torch.log*'; repeatable")
     option("--dtype", action="append", default=[], metavar="D", help="repeatable; default: the 12 in the table")
-    option("--depth", choices=["smoke"], default="smoke", help="smoke: the forward call on ordinary inputs")
+    option("--depth", choices=["full", "smoke"], default="full", help="smoke: only the forward call on ordinary inputs")
+    option(
+        "--max-elements", type=_positive(int), default=1 << 23, metavar="N", help="of the size search; default: 2^23"
+    )
     option("--jobs", type=_positive(int), metavar="N", help="workers; default: as cores and memory allow")
     option("--timeout", type=_positive(float), default=300.0, metavar="S", help="for one cell; default: 300")
     option("--product", help="the product's name, in place of the one that the chip implies")
@@ -76,7 +79,9 @@ def _parser() -> argparse.ArgumentParser:
     option("--check", action="store_true", help="write nothing; exit 1 if a page is stale")
 
     option = command("show", _show, "Show one API, with its evidence.")
-    option("api", metavar="API")
+    option("api", metavar="API", help="or an operator, such as aten::topk or aclnnTopk")
+    option("--repro", type=_positive(int), nargs="?", const=1, metavar="N", help="print a script for a failing cell")
+    option("--dtype", metavar="D", help="with --repro, only this dtype's")
     option("--run", type=Path, action="append", metavar="FILE", help="default: every run in data/runs")
     option("--lang", choices=["en", "zh"], default="en")
 
@@ -140,6 +145,7 @@ def _probe(arguments: Arguments) -> None:
             jobs=arguments.jobs,
             timeout=arguments.timeout,
             product=arguments.product,
+            max_elements=arguments.max_elements,
             methods=arguments.methods,
             data=arguments.data,
             out=arguments.out,
@@ -154,8 +160,12 @@ def _render(arguments: Arguments) -> int:
 
 
 def _show(arguments: Arguments) -> None:
-    from matrix.show import show
+    from matrix.show.lookup import show, show_repro
 
+    if arguments.repro:
+        dtype = arguments.dtype and parse_dtype(arguments.dtype)
+        print(show_repro(arguments.api, arguments.data, arguments.run, dtype, arguments.repro))
+        return
     print(show(arguments.api, arguments.data, arguments.run, arguments.lang))
 
 

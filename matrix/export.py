@@ -7,6 +7,7 @@ from matrix.formats.spreadsheet import to_csv
 from matrix.model.notes import Notes, read_notes
 from matrix.model.run import Run, reading_order
 from matrix.model.runfile import read_run
+from matrix.wording.limits import compact
 from matrix.wording.methods import method_summary
 from matrix.wording.remarks import cell_remarks
 
@@ -35,6 +36,8 @@ def _rows(run: Run, notes: Notes, language: str) -> Iterator[dict[str, str]]:
                 "dtype": dtype,
                 "product": product,
                 "status": cell.status,
+                "backward": cell.backward.status if cell.backward else "",
+                "limits": "; ".join(map(compact, cell.limits)),
                 "note": "; ".join(filter(None, [*said, *written])),
                 "depth": cell.depth,
                 "reason": cell.reason or "",

@@ -30,7 +30,19 @@ class Side(Protocol):
     def seed(self, seed: int) -> None: ...
 
 
+class Autograd(Protocol):
+    def is_differentiable(self, value: Any) -> bool:
+        """Whether it is a float or complex tensor of the framework's."""
+
+    def as_input(self, tensor: Any) -> Any:
+        """A leaf with the same values, which takes a gradient."""
+
+    def gradients(self, outputs: list[tuple[Any, Any]], inputs: list[Any]) -> Any:
+        """Given each output with its upstream gradient. Raises if none of them depends on an input."""
+
+
 class Backend(Protocol):
+    autograd: Autograd
     quirks: Device
     host: Side
     device: Side
@@ -41,6 +53,9 @@ class Backend(Protocol):
     def open(self) -> Environment: ...
 
     def probe(self, api: str) -> Recipe | Check: ...
+
+    def signatures(self, api: str) -> list[dict[str, Any]]:
+        """For each overload, its parameters' names and defaults."""
 
     def trace(self) -> AbstractContextManager[set[str]]:
         """On exit, the set holds every operator that was dispatched to the device, nested ones too."""

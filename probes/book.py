@@ -1,13 +1,13 @@
 """Where a framework's written recipes and checks are registered."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from types import ModuleType
 from typing import Any
 
 from probes.cases import Case, Draw
-from probes.recipe import Check
+from probes.recipe import Check, Recipe
 
 Cases = Callable[[Draw], list[Case]]
 Function = Callable[..., Any]
@@ -52,3 +52,9 @@ class Book:
 
     def function(self, api: str, target: Function) -> Function:
         return partial(self._callers[api], target) if api in self._callers else target
+
+
+def as_source(api: str, recipe: Recipe, target: Any) -> Recipe:
+    """Says how a repro script spells the recipe's function, unless the recipe already does."""
+    source = recipe.source or (api if recipe.function is target else f'wrapped("{api}")')
+    return replace(recipe, source=f"in_place({source})" if recipe.in_place else source)

@@ -14,6 +14,12 @@ class Tensor:
     values: Array
     dtype: str
     on_host: bool = False  # an operand that must stay on the CPU, or a result found there
+    layout: str = ""  # "transposed" or "strided": the same values, not contiguous
+
+    def stored(self) -> "Tensor":
+        """The contiguous tensor of which this one is a view. Moving a view would make it contiguous."""
+        values = self.values.T if self.layout == "transposed" else self.values.repeat(2, axis=-1)
+        return replace(self, values=values, layout="")
 
     def cast(self, dtype: str) -> "Tensor":
         return replace(self, values=converted(self.values, dtype), dtype=dtype)
@@ -83,7 +89,11 @@ class Case:
 
         def brief(value: Any) -> str:
             if isinstance(value, Tensor):
-                return ("tensor" if value.dtype == dtype else value.dtype) + str(list(value.values.shape))
+                return (
+                    ("tensor" if value.dtype == dtype else value.dtype)
+                    + str(list(value.values.shape))
+                    + (f" {value.layout}" if value.layout else "")
+                )
             if isinstance(value, DType):
                 return "dtype" if value.name == dtype else value.name
             if type(value) in (list, tuple):

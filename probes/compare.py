@@ -73,7 +73,7 @@ class Comparison:
             return _wrong_values(ours, theirs, ours != theirs)
         if self.saturates:
             ours = np.where(np.isfinite(theirs), ours, theirs)
-        precision = min(filter(is_inexact, (actual.dtype, self.dtype)), key=bits)
+        precision = min(filter(is_inexact, (actual.dtype, self.dtype, self.judge.precision)), key=bits)
         bad = beyond_rounding(ours, theirs, precision, truth, position)
         if not bad.any():
             return None

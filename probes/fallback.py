@@ -31,12 +31,15 @@ class FallbackWatch:
         self._log = os.open(log, os.O_RDWR)
         self._notices = [re.compile(pattern) for pattern in backend.quirks.fallback_notices]
         self._warned: set[str] = set()
+        self._unnamed: set[str] = set()
         self._repeating: set[str] = set()
 
     @contextmanager
-    def observe(self, traced: bool = True) -> Iterator[Sighting]:
+    def observe(self, traced: bool = True, always: bool = False) -> Iterator[Sighting]:
         sighting = Sighting()
-        tracing = self._backend.trace() if traced and self._backend.quirks.warns_once else nullcontext(set())
+        tracing = (
+            self._backend.trace() if always or (traced and self._backend.quirks.warns_once) else nullcontext(set())
+        )
         self._warned.update(self._heard([]).values())
         with warnings.catch_warnings(record=True) as caught, tracing as sighting.reached:
             warnings.simplefilter("always")
@@ -45,6 +48,11 @@ class FallbackWatch:
         self._warned.update(heard.values())
         sighting.on_host = set(heard.values()) | (sighting.reached & self._warned)
         sighting.unexplained = {text for text, operator in heard.items() if operator not in sighting.reached}
+
+    @property
+    def missed_a_warning(self) -> bool:
+        """Whether a warning that names no operator was spent, unless it is known to repeat."""
+        return bool(self._unnamed - self._repeating) and self._backend.quirks.warns_once
 
     def left_deaf(self, sighting: Sighting, again: Callable[[], object]) -> bool:
         """Whether some warning in `sighting` would go unheard next time. May call `again` to find out."""
@@ -65,6 +73,7 @@ class FallbackWatch:
                     for line in lines:
                         if match := next(filter(None, (notice.search(line) for notice in self._notices)), None):
                             heard[match[0]] = match[1] if match.lastindex else UNNAMED
+        self._unnamed.update(text for text, operator in heard.items() if operator == UNNAMED)
         if size:
             os.ftruncate(self._log, 0)
         return heard

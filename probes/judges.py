@@ -50,14 +50,14 @@ def selection(axis_at: int | None, default_axis: int | None) -> Judge:
         values, axis = _operand_and_axis(case, axis_at, default_axis)
         return [*result[:-1], _like(case.args[0], _picked(values, result[-1].values, axis))]
 
-    return Judge(canonical)
+    return Judge(canonical, only_ties=True)
 
 
 def extreme(axis_at: int, default_axis: int | None = None) -> Judge:
     """For `max` and its kin, which return indices only in some forms."""
     indexed = selection(axis_at, default_axis).canonical
     assert indexed is not None
-    return Judge(lambda case, result: indexed(case, result) if len(result) == 2 else result)
+    return Judge(lambda case, result: indexed(case, result) if len(result) == 2 else result, only_ties=True)
 
 
 def ordering(axis_at: int, sorted_at: int | None = None) -> Judge:
@@ -75,7 +75,7 @@ def ordering(axis_at: int, sorted_at: int | None = None) -> Judge:
         distinct = np.diff(np.sort(indices, axis), axis=axis).all()
         return [*(_like(case.args[0], part) for part in found), _flag(distinct), paired]
 
-    return Judge(canonical)
+    return Judge(canonical, only_ties=True)
 
 
 def _mode(case: Case, result: list[Tensor]) -> list[Tensor]:

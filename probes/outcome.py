@@ -68,11 +68,13 @@ def _blaming(attempts: list[Attempt], attempt: Attempt, cell: Cell, dtype: str) 
     if attempt is attempts[0] and attempt.unprepared and cell.status is not Status.UNTESTED:
         cell = replace(cell, status=Status.UNTESTED, reason=Reason.INPUT_FAILED)
     # Values from a dead device are leftover memory: neither evidence nor repeatable.
-    return _with_evidence(cell, Attempt(attempt.case, error=attempt.error), dtype)
+    return _with_evidence(cell, Attempt(attempt.case, error=attempt.error, repro=attempt.repro), dtype)
 
 
 def _with_evidence(cell: Cell, attempt: Attempt, dtype: str) -> Cell:
-    cell = replace(cell, case=attempt.case.describe(dtype))
+    cell = replace(
+        cell, case=attempt.case.describe(dtype), repro="" if cell.status is Status.UNTESTED else attempt.repro()
+    )
     if attempt.mismatch:
         return replace(cell, message=attempt.mismatch.message, difference=attempt.mismatch.difference)
     return replace(cell, message=describe(cause(attempt.error))) if attempt.error else cell

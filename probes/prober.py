@@ -1,21 +1,31 @@
 """A worker's service: measures one cell at a time, and says when the worker cannot be trusted further."""
 
 import functools
+import os
 from dataclasses import dataclass
 
+import numpy as np
 from msgspec.structs import replace
 
-from matrix.model.cells import Cell, Depth, Reason, Status
+from matrix.model.cells import WORKS, Cell, Depth, Reason, Status
 from matrix.model.dtypes import NO_DTYPE
-from matrix.model.protocol import Measured, Stage
+from matrix.model.protocol import MAX_ELEMENTS_VARIABLE, Measured, Stage
 from probes.cases import call
+from probes.depth.arguments import Arguments
+from probes.depth.backward import backward_recipe
+from probes.depth.bench import Bench, Suspect
+from probes.depth.deepen import with_limits
+from probes.depth.search import Search
 from probes.fallback import Sighting
+from probes.numerics import is_inexact
 from probes.outcome import grave_error, verdict
 from probes.recipe import Check, Recipe
 from probes.scrub import describe
 from probes.service import DeviceService
 from probes.steps import STEPS, Unprepared, cause
 from probes.trial import Attempt, Trial
+
+_LEADING_DTYPES = ("fp32", "int64", "complex64", "bool")
 
 
 @dataclass(frozen=True)
@@ -34,23 +44,30 @@ class Prober(DeviceService):
     def _works_somewhere(self) -> dict[str, bool]:
         return {}
 
-    def measure(self, api: str, dtype: str, depth: Depth, confirming: bool) -> Measured:
+    def measure(self, api: str, dtype: str, depth: Depth, lost: dict[str, Cell] | None) -> Measured:
         probe = self.backend.probe(api)
         if isinstance(probe, Check) and probe.alone and not self._fresh:
             return Measured(None)
         self._fresh = False
-        self.begin(confirming)
+        self.begin(confirming=lost is not None)
         try:
-            found = self._check(probe, depth) if isinstance(probe, Check) else self._compute(api, dtype, probe, depth)
+            found = (
+                self._check(api, probe, depth)
+                if isinstance(probe, Check)
+                else self._compute(api, dtype, probe, depth, lost or {})
+            )
+        except Suspect as suspect:
+            return Measured(suspect.cell, suspect=True, step=STEPS.key)
         except Exception as error:
             cell = Cell(Status.UNTESTED, depth, Reason.PROBE_FAILED, message=describe(cause(error)))
             found = _Finding(cell, [Attempt(call(), error=Unprepared(cell.message))])
+        STEPS.key = ""
         STEPS.announce(Stage.CALL)
         if grave := self.aftermath(found.attempts, dtype, depth):
             return Measured(grave, suspect=True)
         return Measured(found.cell, retire=found.retire)
 
-    def _compute(self, api: str, dtype: str, recipe: Recipe, depth: Depth) -> _Finding:
+    def _compute(self, api: str, dtype: str, recipe: Recipe, depth: Depth, lost: dict[str, Cell]) -> _Finding:
         saturates = self.environment.settings.get("inf_nan") == "saturate"
         trial = Trial(api, dtype, recipe, self.backend.host, self.backend.device, saturates)
         candidates = trial.candidates()
@@ -66,7 +83,8 @@ class Prober(DeviceService):
             cell = not_applicable or Cell(status, depth, Reason.DTYPE_UNAVAILABLE, message=message)
             return _Finding(cell, [Attempt(call(), error=Unprepared(message))])
 
-        with self.watch.observe() as sighting:
+        leads = depth is Depth.FULL and self._leads(trial)
+        with self.watch.observe(always=leads) as sighting:
             trial.run_on_device(attempts)
         trial.compare(attempts)
         cell = self._with_fallback(verdict(attempts, dtype, depth), sighting)
@@ -75,7 +93,75 @@ class Prober(DeviceService):
         elif cell.listed and not not_applicable:
             cell = replace(cell, partial=trial.refused_for_dtype())
         deaf = self.watch.left_deaf(sighting, lambda: trial.run_on_device([Attempt(a.case) for a in attempts]))
-        return _Finding(cell, attempts, retire=deaf)
+        if leads:
+            cell = replace(cell, operators=tuple(sorted(sighting.reached - self._own_operators(trial, attempts))))
+        some_pass = cell.status in (*WORKS, Status.WRONG) and not all(attempt.troubled for attempt in attempts)
+        if depth is Depth.FULL and some_pass:
+            if grave := self.aftermath(attempts, dtype, depth):
+                raise Suspect(grave)
+            cell = self._deepened(cell, trial, attempts, leads, lost)
+        return _Finding(cell, attempts, retire=deaf or self.watch.missed_a_warning)
+
+    def _leads(self, trial: Trial) -> bool:
+        """One dtype of each API is traced and taken to the largest size: the first of these that the CPU takes."""
+        for dtype in _LEADING_DTYPES[: _LEADING_DTYPES.index(trial.dtype)] if trial.dtype in _LEADING_DTYPES else ():
+            other = Trial(trial.api, dtype, trial.recipe, trial.host, trial.device)
+            if other.accepted_by_cpu(other.candidates()[:3]):
+                return False
+        return trial.dtype in _LEADING_DTYPES
+
+    def _own_operators(self, trial: Trial, attempts: list[Attempt]) -> set[str]:
+        """Those that only move the inputs and results."""
+        moving = Trial(
+            trial.api, trial.dtype, Recipe(lambda *args, **kwargs: args, trial.recipe.cases), trial.host, trial.device
+        )
+        with self.watch.observe(always=True) as sighting:
+            moving.run_on_device([Attempt(call(*attempts[0].case.tensors()))])
+        return sighting.reached - {f"aten::{trial.api.rpartition('.')[2]}"}
+
+    def _deepened(self, cell: Cell, trial: Trial, attempts: list[Attempt], leads: bool, lost: dict[str, Cell]) -> Cell:
+        bench = Bench(
+            trial, attempts[0].reference_dtype, lost, lambda made: self.aftermath(made, trial.dtype, Depth.FULL)
+        )
+        most = int(os.environ[MAX_ELEMENTS_VARIABLE])
+        most = most if leads and not trial.recipe.heavy else min(most, 1 << 17)
+        search = Search(bench, Arguments(self.backend.signatures(trial.api)), attempts, most)
+        # Only the plain cases decide `fallback`, but a warning spent here must be remembered.
+        with self.watch.observe(traced=False):
+            search.run()
+        cell = with_limits(cell, search.limits, search.largest)
+        if not (cell.listed and is_inexact(trial.dtype)):
+            return cell
+        STEPS.key = "backward"
+        passed = [attempt for attempt in attempts if not attempt.troubled]
+        return replace(cell, backward=lost.get(STEPS.key) or self._backward(trial, passed))
+
+    def _backward(self, forward: Trial, passed: list[Attempt]) -> Cell:
+        recipe = backward_recipe(self.backend, forward.recipe, passed)
+        if recipe is None:
+            return Cell(Status.UNTESTED, Depth.FULL, Reason.NO_PROBE)
+        trial = Trial(forward.api, forward.dtype, recipe, forward.host, forward.device, forward.saturates)
+        wider = passed[0].reference_dtype
+        references = (
+            (case, trial.try_on_cpu(case.recast(trial.dtype, wider or trial.dtype))) for case in trial.candidates()
+        )
+        # Where the true gradient is not finite, what a device makes of it is anyone's choice.
+        attempts = [
+            Attempt(case, result, wider)
+            for case, result in references
+            if result and result.tensors and all(np.isfinite(tensor.values).all() for tensor in result.tensors)
+        ]
+        if not attempts:
+            return Cell(Status.NOT_APPLICABLE, Depth.FULL)
+        with self.watch.observe() as sighting:
+            trial.run_on_device(attempts)
+        if grave := self.aftermath(attempts, trial.dtype, Depth.FULL):
+            raise Suspect(grave)
+        trial.compare(attempts)
+        for attempt in attempts:
+            attempt.reference_dtype = ""  # the forward call has shown that the device takes this dtype
+        cell = self._with_fallback(verdict(attempts, trial.dtype, Depth.FULL), sighting)
+        return replace(cell, cases=0, failed=0, silent_host_operators=())
 
     def _refused_by_cpu(self, trial: Trial, depth: Depth) -> Cell:
         """Raises unless the dtype, and not the recipe or the machine, is what the CPU objects to."""
@@ -87,15 +173,18 @@ class Prober(DeviceService):
             raise error or ValueError("no case has values to check")
         return Cell(Status.NOT_APPLICABLE, depth, message=describe(error))
 
-    def _check(self, check: Check, depth: Depth) -> _Finding:
+    def _check(self, api: str, check: Check, depth: Depth) -> _Finding:
+        def repro() -> str:
+            return f'def call():\n    return wrapped("{api}")(device if device == "cpu" else device + ":0")\n'
+
         def on_device() -> Attempt:
-            STEPS.announce(Stage.CALL)
+            STEPS.announce(Stage.CALL, repro=repro)
             try:
                 self.backend.device.activate()
                 check.function(self.backend.device.name)
                 self.backend.device.synchronize()
             except Exception as error:
-                return Attempt(call(), error=error)
+                return Attempt(call(), error=error, repro=repro)
             return Attempt(call())
 
         self.backend.host.activate()

@@ -18,6 +18,8 @@ class Judge:
     canonical: Callable[[Case, list[Tensor]], list[Tensor]] | None = None
     # Floats and draws are compared as samples of a distribution.
     statistical: bool = False
+    precision: str = ""  # the API computes in this type on every device, whatever it is given
+    only_ties: bool = False  # with distinct input values, the result is determined
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,10 @@ class Recipe:
     cases: Sampler
     judge: Judge = field(default_factory=Judge)
     in_place: bool = False  # the first argument is the result
+    source: str = ""  # `function` as an expression, for a repro script
+    # Its operands' values or shapes obey rules that nothing checks, such as indices that must not repeat.
+    fragile: bool = False
+    heavy: bool = False  # its work grows faster than its output, or with its values
 
 
 @dataclass(frozen=True)

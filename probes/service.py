@@ -46,14 +46,16 @@ class DeviceService:
     def begin(self, confirming: bool) -> None:
         """When confirming, each step is reported first, since the last worker may have died on this work."""
         STEPS.listener = self._report if confirming else None
+        STEPS.key = ""
         STEPS.announce(Stage.REFERENCE)
 
     def aftermath(self, attempts: list[Attempt], dtype: str, depth: Depth) -> Cell | None:
         """The cell to report instead, if some error was grave or the device no longer works."""
         if grave := grave_error(attempts, dtype, depth, self.backend.quirks):
             return grave
-        STEPS.listener = None  # whatever kills the canary was left behind by the calls
+        listener, STEPS.listener = STEPS.listener, None  # whatever kills the canary was left behind by the calls
         trouble = self._trouble() if attempts else ""
+        STEPS.listener = listener
         return left_unusable(attempts, dtype, depth, trouble) if trouble else None
 
     def _trouble(self) -> str:

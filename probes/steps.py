@@ -17,11 +17,12 @@ class Unprepared(Exception):
 @dataclass
 class _Steps:
     listener: Callable[[Step], None] | None = None
+    key: str = ""
     current: Step = field(default_factory=lambda: Step(Stage.REFERENCE))
 
-    def announce(self, stage: Stage, case: Callable[[], str] = str) -> None:
+    def announce(self, stage: Stage, case: Callable[[], str] = str, repro: Callable[[], str] = str) -> None:
         if self.listener:
-            self.current = Step(stage, case())
+            self.current = Step(stage, case(), self.key, repro())
             self.listener(self.current)
 
 
@@ -40,7 +41,7 @@ def preparing() -> Iterator[None]:
     except Exception as error:
         raise Unprepared from error
     finally:
-        STEPS.announce(outer.stage, lambda: outer.case)
+        STEPS.announce(outer.stage, lambda: outer.case, lambda: outer.repro)
 
 
 def cause(error: Exception) -> BaseException:

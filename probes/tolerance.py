@@ -12,7 +12,7 @@ import numpy as np
 from probes.cases import Case, Tensor
 from probes.numerics import Array, at_precision, bits, converted, epsilon, is_inexact, smallest_normal, widest
 
-_PERTURBATIONS = 4
+_PERTURBATIONS = 8
 
 Evaluate = Callable[[Case], list[Tensor] | None]
 
@@ -60,7 +60,13 @@ class Truth:
 
 
 def _shaken(case: Case, precision: str, random: np.random.Generator) -> Case:
+    # Integers that give a float result are converted first, and rounding begins there.
+    tensors = case.tensors()
+    integer_data = None if any(is_inexact(tensor.dtype) for tensor in tensors) else next(iter(tensors), None)
+
     def shake(tensor: Tensor) -> Tensor:
+        if tensor is integer_data:
+            tensor = tensor.cast(precision)
         if not is_inexact(tensor.dtype):
             return tensor
         factors = 1 + epsilon(precision) * random.choice((-1.0, 1.0), tensor.values.shape)

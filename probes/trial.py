@@ -1,6 +1,7 @@
 """One cell's cases: run on the CPU, then on the device, and compared."""
 
 import zlib
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import islice
@@ -15,6 +16,7 @@ from probes.compare import Comparison, Mismatch
 from probes.execution import Result, execute
 from probes.numerics import bits, kind
 from probes.recipe import Recipe
+from probes.repro import source_of
 from probes.steps import STEPS, Unprepared
 
 MAX_CASES = 10
@@ -35,6 +37,7 @@ class Attempt:
     actual: Result | None = None
     error: Exception | None = None
     mismatch: Mismatch | None = None
+    repro: Callable[[], str] = str
 
     @property
     def unprepared(self) -> bool:
@@ -96,7 +99,8 @@ class Trial:
     def run_on_device(self, attempts: list[Attempt]) -> None:
         self._seed(self.device, 1)
         for attempt in attempts:
-            STEPS.announce(Stage.CALL, partial(attempt.case.describe, self.dtype))
+            attempt.repro = partial(self._repro, attempt, attempt.reference_dtype)
+            STEPS.announce(Stage.CALL, partial(attempt.case.describe, self.dtype), attempt.repro)
             try:
                 attempt.actual = execute(self.device, self.recipe, attempt.case)
             except Exception as error:
@@ -112,11 +116,24 @@ class Trial:
                 comparison = Comparison(case, self.dtype, self.recipe.judge, self._values_on_cpu, self.saturates)
                 attempt.mismatch = comparison.mismatch(expected, attempt.actual)
 
-    def _values_on_cpu(self, case: Case) -> list[Tensor] | None:
+    def _repro(self, attempt: Attempt, wider: str) -> str:
+        def is_valid(case: Case) -> bool:
+            return self.try_on_cpu(case.recast(self.dtype, wider or self.dtype)) is not None
+
+        widened = {self.dtype: wider} if wider else {}
+        return source_of(self.recipe, attempt.case, attempt.mismatch, widened, is_valid) if self.recipe.source else ""
+
+    def try_on_cpu(self, case: Case) -> Result | None:
+        STEPS.announce(Stage.REFERENCE)
+        self._seed(self.host, 0)
         try:
-            return execute(self.host, self.recipe, case).tensors
+            return execute(self.host, self.recipe, case)
         except Exception:
             return None
+
+    def _values_on_cpu(self, case: Case) -> list[Tensor] | None:
+        result = self.try_on_cpu(case)
+        return result.tensors if result else None
 
     def _reference(self, case: Case) -> Result | None:
         STEPS.announce(Stage.REFERENCE, partial(case.describe, self.dtype))

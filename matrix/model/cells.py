@@ -1,8 +1,11 @@
 """A cell: the verdict on one API in one dtype, with its evidence."""
 
+from collections.abc import Callable
 from enum import Enum
+from typing import TypeVar
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 
 class Vocabulary(str, Enum):
@@ -70,6 +73,36 @@ class Difference(Struct, frozen=True, forbid_unknown_fields=True):
     max_rel: str
 
 
+class LimitKind(Vocabulary):
+    RANK = "rank"
+    ZERO_DIM = "zero_dim"
+    RANGE = "range"
+    SIZE = "size"
+    EMPTY = "empty"
+    ARGUMENT = "argument"
+    INDEX_DTYPE = "index_dtype"
+    NOT_FINITE = "not_finite"
+    LAYOUT = "layout"
+    BROADCAST = "broadcast"
+    UNALIGNED = "unaligned"
+    OUT = "out"
+    UNEXPLAINED = "unexplained"
+
+
+class Limit(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """A condition that separates passing inputs from failing ones, with a case from the failing side."""
+
+    kind: LimitKind
+    status: Status  # of the inputs beyond it; `limited` if they are refused
+    bound: int | None = None  # inclusive
+    name: str = ""  # of an argument
+    value: str = ""  # that fails; for an argument, empty if any value does
+    case: str = ""
+    message: str = ""
+    difference: Difference | None = None
+    repro: str = ""
+
+
 class Cell(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     status: Status
     depth: Depth
@@ -79,6 +112,7 @@ class Cell(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     case: str = ""
     message: str = ""
     difference: Difference | None = None
+    repro: str = ""  # Python source for the failing call
     # The CPU refuses this dtype, so the reference was computed in a wider one.
     device_only: bool = False
     # The CPU accepts only some of the cases in this dtype, so only those were asked of the device.
@@ -89,12 +123,33 @@ class Cell(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     silent_host_operators: tuple[str, ...] = ()
     # In a method table: how the parameters differ from the first class's, as in `-out, +name`.
     signature: str = ""
+    # At full depth. With limits, the status is the worst of theirs and plain cases pass.
+    limits: tuple[Limit, ...] = ()
+    largest: int = 0  # the most elements that passed, in an input or result
+    backward: "Cell | None" = None
+    operators: tuple[str, ...] = ()  # that the plain cases reach; kept in one cell of each API
 
     @property
     def listed(self) -> bool:
         """Whether the table names this dtype under 支持."""
-        return self.status in WORKS
+        return self.status in WORKS or bool(self.limits)
 
 
 Row = dict[str, Cell]
 """The cells of one API, by dtype; in a method table, by class."""
+
+
+Evidence = TypeVar("Evidence", Cell, Limit)
+
+
+def with_messages(cell: Cell, change: Callable[[str], str]) -> Cell:
+    """The cell with `change` applied to every message and repro in it."""
+
+    def changed(evidence: Evidence) -> Evidence:
+        message, repro = (text and change(text) for text in (evidence.message, evidence.repro))
+        return replace(evidence, message=message, repro=repro) if message or repro else evidence
+
+    if cell.limits or cell.backward:
+        backward = cell.backward and with_messages(cell.backward, change)
+        cell = replace(cell, limits=tuple(map(changed, cell.limits)), backward=backward)
+    return changed(cell)

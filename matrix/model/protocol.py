@@ -7,6 +7,8 @@ from matrix.model.inventory import Inventory
 from matrix.model.report import Outcome
 from matrix.model.run import Environment, SilentKernel
 
+MAX_ELEMENTS_VARIABLE = "MATRIX_MAX_ELEMENTS"
+
 
 @dataclass(frozen=True)
 class Launch:
@@ -47,6 +49,8 @@ class Step:
 
     stage: "Stage"
     case: str = ""
+    key: str = ""  # names a step beyond the plain cases, which a fresh worker can be told to leave out
+    repro: str = ""
 
 
 class Stage(Vocabulary):
@@ -60,4 +64,5 @@ class Measured:
     cell: Cell | None  # None: this probe needs a fresh worker
     suspect: bool = False  # to be believed only from a fresh worker
     retire: bool = False  # the worker is unfit for another cell
+    step: str = ""  # the key of the step that made it suspect
     outcome: Outcome | None = None  # of a plan's case

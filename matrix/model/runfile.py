@@ -6,9 +6,8 @@ from typing import Any
 
 import msgspec
 from msgspec import Struct
-from msgspec.structs import replace
 
-from matrix.model.cells import Cell, Row
+from matrix.model.cells import Cell, Row, with_messages
 from matrix.model.dtypes import LONG_NAMES, NO_DTYPE
 from matrix.model.errors import UserError
 from matrix.model.files import json_by_lines, read_json, write_atomically
@@ -35,16 +34,14 @@ def write_run(path: Path, run: Run) -> None:
         groups: dict[Cell, list[str]] = {}
         for dtype in run.environment.in_column_order(row):
             groups.setdefault(row[dtype], []).append(dtype)
-        stored = {" ".join(dtypes): by_reference(cell) for cell, dtypes in groups.items()}
+        stored = {" ".join(dtypes): with_messages(cell, by_reference) for cell, dtypes in groups.items()}
         return msgspec.Raw(msgspec.json.encode(stored))
 
-    def by_reference(cell: Cell) -> Cell:
-        if not cell.message:
-            return cell
+    def by_reference(message: str) -> str:
         # Keyed by content, so that a new message renumbers no other line.
-        key = hashlib.sha256(cell.message.encode()).hexdigest()[:12]
-        messages[key] = cell.message
-        return replace(cell, message=key)
+        key = hashlib.sha256(message.encode()).hexdigest()[:12]
+        messages[key] = message
+        return key
 
     reached = {op for row in run.results.values() for c in row.values() for op in c.silent_host_operators}
     document: dict[str, Any] = {
@@ -78,10 +75,10 @@ def read_runs(folder: Path) -> dict[Path, Run]:
 def _ungrouped(groups: dict[str, Cell], stored: _Stored) -> Row:
     row: Row = {}
     for dtypes, cell in groups.items():
-        if cell.message:
-            if cell.message not in stored.messages:
-                raise ValueError(f"refers to the missing message {cell.message!r}")
-            cell = replace(cell, message=stored.messages[cell.message])
+        try:
+            cell = with_messages(cell, stored.messages.__getitem__)
+        except KeyError as error:
+            raise ValueError(f"refers to the missing message {error}") from None
         if missing := set(cell.silent_host_operators) - stored.silent_kernels.keys():
             raise ValueError(f"refers to the missing silent kernel {min(missing)!r}")
         for dtype in dtypes.split() or [NO_DTYPE]:

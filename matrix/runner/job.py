@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from matrix.model.cells import Cell, Depth, Reason, Status
 from matrix.model.errors import UserError
 from matrix.model.inventory import write_inventory
-from matrix.model.protocol import Launch, Survey
+from matrix.model.protocol import MAX_ELEMENTS_VARIABLE, Launch, Survey
 from matrix.model.run import UNKNOWN_CHIP, Environment, Run, is_deep
 from matrix.model.runfile import read_run, write_run
 from matrix.runner.journal import Journal
@@ -34,6 +34,7 @@ class Request:
     timeout: float
     product: str | None
     methods: bool
+    max_elements: int
     data: Path
     out: Path | None
 
@@ -75,7 +76,9 @@ def probe(request: Request) -> None:
 def _launch(request: Request) -> Launch:
     launch = launch_for(request.framework, request.device)
     if not request.methods:
-        return launch
+        return dataclasses.replace(
+            launch, variables=launch.variables | {MAX_ELEMENTS_VARIABLE: str(request.max_elements)}
+        )
     if not launch.method_service or request.device != "cpu":
         raise UserError("--methods compares Paddle's classes on the CPU. Use `--framework paddle --methods`.")
     return dataclasses.replace(launch, service=launch.method_service)

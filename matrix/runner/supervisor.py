@@ -5,10 +5,11 @@ from typing import Any
 
 from matrix.model.cells import Cell, Depth, Reason, Status
 from matrix.model.errors import UserError
-from matrix.model.protocol import Measured, Opened, Stage, Survey
+from matrix.model.protocol import Measured, Opened, Stage, Step, Survey
 from matrix.runner.worker import Launcher, Worker, WorkerLost
 
 _LEAST_SETUP_TIMEOUT = 30.0
+_MAX_LOST_STEPS = 40  # enough to bisect a size at which the device crashes
 
 
 class DeviceDown(UserError):
@@ -68,10 +69,14 @@ class Supervisor:
 
     def settle(self, subject: object, dtype: str) -> Measured:
         """Measure an API, or a plan's case; a suspect result is measured again in a fresh worker."""
-        measured = self._attempt(subject, dtype, confirming=False)
-        if measured.suspect or measured.cell is None:
+        lost: dict[str, Cell] = {}
+        measured = self._attempt(subject, dtype, None)
+        while (measured.suspect or measured.cell is None) and len(lost) < _MAX_LOST_STEPS:
             self.retire()
-            measured = self._attempt(subject, dtype, confirming=True)
+            measured = self._attempt(subject, dtype, lost)
+            if not (measured.suspect and measured.step and measured.cell):
+                break
+            lost[measured.step] = measured.cell  # one edge input must not cost the cell its other findings
         if measured.suspect:
             self._make_ready()  # if the device has just gone down, this cell is not to blame
         return measured
@@ -81,29 +86,30 @@ class Supervisor:
             self._worker.stop()
         self._worker, self._ready = None, False
 
-    def _attempt(self, subject: object, dtype: str, confirming: bool) -> Measured:
+    def _attempt(self, subject: object, dtype: str, lost_steps: dict[str, Cell] | None) -> Measured:
         worker = self._make_ready()
         try:
-            measured: Measured = worker.call("measure", subject, dtype, self.depth, confirming, timeout=self.timeout)
+            measured: Measured = worker.call("measure", subject, dtype, self.depth, lost_steps, timeout=self.timeout)
         except WorkerLost as lost:
-            measured = Measured(self._epitaph(lost), suspect=True)
+            measured = Measured(self._epitaph(lost), suspect=True, step=lost.step.key if lost.step else "")
         if measured.retire or measured.suspect:
             self.retire()
         return measured
 
     def _epitaph(self, lost: WorkerLost) -> Cell:
-        stage, case = (lost.step.stage, lost.step.case) if lost.step else (Stage.REFERENCE, "")
+        step = lost.step or Step(Stage.REFERENCE)
+        stage, case, key = step.stage, step.case, step.key
         if "SIGKILL" in str(lost):  # nothing but the kernel's OOM killer sends it twice to one cell
             status, reason = Status.UNTESTED, Reason.OUT_OF_MEMORY
         elif stage is Stage.INPUT:
             status, reason = Status.UNTESTED, Reason.INPUT_FAILED
-        elif stage is Stage.REFERENCE and not (case and self.launcher.device == "cpu"):
+        elif stage is Stage.REFERENCE and not (case and not key and self.launcher.device == "cpu"):
             status, reason = Status.UNTESTED, Reason.PROBE_FAILED
         elif lost.timed_out:
-            return Cell(Status.TIMEOUT, self.depth, case=case, message=str(lost))
+            return Cell(Status.TIMEOUT, self.depth, case=case, message=str(lost), repro=step.repro)
         else:
             status, reason = Status.CRASH, Reason.WORKER_DIED
-        return Cell(status, self.depth, reason, case=case, message=str(lost))
+        return Cell(status, self.depth, reason, case=case, message=str(lost), repro=step.repro)
 
     def _make_ready(self) -> Worker:
         trouble = ""

@@ -4,6 +4,7 @@ from matrix.model.cells import FAILS, Cell, Reason, Row, Status
 from matrix.model.dtypes import DTYPES, NO_DTYPE, in_table_order
 from matrix.model.run import Run
 from matrix.wording.catalogue import listing, say
+from matrix.wording.limits import limit_sentence
 
 SAME_AS_CPU = "-"
 
@@ -64,13 +65,16 @@ def remarks(row: Row, run: Run, language: str, added: list[str]) -> list[str]:
 
 def cell_remarks(cell: Cell, run: Run, language: str) -> list[str]:
     """What there is to say of one cell, beyond its being listed."""
-    sentences = []
-    if cell.status is not Status.SUPPORTED:
+    sentences = [limit_sentence(limit, language) for limit in cell.limits]
+    if cell.backward and _falls_short(cell.backward):
+        said = say(language, f"status.{cell.backward.status}")
+        sentences.append(say(language, "labelled", label=say(language, "backward"), text=said))
+    if cell.status is not Status.SUPPORTED and not cell.limits:
         text = say(language, f"status.{cell.status}")
         if cell.reason:
             text = say(language, "aside", text=text, aside=say(language, f"reason.{cell.reason}"))
         example = cell.status is Status.LIMITED and cell.case
-        sentences.append(say(language, "for_example", text=text, case=cell.case) if example else text)
+        sentences.insert(0, say(language, "for_example", text=text, case=cell.case) if example else text)
     if not cell.listed:
         return sentences
     if cell.host_operators and cell.status is not Status.FALLBACK:
@@ -104,7 +108,14 @@ def _is_as_on_cpu(row: Row) -> bool:
         and any(cell.listed for cell in row.values())
         and all(
             cell.status in (Status.SUPPORTED, Status.NOT_APPLICABLE)
-            and not (cell.device_only or cell.silent_host_operators)
+            and not (cell.device_only or cell.silent_host_operators or _falls_short(cell.backward))
             for cell in row.values()
         )
     )
+
+
+def _falls_short(backward: Cell | None) -> bool:
+    """A gradient that cannot be judged on any device is no news about this one."""
+    if backward is None or backward.reason is Reason.NO_PROBE:
+        return False
+    return backward.status not in (Status.SUPPORTED, Status.NOT_APPLICABLE)

@@ -38,8 +38,8 @@ class Tester(DeviceService):
                 return field, text if type(error) is LookupError else f"{type(error).__name__}: {text}"
         return None
 
-    def measure(self, job: CaseJob, dtype: str, depth: Depth, confirming: bool) -> Measured:
-        self.begin(confirming)
+    def measure(self, job: CaseJob, dtype: str, depth: Depth, lost: dict[str, Cell] | None) -> Measured:
+        self.begin(confirming=lost is not None)
         pathway, attempt, retire = self._pathway(job), Attempt(call()), False
         try:
             with preparing():

@@ -1,6 +1,9 @@
 """Paddle, as the shared probe code needs it."""
 
+import re
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import paddle
@@ -8,13 +11,27 @@ import paddle
 from matrix.model.errors import UserError
 from matrix.model.protocol import Survey
 from matrix.model.run import Environment
-from probes.backend import Side, survey_of
+from probes.backend import Autograd, Side, survey_of
+from probes.book import as_source
+from probes.depth.arguments import python_signatures
 from probes.device import split_device
 from probes.paddle import catalogue
+from probes.paddle.autograd import PaddleAutograd
 from probes.paddle.devices import device_named
-from probes.paddle.inventory import VERSION, take_inventory
+from probes.paddle.inventory import VERSION, resolve, take_inventory
 from probes.paddle.side import PaddleSide
 from probes.recipe import Check, Recipe
+
+# Paddle checks few indices against their bounds, so every API that takes them is here.
+_FRAGILE = (
+    r"scatter|gather|index|put_|take|item__|unpool|as_strided|sparse|resize|set_|lu_|ctc|embedding|cholesky|eig"
+    r"|searchsorted|bucketize|multiplex|nll_|cross_entropy|hsigmoid|margin|dice|one_hot|sequence_mask|fractional"
+    r"|lowrank|attention|coalesce|indices|values|nnz|dense|crows|cols|view|unfold"
+)
+_HEAVY = (
+    r"linalg|svd|qr|det$|inv|solve|matrix_|pca|lu$|lu_|lstsq|cond|attention|conv|dist$|isin|unique|gamma|tolist|bincount"
+    r"|repeat_interleave|histogram|stft|grid_s|gcd|lcm|householder|ormqr"
+)
 
 
 class PaddleBackend:
@@ -23,6 +40,7 @@ class PaddleBackend:
             raise UserError(f"Paddle {VERSION} is too old: the probe needs 2.6 or newer.")
         self._kind, self._index = split_device(device)
         self.quirks = device_named(device)
+        self.autograd: Autograd = PaddleAutograd()
         self.host: Side = PaddleSide("cpu")
         self.device: Side = PaddleSide("cpu" if self._kind == "cpu" else f"{self._kind}:{self._index}")
 
@@ -39,7 +57,13 @@ class PaddleBackend:
     def probe(self, api: str) -> Recipe | Check:
         probe = catalogue.probe_for(api)
         assert probe is not None
-        return probe
+        if isinstance(probe, Check):
+            return probe
+        probe = as_source(api, probe, resolve(api))
+        return replace(probe, fragile=bool(re.search(_FRAGILE, api)), heavy=bool(re.search(_HEAVY, api)))
+
+    def signatures(self, api: str) -> list[dict[str, Any]]:
+        return python_signatures(resolve(api))
 
     def trace(self) -> AbstractContextManager[set[str]]:
         return nullcontext(set())  # every fallback is logged, so nothing needs tracing

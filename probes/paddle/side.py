@@ -38,6 +38,13 @@ class PaddleSide:
         paddle.set_device(self.name)  # with a plugin loaded, the default is not the CPU
 
     def place(self, argument: Any) -> Any:
+        if isinstance(argument, Tensor) and argument.layout:
+            stored = self.place(argument.stored())
+            return (
+                stored.transpose(list(reversed(range(stored.ndim))))
+                if argument.layout == "transposed"
+                else stored[..., ::2]
+            )
         if isinstance(argument, Tensor):
             return paddle.to_tensor(to_numpy(argument), place=paddle.CPUPlace() if argument.on_host else None)
         if isinstance(argument, DType):

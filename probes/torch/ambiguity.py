@@ -23,6 +23,8 @@ _JUDGES: dict[str, Judge] = {
     **dict.fromkeys(("rand", "rand_like", "bernoulli", "bernoulli_", "uniform_"), judges.draws_within(0, 1)),
     **dict.fromkeys(("randint", "randint_like", "random_"), judges.draws_within(0, 6)),
     "linalg.svd": judges.svd(adjoint_returned=True),
+    "ASGD": Judge(precision="fp32"),
+    "Muon": Judge(precision="bf16"),
     "topk": judges.ordering(2, sorted_at=4),
     "kthvalue": judges.selection(2, -1),
     "mode": judges.MODE,
@@ -35,5 +37,5 @@ _JUDGES: dict[str, Judge] = {
 
 
 def judge_of(api: str) -> Judge:
-    parts = api.removesuffix(".forward").split(".")
+    parts = api.removesuffix(".forward").removesuffix(".step").split(".")
     return _JUDGES.get(".".join(parts[-2:])) or _JUDGES.get(parts[-1], Judge())

@@ -1,21 +1,35 @@
 """torch, as the shared probe code needs it."""
 
+import re
 from contextlib import AbstractContextManager
 from dataclasses import replace
+from typing import Any
 
 import torch
 
 from matrix.model.errors import UserError
 from matrix.model.protocol import Survey
 from matrix.model.run import Environment
-from probes.backend import Side, survey_of
+from probes.backend import Autograd, Side, survey_of
+from probes.book import as_source
 from probes.device import find_device, split_device
 from probes.recipe import Check, Recipe
 from probes.scrub import describe
 from probes.torch import catalogue, tracing
+from probes.torch.autograd import TorchAutograd, signatures
 from probes.torch.devices import DEVICES
-from probes.torch.inventory import VERSION, base_classes, take_inventory
+from probes.torch.inventory import VERSION, base_classes, resolve, take_inventory
 from probes.torch.side import TorchSide
+
+_FRAGILE = (
+    r"scatter|index_(copy|put|add|reduce)|put_?$|__setitem__|[uU]npool|as_strided|sparse|resize|set_|lu_|ldl_|_unsafe"
+    r"|ctc|CTC|[eE]mbedding|fractional|Fractional|segment|distributions|optim|rnn\.|cholesky|eigh|eigvalsh"
+    r"|searchsorted|bucketize|Transformer|[aA]ttention|RNN|LSTM|GRU|lowrank|multilabel|MultiLabel"
+)
+_HEAVY = (
+    r"linalg|\.nn\.[A-Z]|svd|qr|det$|inverse|solve|matrix_|pca|lu$|lu_|orgqr|attention|conv|dist$|isin|unique|gamma"
+    r"|zeta|polynomial|tolist|bincount|one_hot|repeat_interleave|histogram|stft|grid_s|space$"
+)
 
 
 class TorchBackend:
@@ -24,6 +38,7 @@ class TorchBackend:
             raise UserError(f"torch {VERSION} is too old: the probe needs 2.7 or newer.")
         self._kind, self._index = split_device(device)
         self.quirks = find_device(device, DEVICES)
+        self.autograd: Autograd = TorchAutograd()
         self.host: Side = TorchSide("cpu")
         self.device: Side = TorchSide("cpu" if self._kind == "cpu" else f"{self._kind}:{self._index}")
 
@@ -43,7 +58,13 @@ class TorchBackend:
     def probe(self, api: str) -> Recipe | Check:
         probe = catalogue.probe_for(api)
         assert probe is not None
-        return probe
+        if isinstance(probe, Check):
+            return probe
+        probe = as_source(api, probe, resolve(api))
+        return replace(probe, fragile=bool(re.search(_FRAGILE, api)), heavy=bool(re.search(_HEAVY, api)))
+
+    def signatures(self, api: str) -> list[dict[str, Any]]:
+        return signatures(api)
 
     def trace(self) -> AbstractContextManager[set[str]]:
         return tracing.trace(self._kind)

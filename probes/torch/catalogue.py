@@ -34,18 +34,23 @@ def probe_for(api: str) -> Recipe | Check | None:
     target = resolve(f"{owner}.{name}")
     if owner == "torch.nn":
         sampler = modules.has_samples(name) and partial(modules.samples, name)
-        return Recipe(partial(modules.forward, target), sampler, judge_of(api)) if sampler else None
+        source = f"module({owner}.{name}, {modules.trains(name)})"
+        return Recipe(partial(modules.forward, target), sampler, judge_of(api), source=source) if sampler else None
     if owner == "torch.optim":
         sampler = optimizers.has_samples(name) and partial(optimizers.samples, name)
-        return Recipe(partial(optimizers.take_steps, target), sampler) if sampler else None
+        source = f"steps({owner}.{name})"
+        return (
+            Recipe(partial(optimizers.take_steps, target), sampler, judge_of(api), source=source) if sampler else None
+        )
     if (found := _source(api)) is None:
         return None
-    source, cases = found
+    origin, cases = found
+    source = ""
     if owner == "torch.Tensor" and inspect.isdatadescriptor(target):
-        target = partial(_read, name)
+        target, source = partial(_read, name), f"(lambda x: x.{name})"
     writes = name == "__setitem__" or (name.endswith("_") and not name.endswith("__"))
-    function = recipes.BOOK.function(source, target)
-    return Recipe(function, cases, judge_of(api), in_place=writes and function is target)
+    function = recipes.BOOK.function(origin, target)
+    return Recipe(function, cases, judge_of(api), in_place=writes and function is target, source=source)
 
 
 def _read(name: str, tensor: Any) -> Any:

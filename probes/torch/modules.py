@@ -13,6 +13,10 @@ from probes.variety import most_varied_first
 _TRAINS = ("BatchNorm", "InstanceNorm", "Dropout")  # the others draw nothing and update nothing in eval mode
 
 
+def trains(name: str) -> bool:
+    return any(family in name for family in _TRAINS)
+
+
 def forward(module_class: Any, *args: Any, init: Any, state: dict[str, Any], **kwargs: Any) -> Any:
     module = _skeleton(module_class, init)
     return torch.func.functional_call(module, state, args, kwargs)
@@ -40,7 +44,7 @@ def _build(module_class: Any, init: Any) -> Any:
             init_args = [_STACKED[module_class](*init_args, dropout=0.0)]
     with torch.device("meta"):
         module = module_class(*init_args, **init_kwargs)
-    return module.train(any(name in module_class.__name__ for name in _TRAINS))
+    return module.train(trains(module_class.__name__))
 
 
 _STACKED = {

@@ -30,6 +30,11 @@ class TorchSide:
         pass  # cases name their device
 
     def place(self, argument: Any) -> Any:
+        if isinstance(argument, Tensor) and argument.layout:
+            stored = self.place(argument.stored())
+            return (
+                stored.permute(*reversed(range(stored.dim()))) if argument.layout == "transposed" else stored[..., ::2]
+            )
         if isinstance(argument, Tensor):
             tensor = torch.from_numpy(np.array(argument.values, order="C"))
             if argument.dtype in STAND_INS:

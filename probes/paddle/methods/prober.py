@@ -43,11 +43,11 @@ class MethodProber(DeviceService):
         opened = super().open()
         return dataclasses.replace(opened, environment=replace(opened.environment, classes=tuple(CLASSES)))
 
-    def measure(self, api: str, class_name: str, depth: Depth, confirming: bool) -> Measured:
+    def measure(self, api: str, class_name: str, depth: Depth, lost: dict[str, Cell] | None) -> Measured:
         name, owner = api.removeprefix(_PREFIX), CLASSES[class_name]
         if name not in dir(owner):
             return Measured(Cell(Status.UNSUPPORTED, depth, Reason.ABSENT))
-        self.begin(confirming)
+        self.begin(confirming=lost is not None)
         cell = _measure(api, class_name, depth)
         member, eager = getattr(owner, name, None), getattr(paddle.Tensor, name, None)
         if not name.startswith("__") and inspect.isroutine(member):  # operators take no keywords

@@ -28,8 +28,8 @@ def _forward(network: Any) -> Any:
     return network(network.weight)
 
 
-def _backward(network: Any) -> None:
-    _forward(network).backward(put([1, 1], network.device))
+def _backward(network: Any) -> Any:
+    return _forward(network).backward(put([1, 1], network.device))
 
 
 def _reloaded(network: Any) -> bool:

@@ -11,7 +11,9 @@ from probes.steps import preparing
 from probes.torch.checks.registry import check, put
 
 
-def checks_on(prepare: Callable[[str], Any], owner: str, table: dict[str, Callable[[Any], object]], alone: bool = False) -> None:
+def checks_on(
+    prepare: Callable[[str], Any], owner: str, table: dict[str, Callable[[Any], object]], alone: bool = False
+) -> None:
     """Keys are the members of `owner` that a line checks, separated by spaces. An empty one is the owner."""
 
     def run(behaves: Callable[[Any], object], device: str) -> None:

@@ -25,7 +25,7 @@ def _reload(optimizer: Any) -> bool:
     saved["state"] = {0: {"momentum_buffer": torch.tensor([5.0, 6])}}
     optimizer.load_state_dict(saved)
     momentum = optimizer.state[optimizer.weight]["momentum_buffer"]
-    return momentum.device == optimizer.weight.device and values_of(momentum) == [5, 6]
+    return bool(momentum.device == optimizer.weight.device and values_of(momentum) == [5, 6])
 
 
 _HOOKS: dict[str, Any] = {
@@ -104,8 +104,8 @@ for _name in (*_SCHEDULERS, "ChainedScheduler", "LRScheduler"):
     checks_on(_optimizer, f"optim.lr_scheduler.{_name}", dict.fromkeys(_rows, partial(_schedules, _example)))
 
 
-def _backward(leaf: Any, result: Any = None) -> None:
-    (leaf.clone() if result is None else result).backward(put([3, 4], leaf.device))
+def _backward(leaf: Any, result: Any = None) -> Any:
+    return (leaf.clone() if result is None else result).backward(put([3, 4], leaf.device))
 
 
 def _retains(leaf: Any) -> bool:

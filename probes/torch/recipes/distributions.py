@@ -50,6 +50,7 @@ def _cases(family: Any, member: str, draw: Draw) -> list[Case]:
         if "probs" in on_host:
             on_host["probs"] = on_host["probs"].clamp(0.1, 0.9)
         inside = family(**on_host, validate_args=False).sample((2,))
+        inside = inside if is_inexact(draw.dtype.name) else inside.ceil()  # zero is outside many supports
         return [
             call(parameters, draw.of(inside.numpy()) if inside.is_floating_point() else Tensor(inside.numpy(), "int64"))
         ]
@@ -64,7 +65,7 @@ def _use(family: Any, member: str, api: Any, parameters: dict[str, Any], *args: 
 
 
 def _has_plain_parameters(family: Any) -> bool:
-    if not (inspect.isclass(family) and issubclass(family, distributions.Distribution)):
+    if distributions.Distribution not in getattr(family, "__mro__", ()):
         return False
     known = family.arg_constraints if isinstance(family.arg_constraints, dict) else _FIXED.get(family.__name__, {})
     names = set(inspect.signature(family).parameters) - {"validate_args"}

@@ -1,5 +1,6 @@
 """Functions of `nn.functional`, `nn.init`, `nn.utils.rnn` and `fft` that need cases of their own."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from probes.statistics import SAMPLE_SIZE
 from probes.torch.recipes.registry import made, recipe, to_fill, under
 
 
-def _functional(names: str, through: Any = None) -> Any:
+def _functional(names: str, through: Any = None) -> Callable[[Cases], Cases]:
     return recipe(*under("nn.functional", names), through=through)
 
 

@@ -11,6 +11,7 @@ from pathlib import Path
 import torch
 
 from torch_npu import stream
+from torch_npu.conditions import CONDITIONS
 from torch_npu.plan import PLAN
 
 _LOWER = {torch.float64: torch.float32, torch.float32: torch.float16, torch.complex128: torch.complex64}
@@ -44,9 +45,11 @@ def run(kernel, args, kwargs):
     dtype = str(kwargs.get("dtype") if tensor is None else tensor.dtype).removeprefix("torch.")
     for fault in kernel.faults:
         if enabled and dtype in (fault.dtypes or [dtype]) and not (fault.once and Path(fault.once).exists()):
+            call = Call(kernel, fault, args, kwargs)
+            if not CONDITIONS[fault.when](call, fault.bound):
+                continue
             if fault.once:
                 Path(fault.once).touch()
-            call = Call(kernel, fault, args, kwargs)
             if fault.kind not in ("wrong", "downcast"):
                 call.fired()
             return globals()[fault.kind](call)
@@ -101,6 +104,30 @@ def downcast(call):
         return tensor.to(_LOWER.get(tensor.dtype, tensor.dtype)).to(tensor.dtype)
 
     return _altered(call, alter)
+
+
+def through_float32(call):
+    rounded = call.args[0].float().double().clamp(-(2.0**63), 2.0**63 - 1024).long().to(call.args[0].dtype)
+    return call.kernel.on_cpu([rounded, *call.args[1:]], call.kwargs)
+
+
+def wrong_tail(call):
+    def alter(tensor):
+        tail, changed = tensor.numel() % 16 if tensor.numel() > 1000 else 0, tensor.contiguous().clone()
+        changed.view(-1)[changed.numel() - tail :] = 99
+        return changed
+
+    return _altered(call, alter)
+
+
+def nan_lost(call):
+    return _altered(call, torch.nan_to_num)
+
+
+def leftover(call):
+    """An empty result has no memory to leave over, so it gets the wrong shape."""
+    result = call.compute()
+    return result.fill_(7) if result.numel() else result.new_zeros(1)
 
 
 def narrowed(call):

@@ -34,6 +34,7 @@ _TAKE_HOST_TENSORS = {
     "index_put_",
     "_index_put_impl_",
     "_ctc_loss",
+    "_pack_padded_sequence",
 }
 _has_kernel = torch._C._dispatch_has_kernel_for_dispatch_key
 
@@ -44,6 +45,8 @@ def register():
         if namespace != "aten" or name.partition(".")[0] in _DECOMPOSED:
             continue
         if _has_kernel(qualified, "CompositeImplicitAutograd") and not _has_kernel(qualified, "CPU"):
+            if name.partition(".")[0] in {fault.kernel for fault in PLAN.faults}:  # as a vendor overrides `matmul`
+                _LIBRARY.m.impl(name, "AutogradPrivateUse1", Composite(name), False)
             continue
         if any(_has_kernel(qualified, key) for key in _KEYS):
             _LIBRARY.m.impl(name, "PrivateUse1", Kernel(name), False)
@@ -118,6 +121,8 @@ class Kernel:
             given = next((tensor for tensor, host in pairs if host is value), None)
             return given if given is not None else value if self.name == "copy_" else to_device(value)
 
+        if self.name == "_pack_padded_sequence":
+            return to_device(result[0]), result[1]  # the batch sizes stay on the host
         wrapped = mapped(on_device, result)
         return tuple(wrapped) if isinstance(result, tuple) else wrapped
 
@@ -135,6 +140,18 @@ class Kernel:
     def written(self, result, args):
         """The tensors that a call produced; an in-place foreach returns none of them."""
         return tensors_in(args[0] if result is None and self.name.endswith("_") else result)
+
+
+class Composite(Kernel):
+    """Meets its faults, and then decomposes on the device as usual."""
+
+    def __call__(self, *args, **kwargs):
+        self.op = getattr(getattr(torch.ops.aten, self.name), self._variant or "default")
+        self.faults = faults.planted_on(self)
+        return faults.run(self, args, kwargs)
+
+    def on_cpu(self, args, kwargs):
+        return self.op._op_dk(torch._C.DispatchKey.CompositeImplicitAutograd, *args, **kwargs)
 
 
 def _layout(host):

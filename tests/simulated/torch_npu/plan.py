@@ -12,6 +12,8 @@ class Fault:
     dtypes: list = field(default_factory=list)  # torch's names; empty for all
     size: float = 0.25  # of a wrong result's error
     text: str = ""  # of an error
+    when: str = ""  # a name in conditions.py
+    bound: object = None  # its parameter
     once: str = ""  # a path; the fault fires only while that does not exist, and creates it
 
 

@@ -1,5 +1,6 @@
-"""The `show` job: one API in the terminal, with its evidence."""
+"""One API in the terminal, with its evidence."""
 
+import re
 import shlex
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,25 +12,59 @@ from matrix.model.errors import UserError, suggestion
 from matrix.model.notes import Notes, read_notes
 from matrix.model.run import Run
 from matrix.model.runfile import read_run, read_runs
+from matrix.show.repro import repro
 from matrix.wording.catalogue import listing, printable, say
+from matrix.wording.limits import compact
 from matrix.wording.methods import method_summary
 from matrix.wording.remarks import device_remarks, remarks, verdict
 from matrix.wording.target import target_name, versions
 
 
 def show(name: str, data: Path, files: list[Path] | None, language: str) -> str:
+    runs, notes = _runs(data, files), read_notes(data / "notes")
+    if blocks := [found for run in runs if (found := _reaching(name, run, language))]:
+        return "\n\n".join(blocks)
+    return "\n\n".join("\n".join(map(printable, _lines(api, run, notes, language))) for api, run in _rows(name, runs))
+
+
+def show_repro(name: str, data: Path, files: list[Path] | None, dtype: str | None, number: int) -> str:
+    return repro(_rows(name, _runs(data, files)), dtype, number)
+
+
+def _runs(data: Path, files: list[Path] | None) -> list[Run]:
     runs = [read_run(file) for file in files] if files else list(read_runs(data / "runs").values())
     if not runs:
         raise UserError(f"there is no run in {data / 'runs'}. Run `python -m matrix.probe`, or pass --run.")
-    notes = read_notes(data / "notes")
-    blocks = [
-        "\n".join(map(printable, _lines(api, run, notes, language)))
-        for run in runs
-        if (api := run.row_for(name) or run.row_for(f"{run.environment.framework}.{name}"))
+    return runs
+
+
+def _rows(name: str, runs: list[Run]) -> list[tuple[str, Run]]:
+    found = [
+        (api, run) for run in runs if (api := run.row_for(name) or run.row_for(f"{run.environment.framework}.{name}"))
     ]
-    if not blocks:
+    if not found:
         raise UserError(f"no run has {name!r}.{suggestion(name, {api for run in runs for api in run.results})}")
-    return "\n\n".join(blocks)
+    return found
+
+
+def _reaching(operator: str, run: Run, language: str) -> str:
+    """The APIs that reach an aten operator, or whose errors name an aclnn one."""
+    if not operator.startswith(("aten::", "aclnn")):
+        return ""
+    whole_word = re.compile(rf"\b{re.escape(operator)}\b")
+
+    def mentions(cell: Cell) -> bool:
+        if operator.startswith("aten::"):
+            return any(map(whole_word.match, (*cell.operators, *cell.host_operators)))
+        messages = (
+            cell.message,
+            *(limit.message for limit in cell.limits),
+            cell.backward.message if cell.backward else "",
+        )
+        return any(map(whole_word.search, messages))
+
+    apis = [f"  {api}" for api, row in run.results.items() if any(map(mentions, row.values()))]
+    return "\n".join(map(printable, [f"{operator}  [{target_name(run.environment, language)}]", *apis])) if apis else ""
 
 
 def _lines(api: str, run: Run, notes: Notes, language: str) -> Iterator[str]:
@@ -57,6 +92,15 @@ def _lines(api: str, run: Run, notes: Notes, language: str) -> Iterator[str]:
         yield ""
         yield f"  {cell.status} ({cell.depth})  {listing(language, dtypes)}".rstrip()
         yield from (f"    {labelled(key, text)}" for key, text in _evidence(api, cell, language).items() if text)
+        for limit in cell.limits:
+            yield f"    {labelled('limit', f'{compact(limit)} ({limit.status})')}"
+            shown = Cell(limit.status, cell.depth, case=limit.case, message=limit.message, difference=limit.difference)
+            yield from (f"      {labelled(key, text)}" for key, text in _evidence(api, shown, language).items() if text)
+        if backward := cell.backward:
+            yield f"    {labelled('backward', backward.status)}"
+            yield from (
+                f"      {labelled(key, text)}" for key, text in _evidence(api, backward, language).items() if text
+            )
     failing = [dtype for dtype, cell in row.items() if cell.status in (*FAILS, Status.LIMITED)]
     if failing and not environment.classes:
         command = [
@@ -87,4 +131,6 @@ def _evidence(api: str, cell: Cell, language: str) -> dict[str, str]:
         "message": cell.message,
         "error_size": say(language, "difference", **asdict(cell.difference)) if cell.difference else "",
         "on_host": listing(language, cell.host_operators),
+        "largest": say(language, "largest.elements", count=cell.largest) if cell.largest else "",
+        "operators": listing(language, cell.operators),
     }

@@ -1,0 +1,38 @@
+"""`show --repro`: the script for one failing cell."""
+
+import sys
+from collections.abc import Iterator
+
+from matrix.formats.repro_script import repro_script
+from matrix.model.cells import Cell, Limit, Row
+from matrix.model.errors import UserError
+from matrix.model.run import Run
+from matrix.wording.catalogue import printable
+from matrix.wording.limits import compact
+
+
+def repro(found: list[tuple[str, Run]], dtype: str | None, number: int) -> str:
+    failures = [
+        (f"{api} {label}", failure, run)
+        for api, run in found
+        for label, failure in _failures({d: cell for d, cell in run.results[api].items() if dtype in (None, d)})
+    ]
+    if not failures:
+        raise UserError(f"{found[0][0]} has no failing cell{f' in {dtype}' if dtype else ''}, so there is no repro.")
+    if number > len(failures):
+        raise UserError(f"there are only {len(failures)} repros.")
+    if len(failures) > 1:
+        listed = (
+            f"  {position}: {title} on {run.environment.slug}" for position, (title, _, run) in enumerate(failures, 1)
+        )
+        print(f"This is repro {number}. `--repro N` gives another:", *map(printable, listed), sep="\n", file=sys.stderr)
+    title, failure, run = failures[number - 1]
+    return repro_script(run.environment, title, failure.message, failure.repro)
+
+
+def _failures(row: Row) -> Iterator[tuple[str, Cell | Limit]]:
+    for dtype, cell in row.items():
+        named: list[tuple[str, Cell | Limit | None]] = [(f"{cell.status}", cell)]
+        named += [(f"{limit.status} beyond {compact(limit)}", limit) for limit in cell.limits]
+        named.append((f"backward {cell.backward and cell.backward.status}", cell.backward))
+        yield from ((f"{dtype} {label}".strip(), failure) for label, failure in named if failure and failure.repro)

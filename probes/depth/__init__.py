@@ -1,0 +1,1 @@
+"""Full depth, for every framework: edge inputs, the search for limits, and backward."""

@@ -1,0 +1,76 @@
+"""Trying one derived case, on the CPU and then on the device."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+
+from matrix.model.cells import Cell, Depth, Status
+from probes.cases import Case
+from probes.compare import Comparison
+from probes.outcome import verdict
+from probes.steps import STEPS
+from probes.trial import Attempt, Trial
+
+
+class Suspect(Exception):
+    """A step left the worker unfit. A fresh one starts the cell again, knowing how that step ends."""
+
+    def __init__(self, cell: Cell) -> None:
+        self.cell = cell
+
+
+@dataclass
+class Tried:
+    attempt: Attempt
+    failure: Cell | None  # None if the device agreed with the CPU
+
+    @property
+    def elements(self) -> int:
+        results = self.attempt.expected.tensors if self.attempt.expected else []
+        return max(tensor.values.size for tensor in (*self.attempt.case.tensors(), *results))
+
+
+@dataclass
+class Bench:
+    trial: Trial
+    reference_dtype: str
+    lost: dict[str, Cell]  # steps that cost earlier workers their lives
+    aftermath: Callable[[list[Attempt]], Cell | None]
+    excluded: Callable[[Case], bool] = field(default=lambda case: False)
+
+    def first_valid(self, key: str, cases: Iterable[Case | None]) -> Tried | None:
+        tried = (self.run(f"{key}/{way}", case) for way, case in enumerate(cases) if case)
+        return next(filter(None, tried), None)
+
+    def run(self, key: str, case: Case, fit: Callable[[Attempt], bool] = lambda attempt: True) -> Tried | None:
+        """None if the case says nothing: the CPU refuses it, `fit` rejects it, or its inputs cannot be moved."""
+        if self.excluded(case):
+            return None
+        if key in self.lost:
+            return None if self.lost[key].status is Status.UNTESTED else Tried(Attempt(case), self.lost[key])
+        STEPS.key = key
+        attempt = self._with_reference(case)
+        if attempt.expected is None or not fit(attempt):
+            return None
+        self.trial.run_on_device([attempt])
+        if not attempt.error:
+            self.trial.compare([attempt])
+        if not attempt.troubled:
+            return Tried(attempt, None)
+        if grave := self.aftermath([attempt]):
+            raise Suspect(grave)
+        if attempt.unprepared or (attempt.mismatch and not self._is_determined(attempt)):
+            return None
+        attempt.reference_dtype = ""  # the plain cases have shown that the device takes this dtype
+        return Tried(attempt, verdict([attempt], self.trial.dtype, Depth.FULL))
+
+    def _with_reference(self, case: Case) -> Attempt:
+        asked = case.recast(self.trial.dtype, self.reference_dtype) if self.reference_dtype else case
+        return Attempt(case, self.trial.try_on_cpu(asked), self.reference_dtype)
+
+    def _is_determined(self, attempt: Attempt) -> bool:
+        """A framework may accept an input that it should refuse, and then return leftover memory."""
+        comparison = Comparison(attempt.case, self.trial.dtype, self.trial.recipe.judge, lambda case: None)
+        again = (self._with_reference(attempt.case).expected for _ in range(3))
+        return all(
+            result and attempt.expected and not comparison.mismatch(attempt.expected, result) for result in again
+        )

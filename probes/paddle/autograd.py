@@ -1,0 +1,22 @@
+"""Gradients in dynamic mode."""
+
+from typing import Any
+
+import paddle
+
+from probes.numerics import is_inexact
+from probes.paddle.side import dtype_name
+
+
+class PaddleAutograd:
+    def is_differentiable(self, value: Any) -> bool:
+        return isinstance(value, paddle.Tensor) and is_inexact(dtype_name(value.dtype) or "")
+
+    def as_input(self, tensor: Any) -> Any:
+        leaf = tensor.detach()
+        leaf.stop_gradient = False
+        return leaf
+
+    def gradients(self, outputs: list[tuple[Any, Any]], inputs: list[Any]) -> Any:
+        results, upstream = zip(*(pair for pair in outputs if not pair[0].stop_gradient), strict=True)
+        return paddle.grad(list(results), inputs, list(upstream), allow_unused=True)

@@ -1,0 +1,32 @@
+"""Gradients, and what else full depth needs to know of torch's calls."""
+
+from typing import Any
+
+import torch
+
+from probes.depth.arguments import REQUIRED, Signature, python_signatures
+from probes.torch.inventory import resolve
+
+
+class TorchAutograd:
+    def is_differentiable(self, value: Any) -> bool:
+        return isinstance(value, torch.Tensor) and (value.is_floating_point() or value.is_complex())
+
+    def as_input(self, tensor: Any) -> Any:
+        return tensor.detach().requires_grad_()
+
+    def gradients(self, outputs: list[tuple[Any, Any]], inputs: list[Any]) -> Any:
+        results, upstream = zip(*(pair for pair in outputs if pair[0].requires_grad), strict=True)
+        return torch.autograd.grad(results, inputs, upstream, allow_unused=True)
+
+
+def signatures(api: str) -> list[Signature]:
+    """From Python where the API is written in it, else from the operator's schemas."""
+    owner, _, name = api.rpartition(".")
+    prefix = f"{owner.rpartition('.')[2]}_" if owner in ("torch.linalg", "torch.fft", "torch.special") else ""
+    schemas = torch._C._jit_get_schemas_for_operator(f"aten::{prefix}{name}")
+    return python_signatures(resolve(api)) or [
+        {a.name: a.default_value if a.has_default_value() else REQUIRED for a in schema.arguments if not a.is_out}
+        for schema in schemas
+        if any("Tensor" in str(value.type) for value in (*schema.arguments, *schema.returns))
+    ]

@@ -1,0 +1,171 @@
+"""Full depth: planted limits come back as data, with the exact bound or argument."""
+
+import random
+import subprocess
+import sys
+from dataclasses import dataclass
+
+import pytest
+
+from matrix.model.dtypes import LONG_NAMES
+from matrix.wording.limits import compact
+from matrix.wording.remarks import remarks
+from tests.commands import environment, fault, matrix, probe
+
+UNARY = "abs acos asinh atan ceil cos cosh erf exp expm1 floor log1p neg reciprocal sigmoid sign sin sinh tanh trunc"
+BOUNDED = "atan cos erf erfc floor ceil neg abs sigmoid sign sin tan tanh trunc asinh"
+BINARY = "atan2 copysign div fmax fmin hypot logaddexp maximum minimum pow remainder fmod xlogy addcdiv lerp"
+INTEGER = "abs neg cummax cummin cumsum amax amin maximum minimum flip roll tril triu clone sort bitwise_not"
+REDUCING = "amax amin sum mean prod std var nansum cumsum cumprod argmax argmin all any"
+FLAGS = {
+    **dict.fromkeys(("amax", "amin", "argmax", "argmin", "aminmax", "kthvalue", "mode", "nansum"), ("keepdim", True)),
+    "topk": ("largest", False), "sort": ("descending", True), "bucketize": ("right", True),
+    "searchsorted": ("out_int32", True), "isin": ("invert", True),
+}
+
+
+@dataclass(frozen=True)
+class Kind:
+    kernels: str
+    fault: str
+    when: str
+    limit: str  # with {} for the bound
+    bounds: tuple = (None,)
+    dtype: str = "fp32"
+
+
+KINDS = {
+    "strided": Kind(" ".join(f"{name}_" for name in UNARY.split()), "wrong", "strided", "contiguous"),
+    "through_float32": Kind(INTEGER, "through_float32", "", "abs<=16777216", dtype="int32"),
+    "nan": Kind(UNARY.replace(" sign", "") + " clamp logit", "nan_lost", "nan", "value!=NaN"),
+    "leftover": Kind(UNARY + " sum count_nonzero", "leftover", "empty", "numel>=1"),
+    "zero_dim": Kind(f"{UNARY} {REDUCING}", "unsupported", "zero_dim", "rank>=1"),
+    "tail": Kind(f"{UNARY} {BINARY}", "wrong_tail", "", "aligned", dtype="fp16"),
+    "backward": Kind("", "wrong", "backward", "backward wrong"),
+    "out": Kind(f"{UNARY} {BINARY}", "wrong", "out", "out=None"),
+    "rank": Kind(f"{UNARY} {BINARY} {REDUCING}", "unsupported", "rank_above", "rank<={}", (4, 5, 6, 7)),
+    "argument": Kind(" ".join(FLAGS), "unsupported", "argument", "{0[0]}!={0[1]}"),
+    "broadcast": Kind(BINARY, "unsupported", "broadcast", "no-broadcast"),
+    "range": Kind(BOUNDED, "unsupported", "abs_above", "abs<={}", (65504, 500, 1 << 20)),
+    "size": Kind(f"{UNARY} {BINARY}", "unsupported", "size_above", "numel<={}", (65535, 100_000, 1 << 22)),
+    "index_dtype": Kind(
+        "index_select index_add index_add_ index_reduce gather scatter scatter_ scatter_add "
+        "scatter_add_ scatter_reduce",
+        "unsupported",
+        "int32_index",
+        "index!=int32",
+    ),
+}
+# An API, and a kernel that its backward reaches.
+BACKWARD = {"sin": "cos", "cos": "sin", "sinh": "cosh", "cosh": "sinh", "tanh": "tanh_backward", "abs": "sgn"}
+BACKWARD |= {"sigmoid": "sigmoid_backward", "asin": "rsqrt", "erf": "exp", "lgamma": "digamma", "log": "div"}
+BACKWARD |= {"conv_transpose2d": "convolution_backward", "softmax": "_softmax_backward_data"}
+
+
+def findings(cell):
+    backward = [f"backward {cell.backward.status}"] if cell.backward and cell.backward.status == "wrong" else []
+    return [*map(compact, cell.limits), *backward]
+
+
+def campaign(folder, name, count):
+    """Returns what each drawn API should show, and what it does."""
+    kind, draw = KINDS[name], random.Random(name)
+    apis = draw.sample(kind.kernels.split() or sorted(BACKWARD), count)
+    bounds = {api: FLAGS[api] if name == "argument" else draw.choice(kind.bounds) for api in apis}
+    kernels = {api: BACKWARD[api] if name == "backward" else api for api in apis}
+    faults = [
+        fault(kernels[api], kind.fault, LONG_NAMES[kind.dtype], when=kind.when, bound=bounds[api]) for api in apis
+    ]
+    full = {api: f"torch.Tensor.{api}" if api.endswith("_") else f"torch.{api}" for api in apis}
+    run = probe(folder, full.values(), [kind.dtype], "--depth=full", npu={"faults": faults})
+    expected = {full[api]: [kind.limit.format(bounds[api])] for api in apis}
+    return expected, {api: findings(run.results[api][kind.dtype]) for api in expected}, faults
+
+
+def run_repro(folder, api, plan, *options):
+    (folder / "repro.py").write_text(matrix("show", api, "--run=run.json", "--repro", *options, cwd=folder).stdout)
+    return subprocess.run(
+        [sys.executable, "repro.py"], cwd=folder, env=environment(plan), capture_output=True, text=True
+    )
+
+
+def assert_repro_tells_them_apart(folder, api, faults):
+    sound = run_repro(folder, api, {"noisy": True})
+    assert sound.returncode == 0, sound.stderr
+    assert run_repro(folder, api, {"faults": faults}).returncode != 0
+
+
+@pytest.mark.parametrize("name", KINDS)
+def test_slice(tmp_path, name):
+    expected, found, faults = campaign(tmp_path, name, 3)
+    assert found == expected
+    assert_repro_tells_them_apart(tmp_path, next(iter(expected)), faults)
+
+
+@pytest.mark.whole
+@pytest.mark.parametrize("name", KINDS)
+def test_whole(tmp_path, capsys, name):
+    expected, found, faults = campaign(tmp_path, name, 10)
+    inexact = {api: limits for api, limits in found.items() if limits != expected[api]}
+    with capsys.disabled():
+        print(f"\n{name}: {sum(map(bool, found.values()))} of 10 found, {10 - len(inexact)} exact {inexact}")
+    assert all(found.values())
+    assert len(inexact) <= 1
+    for api in list(expected)[-3:]:
+        assert_repro_tells_them_apart(tmp_path, api, faults)
+
+
+def refusing(kernel, when, bound, *dtypes):
+    return fault(kernel, "unsupported", *dtypes, when=when, bound=bound)
+
+
+PUBLISHED = {
+    "kron": (refusing("kron", "rank_above", 4), "输入最大支持4维"),
+    "matmul": (refusing("matmul", "rank_above", 6), "输入最大支持6维"),
+    "where": (refusing("where", "rank_above", 7), "输入最大支持7维"),
+    "topk": (refusing("topk", "argument", ["sorted", False]), "不支持sorted=False场景"),
+    "sum": (refusing("sum", "given", "dtype"), "不支持dtype参数"),
+    "unique": (refusing("unique_dim", "", None, "float16"), "输入为fp16时，不支持dim参数"),
+    "addcmul": (refusing("addcmul", "broadcast", None, "int32"), "输入为int32时，不支持广播"),
+    "cummin": (fault("cummin", "through_float32", "int32"), "输入为int32时，数值范围在[-16777216, 16777216]内"),
+    "tan": (refusing("tan", "abs_above", 65504), "数值范围在[-65504, 65504]内"),
+    "repeat_interleave": (refusing("repeat_interleave", "output_above", 2**22 - 1), "元素个数不超过4194303"),
+}
+
+
+@pytest.fixture(scope="module")
+def published(tmp_path_factory):
+    plan = {"faults": [planted for planted, _ in PUBLISHED.values()]}
+    return probe(tmp_path_factory.mktemp("published"), PUBLISHED, ["fp16", "fp32", "int32"], "--depth=full", npu=plan)
+
+
+@pytest.mark.parametrize("api", PUBLISHED)
+def test_the_limits_that_the_vendor_publishes_come_back(published, api):
+    _, *limits = (line for line in remarks(published.results[f"torch.{api}"], published, "zh", []) if "未验证" not in line)
+    assert [PUBLISHED[api][1] in line for line in limits] == [True], limits
+
+
+def test_a_crash_on_an_edge_input_costs_the_cell_nothing_else(tmp_path):
+    faults = [fault("sin", "segfault", when="rank_above", bound=6), refusing("sin", "empty", None)]
+    faults += [fault("cos", "dead_queue", when="backward")]
+    cell = probe(tmp_path, ["sin"], ["fp32"], "--depth=full", npu={"faults": faults}).results["torch.sin"]["fp32"]
+    assert [(compact(limit), limit.status) for limit in cell.limits] == [("rank<=6", "crash"), ("numel>=1", "limited")]
+    assert (cell.status, cell.listed, cell.backward.status, cell.largest) == ("crash", True, "crash", 1 << 23)
+    assert_repro_tells_them_apart(tmp_path, "sin", faults)
+    assert "torch.sin" in matrix("show", "aten::sin", "--run=run.json", cwd=tmp_path).stdout
+    assert "torch.sin" in matrix("show", "aclnnSin", "--run=run.json", cwd=tmp_path).stdout
+    assert ",crash,crash,rank<=6; numel>=1," in matrix("export", "run.json", cwd=tmp_path).stdout
+
+
+@pytest.mark.parametrize(
+    ("api", "planted"),
+    [
+        ("torch.nn.Conv2d", fault("convolution", "wrong")),
+        ("torch.optim.Adam", fault("addcdiv_", "unsupported")),
+        ("torch.randn", fault("randn", "wrong")),
+        ("torch.distributions.Normal.cdf", fault("erf", "wrong")),
+    ],
+)
+def test_repros_of_other_kinds_of_api(tmp_path, api, planted):
+    probe(tmp_path, [api], ["fp32"], npu={"faults": [planted]})
+    assert_repro_tells_them_apart(tmp_path, api, [planted])
