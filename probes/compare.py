@@ -74,7 +74,7 @@ class Comparison:
         if self.saturates:
             ours = np.where(np.isfinite(theirs), ours, theirs)
         precision = min(filter(is_inexact, (actual.dtype, self.dtype, self.judge.precision)), key=bits)
-        bad = beyond_rounding(ours, theirs, precision, truth, position)
+        bad = beyond_rounding(ours, theirs, precision, truth, position, self.judge.gradient)
         if not bad.any():
             return None
         # An error the size of the next type's rounding is lost precision. For a coarser type it could be

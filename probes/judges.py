@@ -10,6 +10,7 @@ from probes.recipe import Judge
 from probes.tolerance import wide
 
 UNINITIALISED = Judge(lambda case, result: [])
+TIED_GRADIENT = Judge(only_ties=True)  # ties do not show in the result, but decide where its gradient goes
 RANDOM = Judge(statistical=True)
 
 

@@ -142,9 +142,7 @@ class Prober(DeviceService):
             return Cell(Status.UNTESTED, Depth.FULL, Reason.NO_PROBE)
         trial = Trial(forward.api, forward.dtype, recipe, forward.host, forward.device, forward.saturates)
         wider = passed[0].reference_dtype
-        references = (
-            (case, trial.try_on_cpu(case.recast(trial.dtype, wider or trial.dtype))) for case in trial.candidates()
-        )
+        references = [(c, trial.try_on_cpu(c.recast(trial.dtype, wider or trial.dtype))) for c in trial.candidates()]
         # Where the true gradient is not finite, what a device makes of it is anyone's choice.
         attempts = [
             Attempt(case, result, wider)
@@ -152,7 +150,12 @@ class Prober(DeviceService):
             if result and result.tensors and all(np.isfinite(tensor.values).all() for tensor in result.tensors)
         ]
         if not attempts:
-            return Cell(Status.NOT_APPLICABLE, Depth.FULL)
+            unjudged = any(result and result.tensors for _, result in references)
+            return (
+                Cell(Status.UNTESTED, Depth.FULL, Reason.NO_PROBE)
+                if unjudged
+                else Cell(Status.NOT_APPLICABLE, Depth.FULL)
+            )
         with self.watch.observe() as sighting:
             trial.run_on_device(attempts)
         if grave := self.aftermath(attempts, trial.dtype, Depth.FULL):

@@ -19,6 +19,7 @@ class Judge:
     # Floats and draws are compared as samples of a distribution.
     statistical: bool = False
     precision: str = ""  # the API computes in this type on every device, whatever it is given
+    gradient: bool = False  # of an upstream gradient of size 1
     only_ties: bool = False  # with distinct input values, the result is determined
 
 

@@ -75,10 +75,20 @@ def _shaken(case: Case, precision: str, random: np.random.Generator) -> Case:
     return case.map_tensors(shake)
 
 
-def beyond_rounding(actual: Array, expected: Array, precision: str, truth: Truth, position: int) -> Array:
+def beyond_rounding(
+    actual: Array, expected: Array, precision: str, truth: Truth, position: int, gradient: bool = False
+) -> Array:
     """A mask of the elements of `actual` that computing in `precision` does not explain."""
     actual, expected = wide(actual), wide(expected)
     floor = _floor(expected, precision)
+    if gradient:
+        # It is computed from saved results that have their own rounding: `y * (1 - y)` errs by a ULP of the
+        # upstream gradient however small it is. The cap keeps gradients that are small throughout in sight.
+        largest = _finite(np.abs(expected)).max()
+        cap = (16 if bits(precision) <= 16 else 256) * largest
+        floor = floor + _ulps(precision) * epsilon(precision) * (
+            max(min(1.0, cap), largest) if largest > 1e-12 else 1.0
+        )
     bad = ~_within(actual, expected, floor)
     if bad.any():
         exact = truth.exact(position)

@@ -19,8 +19,11 @@ INTEGER = "abs neg cummax cummin cumsum amax amin maximum minimum flip roll tril
 REDUCING = "amax amin sum mean prod std var nansum cumsum cumprod argmax argmin all any"
 FLAGS = {
     **dict.fromkeys(("amax", "amin", "argmax", "argmin", "aminmax", "kthvalue", "mode", "nansum"), ("keepdim", True)),
-    "topk": ("largest", False), "sort": ("descending", True), "bucketize": ("right", True),
-    "searchsorted": ("out_int32", True), "isin": ("invert", True),
+    "topk": ("largest", False),
+    "sort": ("descending", True),
+    "bucketize": ("right", True),
+    "searchsorted": ("out_int32", True),
+    "isin": ("invert", True),
 }
 
 
@@ -128,7 +131,7 @@ PUBLISHED = {
     "unique": (refusing("unique_dim", "", None, "float16"), "输入为fp16时，不支持dim参数"),
     "addcmul": (refusing("addcmul", "broadcast", None, "int32"), "输入为int32时，不支持广播"),
     "cummin": (fault("cummin", "through_float32", "int32"), "输入为int32时，数值范围在[-16777216, 16777216]内"),
-    "tan": (refusing("tan", "abs_above", 65504), "数值范围在[-65504, 65504]内"),
+    "tan": (refusing("tan", "abs_above", 65504, "float32", "int32"), "数值范围在[-65504, 65504]内"),
     "repeat_interleave": (refusing("repeat_interleave", "output_above", 2**22 - 1), "元素个数不超过4194303"),
 }
 
@@ -141,7 +144,9 @@ def published(tmp_path_factory):
 
 @pytest.mark.parametrize("api", PUBLISHED)
 def test_the_limits_that_the_vendor_publishes_come_back(published, api):
-    _, *limits = (line for line in remarks(published.results[f"torch.{api}"], published, "zh", []) if "未验证" not in line)
+    _, *limits = (
+        line for line in remarks(published.results[f"torch.{api}"], published, "zh", []) if "未验证" not in line
+    )
     assert [PUBLISHED[api][1] in line for line in limits] == [True], limits
 
 

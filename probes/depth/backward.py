@@ -8,7 +8,7 @@ import numpy as np
 
 from probes.backend import Backend
 from probes.cases import Case, Draw, leaves
-from probes.numerics import is_inexact
+from probes.numerics import bits, is_inexact
 from probes.recipe import Judge, Recipe
 from probes.steps import preparing
 from probes.trial import Attempt
@@ -23,17 +23,20 @@ def backward_recipe(backend: Backend, forward: Recipe, passed: list[Attempt]) ->
     return Recipe(
         partial(_gradients, backend, forward),
         partial(_cases, forward.judge, passed),
+        Judge(gradient=True),
         source=f"gradients({forward.source})",
     )
 
 
 def _cases(judge: Judge, passed: list[Attempt], dtype: str, seed: int) -> Iterator[Case]:
-    for attempt in passed[:_CASES]:
+    for attempt in sorted(passed, key=lambda attempt: judge.only_ties and attempt.case.tensors()[0].values.size)[
+        :_CASES
+    ]:
         results = [t for t in (attempt.actual.tensors if attempt.actual else []) if is_inexact(t.dtype)]
         case = attempt.case
         if judge.only_ties:  # ties share out a gradient in any way they like, so there must be none
             first = case.tensors()[0]
-            if first.values.size > 200:
+            if first.values.size > 1 << bits(dtype):
                 continue
             distinct = np.random.default_rng(seed).permutation(first.values.size).reshape(first.values.shape)
             untied = Draw(first.dtype, seed).of(distinct / 8)

@@ -19,6 +19,8 @@ JUDGES: dict[str, Judge] = {
     **dict.fromkeys(("rand", "rand_like", "bernoulli", "bernoulli_"), judges.draws_within(0, 1)),
     **dict.fromkeys(("uniform", "uniform_"), judges.draws_within(-1, 1)),
     **dict.fromkeys(("randint", "randint_like", "random_"), judges.draws_within(0, 6)),
+    **dict.fromkeys(("sort", "msort", "quantile", "nanquantile"), judges.TIED_GRADIENT),
+    **{f"{kind}max_pool{rank}d": judges.TIED_GRADIENT for kind in ("", "adaptive_") for rank in (1, 2, 3)},
     "argsort": judges.ordering(1),
     "topk": judges.ordering(2, sorted_at=4),
     "kthvalue": judges.selection(2, -1),

@@ -26,7 +26,7 @@ from probes.recipe import Check, Recipe
 _FRAGILE = (
     r"scatter|gather|index|put_|take|item__|unpool|as_strided|sparse|resize|set_|lu_|ctc|embedding|cholesky|eig"
     r"|searchsorted|bucketize|multiplex|nll_|cross_entropy|hsigmoid|margin|dice|one_hot|sequence_mask|fractional"
-    r"|lowrank|attention|coalesce|indices|values|nnz|dense|crows|cols|view|unfold"
+    r"|lowrank|attention|fill_diag|coalesce|indices|values|nnz|dense|crows|cols|view|unfold"
 )
 _HEAVY = (
     r"linalg|svd|qr|det$|inv|solve|matrix_|pca|lu$|lu_|lstsq|cond|attention|conv|dist$|isin|unique|gamma|tolist|bincount"
@@ -60,7 +60,8 @@ class PaddleBackend:
         if isinstance(probe, Check):
             return probe
         probe = as_source(api, probe, resolve(api))
-        return replace(probe, fragile=bool(re.search(_FRAGILE, api)), heavy=bool(re.search(_HEAVY, api)))
+        fragile = bool(re.search(_FRAGILE, api))
+        return replace(probe, fragile=fragile, heavy=fragile or bool(re.search(_HEAVY, api)))
 
     def signatures(self, api: str) -> list[dict[str, Any]]:
         return python_signatures(resolve(api))

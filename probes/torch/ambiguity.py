@@ -1,5 +1,7 @@
 """Which torch results may rightly differ between devices, and how each is judged."""
 
+import re
+
 from probes import judges
 from probes.recipe import Judge
 
@@ -38,4 +40,6 @@ _JUDGES: dict[str, Judge] = {
 
 def judge_of(api: str) -> Judge:
     parts = api.removesuffix(".forward").removesuffix(".step").split(".")
+    if re.search(r"msort|quantile|max_pool|MaxPool", api):
+        return judges.TIED_GRADIENT
     return _JUDGES.get(".".join(parts[-2:])) or _JUDGES.get(parts[-1], Judge())

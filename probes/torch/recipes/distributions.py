@@ -15,6 +15,8 @@ from probes.statistics import SAMPLE_SIZE
 from probes.torch.recipes.registry import recipe
 
 _MEMBERS = ("log_prob", "cdf", "icdf", "entropy", "mean", "variance", "sample", "rsample")
+# Larger ones overflow a half type, or leave the variance as a difference of nearly equal terms.
+_CONCENTRATIONS = {"GeneralizedPareto": (0.1, 0.2), "VonMises": (0.5, 1.5)}
 _FIXED: dict[str, dict[str, Any]] = {
     "Uniform": {"low": 0.5, "high": 3},
     "Binomial": {"total_count": 5},
@@ -32,7 +34,7 @@ def _parameters(family: Any, draw: Draw) -> dict[str, Tensor]:
         if name in fixed:
             return draw.of([fixed[name]] * 3)
         bounds = {"probs": (0.2, 0.8), "loc": (-1, 1), "scale": (0.3, 0.6), "temperature": (0.5, 1)}.get(name, (5, 9))
-        bounds = (0.1, 0.2) if family.__name__ == "GeneralizedPareto" and name == "concentration" else bounds
+        bounds = _CONCENTRATIONS.get(family.__name__, bounds) if name == "concentration" else bounds
         return draw(3, low=bounds[0], high=bounds[1]) if is_inexact(draw.dtype.name) else draw(3, low=1, high=3)
 
     return {name: value(name) for name in names}

@@ -58,13 +58,20 @@ def compute(kernel, args, kwargs):
         return kernel.op(args[0].to(wide), *args[1:], **kwargs).to(args[0].dtype)
     own_way = PLAN.noisy and _OWN_WAYS.get(kernel.overload)
     result = own_way(kernel.op, *args, **kwargs) if own_way else kernel.op(*args, **kwargs)
-    if PLAN.noisy and kernel.name in _ROUNDED:
+    if PLAN.noisy and kernel.name in _ROUNDED and not _only_selects(kernel, args):
         for tensor in kernel.written(result, args):
             _round_differently(tensor)
     if stream.SATURATES and torch.Tag.pointwise in kernel.op.tags:
         for tensor in filter(torch.is_floating_point, kernel.written(result, args)):
             tensor.nan_to_num_()
     return result
+
+
+def _only_selects(kernel, args):
+    """No device rounds the sum of one value, or an infinity norm."""
+    if kernel.name == "linalg_vector_norm":
+        return len(args) > 1 and abs(args[1]) in (0, float("inf"))
+    return kernel.name in ("sum", "mean", "prod") and args[0].numel() == 1
 
 
 def _round_differently(tensor):
