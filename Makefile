@@ -47,4 +47,4 @@ lint: setup
 
 # PEER=path/to/torchcts adds the comparison with TorchCTS.
 benchmark: setup
-	"$(BIN)/python" -m tests.benchmarks $(if $(PEER),--peer "$(PEER)")
+	"$(BIN)/python" -m tests.benchmarks --full $(if $(PEER),--peer "$(PEER)")

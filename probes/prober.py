@@ -1,31 +1,22 @@
 """A worker's service: measures one cell at a time, and says when the worker cannot be trusted further."""
 
 import functools
-import os
 from dataclasses import dataclass
 
-import numpy as np
 from msgspec.structs import replace
 
 from matrix.model.cells import WORKS, Cell, Depth, Reason, Status
 from matrix.model.dtypes import NO_DTYPE
-from matrix.model.protocol import MAX_ELEMENTS_VARIABLE, Measured, Stage
+from matrix.model.protocol import Measured, Stage
 from probes.cases import call
-from probes.depth.arguments import Arguments
-from probes.depth.backward import backward_recipe
-from probes.depth.bench import Bench, Suspect
-from probes.depth.deepen import with_limits
-from probes.depth.search import Search
-from probes.fallback import Sighting
-from probes.numerics import is_inexact
+from probes.depth.bench import Suspect
+from probes.depth.deepen import deepened, is_leading, moving_operators
 from probes.outcome import grave_error, verdict
 from probes.recipe import Check, Recipe
 from probes.scrub import describe
 from probes.service import DeviceService
 from probes.steps import STEPS, Unprepared, cause
 from probes.trial import Attempt, Trial
-
-_LEADING_DTYPES = ("fp32", "int64", "complex64", "bool")
 
 
 @dataclass(frozen=True)
@@ -83,88 +74,24 @@ class Prober(DeviceService):
             cell = not_applicable or Cell(status, depth, Reason.DTYPE_UNAVAILABLE, message=message)
             return _Finding(cell, [Attempt(call(), error=Unprepared(message))])
 
-        leads = depth is Depth.FULL and self._leads(trial)
+        leads = depth is Depth.FULL and is_leading(trial)
         with self.watch.observe(always=leads) as sighting:
             trial.run_on_device(attempts)
         trial.compare(attempts)
-        cell = self._with_fallback(verdict(attempts, dtype, depth), sighting)
+        cell = self.with_fallback(verdict(attempts, dtype, depth), sighting)
         if not_applicable and cell.status is Status.NOT_APPLICABLE:
             cell = not_applicable
         elif cell.listed and not not_applicable:
             cell = replace(cell, partial=trial.refused_for_dtype())
         deaf = self.watch.left_deaf(sighting, lambda: trial.run_on_device([Attempt(a.case) for a in attempts]))
         if leads:
-            cell = replace(cell, operators=tuple(sorted(sighting.reached - self._own_operators(trial, attempts))))
+            cell = replace(cell, operators=tuple(sorted(sighting.reached - moving_operators(self, trial, attempts))))
         some_pass = cell.status in (*WORKS, Status.WRONG) and not all(attempt.troubled for attempt in attempts)
         if depth is Depth.FULL and some_pass:
             if grave := self.aftermath(attempts, dtype, depth):
                 raise Suspect(grave)
-            cell = self._deepened(cell, trial, attempts, leads, lost)
+            cell = deepened(self, cell, trial, attempts, leads, lost)
         return _Finding(cell, attempts, retire=deaf or self.watch.missed_a_warning)
-
-    def _leads(self, trial: Trial) -> bool:
-        """One dtype of each API is traced and taken to the largest size: the first of these that the CPU takes."""
-        for dtype in _LEADING_DTYPES[: _LEADING_DTYPES.index(trial.dtype)] if trial.dtype in _LEADING_DTYPES else ():
-            other = Trial(trial.api, dtype, trial.recipe, trial.host, trial.device)
-            if other.accepted_by_cpu(other.candidates()[:3]):
-                return False
-        return trial.dtype in _LEADING_DTYPES
-
-    def _own_operators(self, trial: Trial, attempts: list[Attempt]) -> set[str]:
-        """Those that only move the inputs and results."""
-        moving = Trial(
-            trial.api, trial.dtype, Recipe(lambda *args, **kwargs: args, trial.recipe.cases), trial.host, trial.device
-        )
-        with self.watch.observe(always=True) as sighting:
-            moving.run_on_device([Attempt(call(*attempts[0].case.tensors()))])
-        return sighting.reached - {f"aten::{trial.api.rpartition('.')[2]}"}
-
-    def _deepened(self, cell: Cell, trial: Trial, attempts: list[Attempt], leads: bool, lost: dict[str, Cell]) -> Cell:
-        bench = Bench(
-            trial, attempts[0].reference_dtype, lost, lambda made: self.aftermath(made, trial.dtype, Depth.FULL)
-        )
-        most = int(os.environ[MAX_ELEMENTS_VARIABLE])
-        most = most if leads and not trial.recipe.heavy else min(most, 1 << 17)
-        search = Search(bench, Arguments(self.backend.signatures(trial.api)), attempts, most)
-        # Only the plain cases decide `fallback`, but a warning spent here must be remembered.
-        with self.watch.observe(traced=False):
-            search.run()
-        cell = with_limits(cell, search.limits, search.largest)
-        if not (cell.listed and is_inexact(trial.dtype)):
-            return cell
-        STEPS.key = "backward"
-        passed = [attempt for attempt in attempts if not attempt.troubled]
-        return replace(cell, backward=lost.get(STEPS.key) or self._backward(trial, passed))
-
-    def _backward(self, forward: Trial, passed: list[Attempt]) -> Cell:
-        recipe = backward_recipe(self.backend, forward.recipe, passed)
-        if recipe is None:
-            return Cell(Status.UNTESTED, Depth.FULL, Reason.NO_PROBE)
-        trial = Trial(forward.api, forward.dtype, recipe, forward.host, forward.device, forward.saturates)
-        wider = passed[0].reference_dtype
-        references = [(c, trial.try_on_cpu(c.recast(trial.dtype, wider or trial.dtype))) for c in trial.candidates()]
-        # Where the true gradient is not finite, what a device makes of it is anyone's choice.
-        attempts = [
-            Attempt(case, result, wider)
-            for case, result in references
-            if result and result.tensors and all(np.isfinite(tensor.values).all() for tensor in result.tensors)
-        ]
-        if not attempts:
-            unjudged = any(result and result.tensors for _, result in references)
-            return (
-                Cell(Status.UNTESTED, Depth.FULL, Reason.NO_PROBE)
-                if unjudged
-                else Cell(Status.NOT_APPLICABLE, Depth.FULL)
-            )
-        with self.watch.observe() as sighting:
-            trial.run_on_device(attempts)
-        if grave := self.aftermath(attempts, trial.dtype, Depth.FULL):
-            raise Suspect(grave)
-        trial.compare(attempts)
-        for attempt in attempts:
-            attempt.reference_dtype = ""  # the forward call has shown that the device takes this dtype
-        cell = self._with_fallback(verdict(attempts, trial.dtype, Depth.FULL), sighting)
-        return replace(cell, cases=0, failed=0, silent_host_operators=())
 
     def _refused_by_cpu(self, trial: Trial, depth: Depth) -> Cell:
         """Raises unless the dtype, and not the recipe or the machine, is what the CPU objects to."""
@@ -197,15 +124,3 @@ class Prober(DeviceService):
             attempts = [on_device()]
         retire = check.alone or self.watch.left_deaf(sighting, on_device)
         return _Finding(verdict(attempts, NO_DTYPE, depth), attempts, retire)
-
-    def _with_fallback(self, cell: Cell, sighting: Sighting) -> Cell:
-        if cell.status in (Status.UNSUPPORTED, Status.UNTESTED):
-            return cell
-        names = {operator.partition(".")[0] for operator in sighting.reached}
-        right = cell.status is Status.SUPPORTED or cell.reason is Reason.DEVICE  # a fallback may not copy back
-        return replace(
-            cell,
-            status=Status.FALLBACK if sighting.on_host and right else cell.status,
-            host_operators=tuple(sorted(sighting.on_host)),
-            silent_host_operators=tuple(sorted(names & self.silent_kernels.keys())),
-        )

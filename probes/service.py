@@ -7,11 +7,12 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 
 import numpy as np
+from msgspec.structs import replace
 
-from matrix.model.cells import Cell, Depth
+from matrix.model.cells import Cell, Depth, Reason, Status
 from matrix.model.protocol import Opened, Stage, Step, Survey
 from probes.backend import Backend
-from probes.fallback import FallbackWatch
+from probes.fallback import FallbackWatch, Sighting
 from probes.health import CANARIES, Health
 from probes.outcome import grave_error, left_unusable
 from probes.steps import STEPS
@@ -57,6 +58,18 @@ class DeviceService:
         trouble = self._trouble() if attempts else ""
         STEPS.listener = listener
         return left_unusable(attempts, dtype, depth, trouble) if trouble else None
+
+    def with_fallback(self, cell: Cell, sighting: Sighting) -> Cell:
+        if cell.status in (Status.UNSUPPORTED, Status.UNTESTED):
+            return cell
+        names = {operator.partition(".")[0] for operator in sighting.reached}
+        right = cell.status is Status.SUPPORTED or cell.reason is Reason.DEVICE  # a fallback may not copy back
+        return replace(
+            cell,
+            status=Status.FALLBACK if sighting.on_host and right else cell.status,
+            host_operators=tuple(sorted(sighting.on_host)),
+            silent_host_operators=tuple(sorted(names & self.silent_kernels.keys())),
+        )
 
     def _trouble(self) -> str:
         with self.watch.observe(traced=False):

@@ -27,7 +27,15 @@ def test_soc_names_the_product(soc, product):
 
 
 def test_default_files_record_the_environment(tmp_path):
-    matrix("probe", "--device=npu", "--api=torch.scatter_reduce", "--product=Atlas 800T A2", cwd=tmp_path, npu={})
+    matrix(
+        "probe",
+        "--device=npu",
+        "--api=torch.scatter_reduce",
+        "--depth=smoke",
+        "--product=Atlas 800T A2",
+        cwd=tmp_path,
+        npu={},
+    )
     files = {path.parent.name: path for path in snapshot(tmp_path)}
     assert files.keys() == {"runs", "inventory"}
     assert files["runs"].name.endswith("-npu-Ascend910B4.json")

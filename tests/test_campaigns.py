@@ -1,11 +1,12 @@
 """Faults planted on kernels drawn by a seed must get the right status, and change no other cell."""
 
+import json
 import random
 
 import pytest
 
 from tests.campaign import KINDS, Baseline, Score, run_campaign
-from tests.commands import published_apis
+from tests.commands import ROOT, published_apis
 
 
 @pytest.fixture(scope="module")
@@ -15,7 +16,9 @@ def some(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def everything(tmp_path_factory):
-    return Baseline(tmp_path_factory.mktemp("everything"))
+    """The `torch` namespace. Most of the others reach the same kernels under other names."""
+    names = json.loads((ROOT / "data/inventory/torch-2.13.0.json").read_text())["apis"]
+    return Baseline(tmp_path_factory.mktemp("everything"), [api for api in names if api.count(".") == 1])
 
 
 @pytest.mark.parametrize("name", KINDS)

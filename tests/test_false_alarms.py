@@ -1,11 +1,20 @@
 """Sound devices get no finding."""
 
+import random
+import re
+
 import pytest
 
+from matrix.model.cells import FAILS
 from matrix.model.dtypes import ON_REQUEST
 from tests.commands import probe, published_apis, statuses
 
-SIMULATOR_LACKS = ("torch.sparse_", "torch.quantize_", "torch.Generator", "torch.from_dlpack", "torch.load")
+# Sparse and quantised tensors, generators, DLPack, loading, fused RNN cells, typed storages and lazy buffers;
+# then the two methods that torch itself allows on the CPU only.
+SIMULATOR_LACKS = (
+    r"[._]sparse|_indices$|Tensor\.(indices|values)$|quantize|int_repr|q_scale|qscheme|Generator|from_dlpack|torch\.load"
+    r"|nn\.(GRU|LSTM)|storage_type|Lazy\w+Norm|UninitializedBuffer|Tensor\.(apply_|map_)"
+)
 
 
 @pytest.fixture(scope="module")
@@ -46,21 +55,39 @@ def test_a_dtype_that_the_cpu_takes_in_some_modes_is_marked(cpu):
     assert not any(cell.partial for cell in cpu.results["torch.as_strided"].values())
 
 
-@pytest.mark.parametrize(
-    "plan",
-    [
-        pytest.param({"noisy": True}, id="own rounding and ties"),
-        pytest.param({}, id="plain", marks=pytest.mark.whole),
-    ],
-)
-def test_the_sound_simulated_device_agrees_with_the_cpu(cpu, tmp_path, plan):
-    expected, found = statuses(cpu), statuses(probe(tmp_path, npu=plan))
-    assert found.keys() == expected.keys()
-    differing = {key: status for key, status in found.items() if status != expected[key]}
-    lacking = {
-        key for key, status in differing.items() if status == "unsupported" and key[0].startswith(SIMULATOR_LACKS)
+def alarms(run, cpu):
+    """Statuses other than the CPU's, and any limit or failing backward."""
+    return {
+        (api, dtype): cell
+        for api, row in run.results.items()
+        for dtype, cell in row.items()
+        if not (cell.status == "unsupported" and re.search(SIMULATOR_LACKS, api))
+        and (cell.status != cpu.results[api][dtype].status or (cell.backward and cell.backward.status in FAILS))
     }
-    assert {key: differing[key] for key in differing.keys() - lacking} == {}
+
+
+def drawn(cpu, count):
+    return random.Random(0).sample(sorted(cpu.results), count)
+
+
+NOISY = {"noisy": True}  # it rounds, sums and breaks ties in its own way
+
+
+def test_the_sound_simulated_device_agrees_with_the_cpu(cpu, tmp_path):
+    assert alarms(probe(tmp_path, published_apis() + drawn(cpu, 150), npu=NOISY), cpu) == {}
+
+
+@pytest.mark.parametrize("plan", [None, NOISY], ids=["cpu", "simulated"])
+def test_full_depth_finds_nothing_on_a_sound_device(cpu, tmp_path, plan):
+    run = probe(tmp_path, drawn(cpu, 60), [], "--depth=full", npu=plan)
+    assert alarms(run, cpu) == {}
+    assert sum(bool(cell.backward and cell.largest) for row in run.results.values() for cell in row.values()) > 100
+
+
+@pytest.mark.whole
+@pytest.mark.parametrize("plan", [None, NOISY], ids=["cpu", "simulated"])
+def test_full_depth_finds_nothing_in_any_api(cpu, tmp_path, plan):
+    assert alarms(probe(tmp_path, [], [], "--depth=full", npu=plan), cpu) == {}
 
 
 def test_dtypes_on_request(tmp_path):

@@ -10,7 +10,7 @@ import pytest
 
 from matrix.model.runfile import read_run
 from matrix.wording.remarks import verdict
-from tests.commands import ROOT, SIMULATED, matrix, selecting, snapshot, statuses
+from tests.commands import ROOT, SIMULATED, environment, matrix, selecting, snapshot, statuses
 
 
 def probe(folder, *options, **variables):
@@ -82,6 +82,18 @@ def test_each_planted_fault_gets_its_status(plugin, tmp_path):
     assert {key: status for key, status in statuses(run).items() if key in EXPECTED} == EXPECTED
     assert run.results["paddle.sin"]["fp64"].host_operators == ("sin",)
     assert run.environment.chip == "Card 1"
+
+
+def test_full_depth_is_shared_and_its_repro_runs(plugin, tmp_path):
+    options = ["--depth=full", "--device=npu", *selecting(["paddle.sin", "paddle.cos", "paddle.exp"], ["fp32"])]
+    cells = {api: row["fp32"] for api, row in probe(tmp_path, *options, CUSTOM_DEVICE_ROOT=plugin).results.items()}
+    assert (cells["paddle.sin"].limits, cells["paddle.sin"].backward.status) == ((), "fallback")
+    assert cells["paddle.exp"].largest > 1 << 22
+    script = matrix("show", "paddle.cos", "--run=run.json", "--repro", cwd=tmp_path).stdout
+    variables = environment(CUSTOM_DEVICE_ROOT=plugin)
+    for source, said in ((script, "Not equal to tolerance"), (script.replace("paddle.cos(", "paddle.sin("), "agrees")):
+        done = subprocess.run([sys.executable, "-c", source], env=variables, capture_output=True, text=True)
+        assert said in done.stdout + done.stderr
 
 
 @pytest.mark.whole

@@ -32,8 +32,9 @@ FAULTS = [
     fault("log_", "fallback"),
     fault("sin", "wrong"),
     fault("topk", "dead_queue", "int32"),
+    fault("abs", "unsupported", when="rank_above", bound=5),
 ]
-ARGUMENTS = ["probe", "--device=npu", "--out=run.json", *selecting(APIS, DTYPES)]
+ARGUMENTS = ["probe", "--device=npu", "--out=run.json", "--max-elements=9000", *selecting(APIS, DTYPES)]
 
 
 @pytest.fixture(scope="module")

@@ -1,4 +1,4 @@
-"""Gradients, and what else full depth needs to know of torch's calls."""
+"""Gradients, and the parameters of torch's calls: what full depth needs."""
 
 from typing import Any
 

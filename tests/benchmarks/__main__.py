@@ -1,10 +1,11 @@
-"""Prints the manual's speed figures: `python -m tests.benchmarks [--peer PATH_TO_TORCHCTS]`."""
+"""Prints the manual's speed figures: `python -m tests.benchmarks [--full] [--peer PATH_TO_TORCHCTS]`."""
 
 import argparse
 import shutil
 import tempfile
 from pathlib import Path
 
+from matrix.model.cells import Depth
 from matrix.model.runfile import read_run, write_run
 from tests.benchmarks.measure import best_of, timed
 from tests.benchmarks.torchcts import run_peer
@@ -51,7 +52,9 @@ def operators(folder):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peer", type=Path, help="the `torchcts` program; adds some minutes")
-    peer = parser.parse_args().peer
+    parser.add_argument("--full", action="store_true", help="time full depth too; adds some minutes")
+    arguments = parser.parse_args()
+    peer = arguments.peer
     with tempfile.TemporaryDirectory() as name:
         folder, apis = Path(name), published_apis()
         ours = probe_rate(f"{len(apis)} published APIs", folder, *selecting(apis))
@@ -61,6 +64,10 @@ def main():
         print(f"Paddle's rate is {paddle / torch:.2f} times torch's")
         light_commands(folder)
         operators(folder)
+        if arguments.full:
+            smoke, full = (timed(command_line("probe", f"--depth={d}", f"--out={d}.json"), folder) for d in Depth)
+            print(f"full depth: {full.seconds:.0f} s, {full.seconds / smoke.seconds:.0f} times smoke; ", end="")
+            print(f"largest process {full.largest_process_mb:.0f} MB", flush=True)
         if peer:
             cells, seconds, inside = run_peer(peer.absolute(), apis, folder / "peer")
             theirs = cells / seconds
