@@ -121,6 +121,8 @@ class Worker:
                 if kind == "result":
                     return content
                 step = content
+                if step.key:  # or a slow CPU reference would leave the device no time, and look like its hang
+                    deadline = time.monotonic() + timeout
             else:
                 raise self._lost(step, f"no answer in {timeout:g} s")
         raise self._lost(step)

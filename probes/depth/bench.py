@@ -52,8 +52,10 @@ class Bench:
         if attempt.expected is None or not fit(attempt):
             return None
         self.trial.run_on_device([attempt])
-        if not attempt.error:
+        try:
             self.trial.compare([attempt])
+        except (IndexError, ValueError):  # the CPU's own result fails its judge, so the input was not valid
+            return None
         if not attempt.troubled:
             return Tried(attempt, None)
         if grave := self.aftermath([attempt]):

@@ -23,8 +23,8 @@ def limit(kind_: LimitKind, failed: Tried, bound: int | None = None, name: str =
     return Limit(kind_, status, bound, name, value, cell.case, cell.message, cell.difference, cell.repro)
 
 
-def _bisect(passing: int, failing: int, failed: Tried, run: Callable[[int], Tried | None]) -> tuple[int, Tried]:
-    """The last level that passes, and the first failure past it. A hang is too slow to narrow down."""
+def _bisect(passing: int, failing: int, failed: Tried, run: Callable[[int], Tried | None]) -> tuple[int | None, Tried]:
+    """The last level that passes, if it can be pinned, and the first failure. A hang is too slow to pin."""
     while failing - passing > 1 and failed.failure and failed.failure.status is not Status.TIMEOUT:
         middle = (passing + failing) // 2
         if (tried := run(middle)) is None:
@@ -33,7 +33,7 @@ def _bisect(passing: int, failing: int, failed: Tried, run: Callable[[int], Trie
             failing, failed = middle, tried
         else:
             passing = middle
-    return passing, failed
+    return passing if failing - passing <= 1 else None, failed
 
 
 def rank_limit(bench: Bench, bases: list[Case]) -> Iterator[Limit]:
@@ -91,12 +91,16 @@ def _range_of(bench: Bench, number: int, base: Case, magnitudes: list[int]) -> L
             passing = magnitude
         elif is_inexact(dtype):
             bound, failed = _bisect(passing, magnitude, tried, run)
+            if bound is None:
+                return limit(LimitKind.UNEXPLAINED, failed)
             return limit(
                 LimitKind.RANGE, failed, int(variants.operands(variants.with_magnitude(base, bound))[0].values.flat[0])
             )
         else:
             # Odd values only: past 2^24, a float32 still holds every even one for a while.
             half, failed = _bisect((passing - 1) // 2, magnitude // 2, tried, lambda level: run(2 * level + 1))
+            if half is None:
+                return limit(LimitKind.UNEXPLAINED, failed)
             between = run(2 * half + 2)
             return limit(LimitKind.RANGE, failed, 2 * half + (2 if between and not between.failure else 1))
     return None
@@ -148,9 +152,11 @@ class Sizes:
             if (tried := run(length)) is None:
                 return
             if tried.failure:
-                length, failed = _bisect(passing, length, tried, run)
-                last = run(length)
-                bound = self.largest = last.elements if last else length * per_row
+                rows, failed = _bisect(passing, length, tried, run)
+                if not (last := rows and run(rows)):
+                    yield limit(LimitKind.UNEXPLAINED, failed)
+                    return
+                bound = self.largest = last.elements
                 # Sizes step by a row, so a cap of "under 2^k" is seen as a failure at exactly 2^k.
                 exact_power = failed.elements.bit_count() == 1 and failed.elements - bound <= per_row
                 yield limit(LimitKind.SIZE, failed, failed.elements - 1 if exact_power else bound)

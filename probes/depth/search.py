@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from matrix.model.cells import Depth, Limit, LimitKind
-from probes.cases import Case
+from probes.cases import Case, DType
 from probes.depth import variants
 from probes.depth.arguments import LEFT_OUT, Arguments, spelt
 from probes.depth.bench import Bench, Tried
@@ -57,7 +57,10 @@ class Search:
         settled: set[tuple[str, str]] = set()
         for number, attempt in enumerate(self._passed):
             for name, value in self._arguments.alternatives(attempt.case, self._dtype):
-                if (name, spelt(value)) in settled or (value is LEFT_OUT and self._recipe.judge.statistical):
+                # Other arguments could make draws depend on each other, as an `axis` does in dropout.
+                if (name, spelt(value)) in settled or (
+                    self._recipe.judge.statistical and not isinstance(value, bool | DType)
+                ):
                     continue
                 case = self._arguments.changed(attempt.case, name, value)
                 if tried := self._bench.run(f"argument {number} {name} {spelt(value)}", case):
