@@ -116,6 +116,13 @@ def _qr(case: Case, result: list[Tensor]) -> list[Tensor]:
     return [_like(result[1], q @ r), _like(result[1], np.abs(r)), _gram(result[0], q)]
 
 
+def _orthonormal(case: Case, result: list[Tensor]) -> list[Tensor]:
+    """Trailing axes count as one, and the shorter side is the orthonormal one."""
+    values = np.atleast_1d(wide(result[0].values))
+    matrix = values.reshape(len(values), -1)
+    return [_gram(result[0], matrix if len(matrix) >= matrix.shape[1] else _adjoint(matrix))]
+
+
 def svd(adjoint_returned: bool) -> Judge:
     def canonical(case: Case, result: list[Tensor]) -> list[Tensor]:
         u, s, v = (wide(tensor.values) for tensor in result)
@@ -161,7 +168,7 @@ def _categories(case: Case, result: list[Tensor]) -> list[Tensor]:
 MODE = Judge(_mode)
 UNIQUE = Judge(_unique)
 EIGEN = Judge(_eigen)
-ORTHONORMAL = Judge(lambda case, result: [_gram(result[0], wide(result[0].values))])
+ORTHONORMAL = Judge(_orthonormal)
 QR = Judge(_qr)
 PERMUTATION = Judge(_permutation)
 CATEGORIES = Judge(_categories, statistical=True)
