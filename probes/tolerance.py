@@ -6,6 +6,7 @@ last-bit change of the inputs does to it, with a floor of a few ULP of the resul
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -24,7 +25,13 @@ class Truth:
         self._case = case
         self._expected = expected
         self._evaluate = evaluate
+        self.largest_input = max((tensor.values.size for tensor in case.tensors()), default=0)
         self._results: dict[str | None, list[list[Tensor]]] = {}
+
+    @cached_property
+    def magnitude(self) -> float:
+        sizes = (_finite(np.abs(wide(t.values))).max(initial=0) for t in self._case.tensors() if is_inexact(t.dtype))
+        return float(max(sizes, default=0))
 
     def exact(self, position: int) -> Array:
         return wide(self._computed(None)[0][position].values)
@@ -62,10 +69,10 @@ class Truth:
 def _shaken(case: Case, precision: str, random: np.random.Generator) -> Case:
     # Integers that give a float result are converted first, and rounding begins there.
     tensors = case.tensors()
-    integer_data = None if any(is_inexact(tensor.dtype) for tensor in tensors) else next(iter(tensors), None)
+    integer_data = tensors[0].dtype if tensors and not any(is_inexact(tensor.dtype) for tensor in tensors) else ""
 
     def shake(tensor: Tensor) -> Tensor:
-        if tensor is integer_data:
+        if tensor.dtype == integer_data:
             tensor = tensor.cast(precision)
         if not is_inexact(tensor.dtype):
             return tensor
@@ -81,11 +88,16 @@ def beyond_rounding(
     """A mask of the elements of `actual` that computing in `precision` does not explain."""
     actual, expected = wide(actual), wide(expected)
     floor = _floor(expected, precision)
+    if bits(precision) > 16:  # the error of a long sum grows with the root of its length, in any order
+        floor = floor * max(1.0, np.sqrt(truth.largest_input / expected.size) / 8)
+    if expected.size == 1 and np.abs(expected).max() < 1e-3 * truth.magnitude:
+        # A lone value has no overall magnitude, and this one is what is left after far larger terms cancel.
+        floor = floor + _ulps(precision) * epsilon(precision) * truth.magnitude
     if gradient:
         # It is computed from saved results that have their own rounding: `y * (1 - y)` errs by a ULP of the
         # upstream gradient however small it is. The cap keeps gradients that are small throughout in sight.
         largest = _finite(np.abs(expected)).max()
-        cap = (16 if bits(precision) <= 16 else 256) * largest
+        cap = 16 * largest if bits(precision) <= 16 else 1.0
         floor = floor + _ulps(precision) * epsilon(precision) * (
             max(min(1.0, cap), largest) if largest > 1e-12 else 1.0
         )

@@ -1,12 +1,14 @@
 """`nn` modules as functions of their inputs and weights, so that both sides compute with the same ones."""
 
 import functools
+import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
 
 from probes.cases import Case, Draw, Tensor, call, exactly, leaves
+from probes.numerics import is_inexact
 from probes.torch import opinfo
 from probes.variety import most_varied_first
 
@@ -101,8 +103,15 @@ def has_samples(name: str) -> bool:
 def samples(name: str, dtype: str, seed: int) -> Iterator[Case]:
     draw = Draw(dtype, seed)
     cases = [("", _WRITTEN[name](draw))] if name in _WRITTEN else opinfo.module_samples(name, dtype, seed)
+    if re.search("Attention|RNN|LSTM|GRU|Transformer", name) and is_inexact(dtype):
+        # Large inputs saturate their gates, and leave only rounding to compare.
+        cases = [(variant, case.map_tensors(_eighth)) for variant, case in cases]
     plain = [(variant, case) for variant, case in cases if not any(map(_is_opaque, leaves(case.kwargs["init"])))]
     return map(functools.partial(_with_state, getattr(torch.nn, name), draw), most_varied_first(plain, dtype))
+
+
+def _eighth(tensor: Tensor) -> Tensor:
+    return exactly(tensor.values / 8, tensor.dtype) if is_inexact(tensor.dtype) else tensor
 
 
 def _is_opaque(argument: Any) -> bool:

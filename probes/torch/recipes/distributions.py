@@ -9,14 +9,14 @@ import torch
 from torch import distributions
 from torch.distributions import constraints
 
-from probes.cases import Case, Draw, Tensor, call
+from probes.cases import Case, Draw, Tensor, call, exactly
 from probes.numerics import is_inexact
 from probes.statistics import SAMPLE_SIZE
 from probes.torch.recipes.registry import recipe
 
 _MEMBERS = ("log_prob", "cdf", "icdf", "entropy", "mean", "variance", "sample", "rsample")
-# Larger ones overflow a half type, or leave the variance as a difference of nearly equal terms.
-_CONCENTRATIONS = {"GeneralizedPareto": (0.1, 0.2), "VonMises": (0.5, 1.5)}
+# Larger ones overflow a half type, or leave the result as a difference of nearly equal terms.
+_CONCENTRATIONS = {"GeneralizedPareto": (0.1, 0.2), "VonMises": (0.5, 1.5), "Beta": (0.5, 1.5)}
 _FIXED: dict[str, dict[str, Any]] = {
     "Uniform": {"low": 0.5, "high": 3},
     "Binomial": {"total_count": 5},
@@ -25,7 +25,7 @@ _FIXED: dict[str, dict[str, Any]] = {
 
 
 def _parameters(family: Any, draw: Draw) -> dict[str, Tensor]:
-    """Large enough that the means and variances exist."""
+    """Small, since a log-density is a difference of terms that grow with them."""
     wanted = inspect.signature(family).parameters
     names = [name for name in wanted if name not in ("validate_args", "logits")]
     fixed = _FIXED.get(family.__name__, {})
@@ -33,8 +33,10 @@ def _parameters(family: Any, draw: Draw) -> dict[str, Tensor]:
     def value(name: str) -> Tensor:
         if name in fixed:
             return draw.of([fixed[name]] * 3)
-        bounds = {"probs": (0.2, 0.8), "loc": (-1, 1), "scale": (0.3, 0.6), "temperature": (0.5, 1)}.get(name, (5, 9))
-        bounds = _CONCENTRATIONS.get(family.__name__, bounds) if name == "concentration" else bounds
+        bounds = {"probs": (0.2, 0.8), "loc": (-1, 1), "scale": (0.3, 0.6), "temperature": (0.5, 1)}.get(
+            name, (2.5, 3.5)
+        )
+        bounds = _CONCENTRATIONS.get(family.__name__, bounds) if name.startswith("concentration") else bounds
         return draw(3, low=bounds[0], high=bounds[1]) if is_inexact(draw.dtype.name) else draw(3, low=1, high=3)
 
     return {name: value(name) for name in names}
@@ -52,10 +54,9 @@ def _cases(family: Any, member: str, draw: Draw) -> list[Case]:
         if "probs" in on_host:
             on_host["probs"] = on_host["probs"].clamp(0.1, 0.9)
         inside = family(**on_host, validate_args=False).sample((2,))
-        inside = inside if is_inexact(draw.dtype.name) else inside.ceil()  # zero is outside many supports
-        return [
-            call(parameters, draw.of(inside.numpy()) if inside.is_floating_point() else Tensor(inside.numpy(), "int64"))
-        ]
+        # Integer parameters do not make a continuous support integer.
+        dtype = draw.dtype.name if is_inexact(draw.dtype.name) else "fp32"
+        return [call(parameters, exactly(inside.numpy(), dtype if inside.is_floating_point() else "int64"))]
     return [call(parameters)]
 
 

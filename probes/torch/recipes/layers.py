@@ -47,6 +47,13 @@ def _logits(draw: Draw) -> list[Case]:
     return [call(draw.of([[1, 0, 2]] * SAMPLE_SIZE))]
 
 
+@_functional("linear_cross_entropy")
+def _linear_cross_entropy(draw: Draw) -> list[Case]:
+    """OpInfo's logits run to the hundreds, where a half type's rounding decides the loss."""
+    operands = draw(4, 3, low=-1, high=1), draw(5, 3, low=-1, high=1), draw.indices(4, below=5)
+    return [call(*operands, reduction=reduction) for reduction in ("mean", "sum", "none")]
+
+
 @_functional("fold")
 def _fold(draw: Draw) -> list[Case]:
     return [call(draw(1, 8, 12), (4, 5), (2, 2)), call(draw(2, 9, 4), (5, 5), 3, stride=2)]

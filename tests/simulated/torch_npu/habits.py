@@ -85,7 +85,8 @@ def _round_differently(tensor):
 def _last_of_ties(position, default):
     def from_the_end(op, values, *args, **kwargs):
         dim = args[position] if len(args) > position else kwargs.get("dim", default)
-        if not values.dim() or kwargs.get("stable"):
+        # torch finds the first True of a mask with `max`, as in the backward of cumprod.
+        if not values.dim() or kwargs.get("stable") or values.dtype is torch.bool:
             return op(values, *args, **kwargs)
         result = op(values.flip(list(range(values.dim())) if dim is None else dim), *args, **kwargs)
         last = (values.numel() if dim is None else values.shape[dim]) - 1

@@ -155,4 +155,4 @@ class Composite(Kernel):
 
 
 def _layout(host):
-    return host.untyped_storage().data_ptr(), host.untyped_storage().nbytes(), host.shape, host.stride()
+    return host.untyped_storage().data_ptr(), host.untyped_storage().nbytes(), host.shape, host.stride(), host.is_conj()

@@ -23,6 +23,7 @@ def point_at(tensor, host):
 def to_device(host):
     if host.layout is not torch.strided or host.is_quantized:
         raise NotImplementedError("the simulated device has no sparse or quantised tensors")
+    host = torch.zeros(host.shape, dtype=host.dtype) if host._is_zerotensor() else host  # which has no memory
     tensor = point_at(torch._C._acc.create_empty_tensor((0,), host.dtype), host)
     with torch._C._profiler._RecordFunctionFast("device allocation", [tensor]):  # a real kernel's copy would show
         return tensor
