@@ -15,6 +15,15 @@ nav:
     - paddle.Tensor: zh/paddle-3.3.1-methods/paddle-Tensor.md
   - torch 2.13.0 · CPU（x86_64）:
     - torch: zh/torch-2.13.0-cpu/torch.md
+    - torch.Tensor: zh/torch-2.13.0-cpu/torch-Tensor.md
+    - torch.nn: zh/torch-2.13.0-cpu/torch-nn.md
+    - torch.nn.functional: zh/torch-2.13.0-cpu/torch-nn-functional.md
+    - torch.nn.init: zh/torch-2.13.0-cpu/torch-nn-init.md
+    - torch.linalg: zh/torch-2.13.0-cpu/torch-linalg.md
+    - torch.fft: zh/torch-2.13.0-cpu/torch-fft.md
+    - torch.special: zh/torch-2.13.0-cpu/torch-special.md
+    - torch.optim: zh/torch-2.13.0-cpu/torch-optim.md
+    - torch.distributions: zh/torch-2.13.0-cpu/torch-distributions.md
   - 算子:
     - MaskedSelectV3: zh/operators/masked_select_v3.md
     - RadixTopK: zh/operators/radix_top_k.md
@@ -35,6 +44,15 @@ nav:
     - paddle.Tensor: en/paddle-3.3.1-methods/paddle-Tensor.md
   - torch 2.13.0 · CPU (x86_64):
     - torch: en/torch-2.13.0-cpu/torch.md
+    - torch.Tensor: en/torch-2.13.0-cpu/torch-Tensor.md
+    - torch.nn: en/torch-2.13.0-cpu/torch-nn.md
+    - torch.nn.functional: en/torch-2.13.0-cpu/torch-nn-functional.md
+    - torch.nn.init: en/torch-2.13.0-cpu/torch-nn-init.md
+    - torch.linalg: en/torch-2.13.0-cpu/torch-linalg.md
+    - torch.fft: en/torch-2.13.0-cpu/torch-fft.md
+    - torch.special: en/torch-2.13.0-cpu/torch-special.md
+    - torch.optim: en/torch-2.13.0-cpu/torch-optim.md
+    - torch.distributions: en/torch-2.13.0-cpu/torch-distributions.md
   - Operators:
     - MaskedSelectV3: en/operators/masked_select_v3.md
     - RadixTopK: en/operators/radix_top_k.md
@@ -46,6 +64,7 @@ nav:
   - manual/tables.md
   - manual/notes.md
   - manual/method.md
+  - manual/limits.md
   - manual/devices.md
   - manual/paddle.md
   - manual/operators.md
