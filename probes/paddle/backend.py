@@ -26,7 +26,7 @@ from probes.recipe import Check, Recipe
 _FRAGILE = (
     r"scatter|gather|index|put_|take|item__|unpool|as_strided|sparse|resize|set_|lu_|ctc|embedding|cholesky|eig"
     r"|searchsorted|bucketize|multiplex|nll_|cross_entropy|hsigmoid|margin|dice|one_hot|sequence_mask|fractional"
-    r"|lowrank|attention|fill_diag|npair|log_softmax|ormqr|householder|coalesce|indices|values|nnz|dense|crows|cols|view|unfold"
+    r"|lowrank|attention|fill_diag|expand|broadcast_to|npair|log_softmax|ormqr|householder|coalesce|indices|values|nnz|dense|crows|cols|view|unfold"
 )
 _HEAVY = (
     r"linalg|svd|qr|det$|inv|solve|matrix_|pca|lu$|lu_|lstsq|cond|attention|conv|dist$|isin|unique|gamma|tolist|bincount"
