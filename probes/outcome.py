@@ -68,7 +68,8 @@ def _blaming(attempts: list[Attempt], attempt: Attempt, cell: Cell, dtype: str) 
     if attempt is attempts[0] and attempt.unprepared and cell.status is not Status.UNTESTED:
         cell = replace(cell, status=Status.UNTESTED, reason=Reason.INPUT_FAILED)
     # Values from a dead device are leftover memory: neither evidence nor repeatable.
-    return _with_evidence(cell, Attempt(attempt.case, error=attempt.error, repro=attempt.repro), dtype)
+    attempt.mismatch = None
+    return _with_evidence(cell, attempt, dtype)
 
 
 def _with_evidence(cell: Cell, attempt: Attempt, dtype: str) -> Cell:

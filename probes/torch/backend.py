@@ -28,7 +28,7 @@ _FRAGILE = (
 )
 _HEAVY = (
     r"linalg|\.nn\.[A-Z]|svd|qr|det$|inverse|solve|matrix_|pca|lu$|lu_|orgqr|attention|conv|dist$|isin|unique|gamma"
-    r"|zeta|polynomial|tolist|bincount|one_hot|repeat_interleave|histogram|stft|grid_s|space$"
+    r"|zeta|polynomial|tolist|bincount|one_hot|histogram|stft|grid_s|space$"
 )
 
 

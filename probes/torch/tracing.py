@@ -29,7 +29,7 @@ def _collect(events: list[Any], device_kind: str, reached: set[str]) -> bool:
         places = {tensor.device.type for tensor in inputs if isinstance(tensor, _TensorMetadata)}
         # A factory has no tensor to go by, but what it calls in turn has.
         inner = _collect(event.children, device_kind, reached)
-        if is_operator and (device_kind in places or (inner and not places)):
+        if is_operator and "::" in event.name and (device_kind in places or (inner and not places)):
             reached.add(f"{event.name}.{event.overload_name}" if event.overload_name else event.name)
         found |= inner or device_kind in places
     return found

@@ -72,7 +72,7 @@ def _altered(call, alter):
     result = call.compute()
     for tensor in call.kernel.written(result, call.args)[:1]:
         changed = alter(tensor)
-        if not torch.equal(changed, tensor):
+        if not torch.equal(*(t.cdouble() if t.is_complex() else t for t in (changed, tensor))):
             tensor.copy_(changed)
             call.fired()
     return result
