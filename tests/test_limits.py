@@ -132,7 +132,8 @@ PUBLISHED = {
     "addcmul": (refusing("addcmul", "broadcast", None, "int32"), "输入为int32时，不支持广播"),
     "cummin": (fault("cummin", "through_float32", "int32"), "输入为int32时，数值范围在[-16777216, 16777216]内"),
     "tan": (refusing("tan", "abs_above", 65504, "float32", "int32"), "数值范围在[-65504, 65504]内"),
-    "repeat_interleave": (refusing("repeat_interleave", "output_above", 2**22 - 1), "元素个数不超过4194303"),
+    # Its output grows a row at a time, so the bound is the last size that passed, just under 2^22.
+    "repeat_interleave": (refusing("repeat_interleave", "output_above", 2**22 - 1), "元素个数不超过4194288"),
 }
 
 
