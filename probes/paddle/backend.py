@@ -30,7 +30,7 @@ _FRAGILE = (
 )
 _HEAVY = (
     r"linalg|svd|qr|det$|inv|solve|matrix_|pca|lu$|lu_|lstsq|cond|attention|conv|dist$|isin|unique|gamma|tolist|bincount"
-    r"|repeat_interleave|histogram|stft|grid_s|gcd|lcm|householder|ormqr"
+    r"|repeat_interleave|histogram|stft|grid_s|gcd|lcm"
 )
 
 

@@ -11,6 +11,7 @@ import paddle
 
 from probes.book import Book, Cases
 from probes.cases import Case, Draw, call, exactly
+from probes.shared_cases import category_weights
 from probes.statistics import SAMPLE_SIZE
 
 BOOK = Book("paddle")
@@ -159,10 +160,7 @@ def _binomial(draw: Draw) -> list[Case]:
     return [call(draw.of([9] * SAMPLE_SIZE), draw(SAMPLE_SIZE, low=0.2, high=0.6))]
 
 
-@recipe("multinomial")
-def _multinomial(draw: Draw) -> list[Case]:
-    weights = [1, 0, 4, 2, 8]
-    return [call(draw.of(weights), SAMPLE_SIZE, replacement=True), call(draw.of([weights] * 4096), 2)]
+recipe("multinomial")(category_weights)
 
 
 # Examples that repeat an index, leave the result undetermined, or are too large for a quick probe

@@ -8,6 +8,7 @@ import torch
 
 from probes.book import Cases
 from probes.cases import DEVICE, Case, Draw, Tensor, call, exactly
+from probes.shared_cases import category_weights
 from probes.statistics import SAMPLE_SIZE
 from probes.torch.recipes.registry import any_tensor, made, recipe, to_fill
 
@@ -200,10 +201,7 @@ def _normal(draw: Draw) -> list[Case]:
     ]
 
 
-@recipe("multinomial")
-def _multinomial(draw: Draw) -> list[Case]:
-    weights = [1, 0, 4, 2, 8]
-    return [call(draw.of(weights), SAMPLE_SIZE, replacement=True), call(draw.of([weights] * 4096), 2)]
+recipe("multinomial")(category_weights)
 
 
 # Others
