@@ -66,9 +66,7 @@ def _parser() -> argparse.ArgumentParser:
     option("--api", action="append", default=[], metavar="GLOB", help="such as 'torch.log*'; repeatable")
     option("--dtype", action="append", default=[], metavar="D", help="repeatable; default: the 12 in the table")
     option("--depth", choices=["full", "smoke"], default="full", help="smoke: only the forward call on ordinary inputs")
-    option(
-        "--max-elements", type=_positive(int), default=1 << 23, metavar="N", help="of the size search; default: 2^23"
-    )
+    option("--max-elements", type=_positive(int), metavar="N", help="of the size search; default: 2^23")
     option("--jobs", type=_positive(int), metavar="N", help="workers; default: as cores and memory allow")
     option("--timeout", type=_positive(float), default=300.0, metavar="S", help="for one cell; default: 300")
     option("--product", help="the product's name, in place of the one that the chip implies")

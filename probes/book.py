@@ -1,5 +1,6 @@
 """Where a framework's written recipes and checks are registered."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -8,6 +9,7 @@ from typing import Any
 
 from probes.cases import Case, Draw
 from probes.recipe import Check, Recipe
+from probes.standalone import standalone
 
 Cases = Callable[[Draw], list[Case]]
 Function = Callable[..., Any]
@@ -54,7 +56,14 @@ class Book:
         return partial(self._callers[api], target) if api in self._callers else target
 
 
-def as_source(api: str, recipe: Recipe, target: Any) -> Recipe:
-    """Says how a repro script spells the recipe's function, unless the recipe already does."""
-    source = recipe.source or (api if recipe.function is target else f'wrapped("{api}")')
-    return replace(recipe, source=f"in_place({source})" if recipe.in_place else source)
+def finished(api: str, probe: Recipe | Check, target: Any, traits: dict[str, str]) -> Recipe | Check:
+    """With how a repro script spells its function, and each trait whose pattern its name matches."""
+    if isinstance(probe, Check):
+        return probe
+    if not probe.source and probe.function is not target:
+        given = probe.function.args[-1] if isinstance(probe.function, partial) else target  # a property is made anew
+        definitions = partial(standalone, "calling_code", probe.function, {id(given): api})
+        probe = replace(probe, source="calling_code()", definitions=definitions)
+    source = probe.source or api
+    flags: dict[str, Any] = {trait: bool(re.search(pattern, api)) for trait, pattern in traits.items()}
+    return replace(probe, source=f"in_place({source})" if probe.in_place else source, **flags)

@@ -15,6 +15,7 @@ class Tensor:
     dtype: str
     on_host: bool = False  # an operand that must stay on the CPU, or a result found there
     layout: str = ""  # "transposed" or "strided": the same values, not contiguous
+    grown_from: tuple[Array, str] | None = None  # its few rows, "drawn" or "sorted": short enough for a script
 
     def stored(self) -> "Tensor":
         """The contiguous tensor of which this one is a view. Moving a view would make it contiguous."""

@@ -116,6 +116,22 @@ def _qr(case: Case, result: list[Tensor]) -> list[Tensor]:
     return [_like(result[1], q @ r), _like(result[1], np.abs(r)), _gram(result[0], q)]
 
 
+def _lu(case: Case, result: list[Tensor]) -> list[Tensor]:
+    """Libraries choose complex pivots by different norms, so the factors are multiplied back."""
+    if result[1].values.dtype.kind != "i":  # P, L and U
+        order, lower, upper = (wide(tensor.values) for tensor in result)
+        return [_like(result[1], order @ lower @ upper if order.size else lower @ upper)]
+    packed, pivots = wide(result[0].values), result[1].values
+    rows, rank = packed.shape[-2], min(packed.shape[-2:])
+    product = (np.tril(packed[..., :rank], -1) + np.eye(rows, rank)) @ np.triu(packed[..., :rank, :])
+    for row in reversed(range(rank)):
+        other = pivots[..., row, None, None] - 1
+        swapped = np.take_along_axis(product, other, -2)
+        np.put_along_axis(product, other, product[..., row : row + 1, :].copy(), -2)
+        product[..., row : row + 1, :] = swapped
+    return [_like(result[0], product)]
+
+
 def _orthonormal(case: Case, result: list[Tensor]) -> list[Tensor]:
     """Trailing axes count as one, and the shorter side is the orthonormal one."""
     values = np.atleast_1d(wide(result[0].values))
@@ -170,5 +186,6 @@ UNIQUE = Judge(_unique)
 EIGEN = Judge(_eigen)
 ORTHONORMAL = Judge(_orthonormal)
 QR = Judge(_qr)
+LU = Judge(_lu, only_ties=True)
 PERMUTATION = Judge(_permutation)
 CATEGORIES = Judge(_categories, statistical=True)

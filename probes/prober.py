@@ -15,6 +15,7 @@ from probes.outcome import grave_error, verdict
 from probes.recipe import Check, Recipe
 from probes.scrub import describe
 from probes.service import DeviceService
+from probes.standalone import standalone
 from probes.steps import STEPS, Unprepared, cause
 from probes.trial import Attempt, Trial
 
@@ -105,7 +106,8 @@ class Prober(DeviceService):
 
     def _check(self, api: str, check: Check, depth: Depth) -> _Finding:
         def repro() -> str:
-            return f'def call():\n    return wrapped("{api}")(device if device == "cpu" else device + ":0")\n'
+            calling = 'def call():\n    return check()(device if device == "cpu" else device + ":0")\n'
+            return f"{calling}\n{standalone('check', check.function, {})}"
 
         def on_device() -> Attempt:
             STEPS.announce(Stage.CALL, repro=repro)

@@ -30,9 +30,12 @@ class Recipe:
     judge: Judge = field(default_factory=Judge)
     in_place: bool = False  # the first argument is the result
     source: str = ""  # `function` as an expression, for a repro script
+    definitions: Callable[[], str] = str  # of the names in `source`
     # Its operands' values or shapes obey rules that nothing checks, such as indices that must not repeat.
     fragile: bool = False
     heavy: bool = False  # its work grows faster than its output, or with its values
+    stepwise: bool = False  # each row of its input costs a step of its own, or attends to every other row
+    rigid: bool = False  # other arguments describe its operands' contents, and nothing checks that they agree
 
 
 @dataclass(frozen=True)

@@ -1,64 +1,67 @@
 """A failing case as Python source. `matrix.formats.repro_script` wraps it into a script."""
 
 import math
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from matrix.model.cells import Reason
 from matrix.model.dtypes import LONG_NAMES
 from probes.cases import Case, DType, Tensor, TheDevice
 from probes.compare import Mismatch
 from probes.numerics import converted, is_inexact
 from probes.recipe import Recipe
+from probes.standalone import standalone
 
 _POOL = 7  # values that a simplified operand repeats
-_MAX_LITERAL = 600
 
 
-def source_of(
-    recipe: Recipe, case: Case, mismatch: Mismatch | None, widened: dict[str, str], is_valid: Callable[[Case], bool]
-) -> str:
+def source_of(recipe: Recipe, case: Case, mismatch: Mismatch | None, widened: dict[str, str]) -> str:
     """Defines `call()`, and how its results are to be compared."""
-    pooled = case.map_tensors(lambda tensor: _pooled(tensor, values_matter=mismatch is not None))
-    huge = any(tensor.values.size > _MAX_LITERAL for tensor in case.tensors())
-    case = pooled if huge or is_valid(pooled) else case
-    arguments = [*map(_literal, case.args), *(f"{name}={_literal(value)}" for name, value in case.kwargs.items())]
-    lines = [f"def call():\n    return {recipe.source}({', '.join(arguments)})\n"]
-    if recipe.judge.statistical:
-        lines.append('COMPARE = "moments"' if mismatch else 'COMPARE = "shapes"')
-    elif recipe.judge.canonical and not mismatch:
+    function, lines = recipe.source, [recipe.definitions()]
+    if not mismatch or mismatch.reason not in (Reason.VALUES, Reason.DISTRIBUTION):
         lines.append('COMPARE = "shapes"')
-    elif mismatch and mismatch.difference and math.isfinite(size := float(mismatch.difference.max_abs)):
-        lines.append(f"ATOL, RTOL = {size / (10 if huge else 2):.2g}, 0")
+    else:
+        if recipe.judge.canonical:
+            function = f"judged({function}, canonical_form())"
+            lines.append(standalone("canonical_form", recipe.judge.canonical, {}))
+        if recipe.judge.statistical:
+            lines.append('COMPARE = "draws"')
+        elif mismatch.difference and math.isfinite(size := float(mismatch.difference.max_abs)):
+            lines.append(f"ATOL, RTOL = {size / 2:.2g}, 0")
     if widened:
         lines.append(f"ON_CPU = { ({LONG_NAMES[old]: LONG_NAMES[new] for old, new in widened.items()}) }")
-    return "\n".join(lines)
+    arguments = [*map(_literal, case.args), *(f"{name}={_literal(value)}" for name, value in case.kwargs.items())]
+    return "\n".join([f"def call():\n    return {function}({', '.join(arguments)})\n", *filter(None, lines)])
 
 
-def _pooled(tensor: Tensor, values_matter: bool) -> Tensor:
-    values = tensor.values
-    ordinary = is_inexact(tensor.dtype) and bool((np.abs(values) < 100).all())
-    if values.size <= _MAX_LITERAL and (values_matter or not ordinary):
-        return tensor
-    pool = values.reshape(-1)[:_POOL]
-    pool = (
-        converted(np.round(pool.astype(complex if values.dtype.kind == "c" else float), 2), tensor.dtype)
-        if ordinary
-        else pool
-    )
-    return replace(tensor, values=np.resize(pool, values.shape))
+def simplified(case: Case, dtype: str, recipe: Recipe) -> Case | None:
+    """Each operand of ordinary data repeats a few round values, which makes a script short."""
+
+    def is_ordinary(tensor: Tensor) -> bool:
+        data = is_inexact(tensor.dtype) or (tensor.dtype == dtype and not recipe.fragile)
+        return data and not tensor.grown_from and tensor.values.size > _POOL and bool((abs(tensor.values) < 256).all())
+
+    def pooled(tensor: Tensor) -> Tensor:
+        pool = tensor.values.reshape(-1)[:_POOL]
+        rounded = np.round(pool.astype(complex if pool.dtype.kind == "c" else float), 2)
+        return replace(tensor, values=np.resize(converted(rounded, tensor.dtype), tensor.values.shape))
+
+    ordinary = list(filter(is_ordinary, case.tensors()))
+    return case.map_tensors(lambda tensor: pooled(tensor) if tensor in ordinary else tensor) if ordinary else None
 
 
 def _literal(value: Any) -> str:
     if isinstance(value, Tensor):
-        flat = value.values.reshape(-1)
+        rows, grown = value.grown_from if value.grown_from and value.values.size else (value.values, "")
+        flat = rows.reshape(-1)
         repeats = np.array_equal(flat, np.resize(flat[:_POOL], flat.size), equal_nan=is_inexact(value.dtype))
         # NumPy prints the fewest digits that give the value back in its own type.
-        numbers = ", ".join(map(str, flat[:_POOL] if repeats else flat))
+        numbers = ", ".join(map(str, flat[:_POOL] if repeats and not grown else flat))
         options = f', layout="{value.layout}"' * bool(value.layout) + ", on_host=True" * value.on_host
-        return f'tensor([{numbers}], {list(value.values.shape)}, "{LONG_NAMES[value.dtype]}"{options})'
+        listed = f"{grown}_rows([{numbers}], {list(value.values.shape)})" if grown else f"[{numbers}]"
+        return f'tensor({listed}, {list(value.values.shape)}, "{LONG_NAMES[value.dtype]}"{options})'
     if isinstance(value, DType):
         return f'dtype("{LONG_NAMES[value.name]}")'
     if isinstance(value, TheDevice):

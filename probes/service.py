@@ -54,9 +54,8 @@ class DeviceService:
         """The cell to report instead, if some error was grave or the device no longer works."""
         if grave := grave_error(attempts, dtype, depth, self.backend.quirks):
             return grave
-        listener, STEPS.listener = STEPS.listener, None  # whatever kills the canary was left behind by the calls
-        trouble = self._trouble() if attempts else ""
-        STEPS.listener = listener
+        with STEPS.unannounced():  # whatever kills the canary was left behind by the calls
+            trouble = self._trouble() if attempts else ""
         return left_unusable(attempts, dtype, depth, trouble) if trouble else None
 
     def with_fallback(self, cell: Cell, sighting: Sighting) -> Cell:

@@ -25,6 +25,14 @@ class _Steps:
             self.current = Step(stage, case(), self.key, repro())
             self.listener(self.current)
 
+    @contextmanager
+    def unannounced(self) -> Iterator[None]:
+        listener, self.listener = self.listener, None
+        try:
+            yield
+        finally:
+            self.listener = listener
+
 
 STEPS = _Steps()
 

@@ -1,7 +1,7 @@
 """When two float results differ: is that more than rounding can explain?
 
 A float64 result decides. An element passes if its error is of the order of the CPU's own, or of what a
-last-bit change of the inputs does to it, with a floor of a few ULP of the result's overall magnitude.
+last-bit change of the inputs does to it, with a floor in ULP of the result's overall magnitude.
 """
 
 from collections.abc import Callable
@@ -14,6 +14,10 @@ from probes.cases import Case, Tensor
 from probes.numerics import Array, at_precision, bits, converted, epsilon, is_inexact, smallest_normal, widest
 
 _PERTURBATIONS = 8
+_LONG_SUM = 2048
+# By significand: the floor in ULP, and the most that a long sum raises it to. Fused kernels use fast
+# approximations, as cuDNN's LSTM does; the floor stays well below the rounding of the next narrower type.
+_FLOORS = {24: (256, 2.0**-9), 53: (4096, 2.0**-30)}
 
 Evaluate = Callable[[Case], list[Tensor] | None]
 
@@ -87,9 +91,7 @@ def beyond_rounding(
 ) -> Array:
     """A mask of the elements of `actual` that computing in `precision` does not explain."""
     actual, expected = wide(actual), wide(expected)
-    floor = _floor(expected, precision)
-    if bits(precision) > 16:  # the error of a long sum grows with the root of its length, in any order
-        floor = floor * max(1.0, np.sqrt(truth.largest_input / expected.size) / 8)
+    floor = _floor(expected, precision, truth.largest_input)
     if expected.size == 1 and np.abs(expected).max() < 1e-3 * truth.magnitude:
         # A lone value has no overall magnitude, and this one is what is left after far larger terms cancel.
         floor = floor + _ulps(precision) * epsilon(precision) * truth.magnitude
@@ -136,12 +138,15 @@ def _ulps(precision: str) -> int:
     return 16 if bits(precision) > 16 else 3 if bits(precision) > 4 else 1
 
 
-def _floor(expected: Array, precision: str) -> Array:
+def _floor(expected: Array, precision: str, terms: int = 0) -> Array:
+    ulps, most = _FLOORS.get(bits(precision), (_ulps(precision), 2.0**-4))
+    relative = ulps * epsilon(precision)
+    if terms > _LONG_SUM:  # each term may add its rounding, and all in one direction
+        relative = max(relative, min(2 * terms * epsilon(precision), most))
     size = _finite(np.abs(expected))
-    # Devices may flush subnormals to zero.
     return np.asarray(
-        _ulps(precision) * epsilon(precision) * np.maximum(size, size.mean()) + smallest_normal(precision)
-    )
+        relative * np.maximum(size, size.mean()) + smallest_normal(precision)
+    )  # subnormals may be flushed
 
 
 def _allowance(noise: Array, precision: str) -> Array:

@@ -1,5 +1,6 @@
 """One cell's cases: run on the CPU, then on the device, and compared."""
 
+import contextlib
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -16,7 +17,7 @@ from probes.compare import Comparison, Mismatch
 from probes.execution import Result, execute
 from probes.numerics import bits, kind
 from probes.recipe import Recipe
-from probes.repro import source_of
+from probes.repro import simplified, source_of
 from probes.steps import STEPS, Unprepared
 
 MAX_CASES = 10
@@ -89,12 +90,15 @@ class Trial:
         return []
 
     def works_in_some_dtype(self) -> bool:
-        others = (replace(self, dtype=dtype, cpu_refusals=[]) for dtype in ("fp32", *DTYPES))
-        return any(other.accepted_by_cpu(other.candidates()[:3]) for other in others)
+        return any(map(self.works_in, ("fp32", *DTYPES)))
+
+    def works_in(self, dtype: str) -> bool:
+        other = replace(self, dtype=dtype, saturates=False, cpu_refusals=[])
+        return bool(other.accepted_by_cpu(other.candidates()[:3]))
 
     def refused_for_dtype(self) -> bool:
         """Whether the CPU refused some case that it takes in fp64: the dtype is then only partly usable."""
-        return any(self._values_on_cpu(a.case.recast(self.dtype, "fp64")) for a in self.cpu_refusals[:MAX_CASES])
+        return any(self.values_on_cpu(a.case.recast(self.dtype, "fp64")) for a in self.cpu_refusals[:MAX_CASES])
 
     def run_on_device(self, attempts: list[Attempt]) -> None:
         self._seed(self.device, 1)
@@ -113,15 +117,27 @@ class Trial:
                 expected, case = attempt.expected, attempt.case
                 if attempt.reference_dtype:
                     expected = _narrowed(expected, attempt.actual)
-                comparison = Comparison(case, self.dtype, self.recipe.judge, self._values_on_cpu, self.saturates)
+                comparison = Comparison(case, self.dtype, self.recipe.judge, self.values_on_cpu, self.saturates)
                 attempt.mismatch = comparison.mismatch(expected, attempt.actual)
 
     def _repro(self, attempt: Attempt, wider: str) -> str:
-        def is_valid(case: Case) -> bool:
-            return self.try_on_cpu(case.recast(self.dtype, wider or self.dtype)) is not None
+        if not self.recipe.source:
+            return ""
+        with STEPS.unannounced():
+            simplest = self._simplified(attempt, wider) or attempt
+        return source_of(self.recipe, simplest.case, simplest.mismatch, {self.dtype: wider} if wider else {})
 
-        widened = {self.dtype: wider} if wider else {}
-        return source_of(self.recipe, attempt.case, attempt.mismatch, widened, is_valid) if self.recipe.source else ""
+    def _simplified(self, attempt: Attempt, wider: str) -> Attempt | None:
+        """The attempt with a few round values, if that is valid and, where values were wrong, is wrong too."""
+        case = simplified(attempt.case, self.dtype, self.recipe)
+        if case is None or not (expected := self.try_on_cpu(case.recast(self.dtype, wider or self.dtype))):
+            return None
+        again = Attempt(case, expected, wider)
+        if attempt.mismatch:
+            self.run_on_device([again])
+            with contextlib.suppress(IndexError, ValueError):  # the CPU's own result fails its judge
+                self.compare([again])
+        return again if bool(again.mismatch) == bool(attempt.mismatch) else None
 
     def try_on_cpu(self, case: Case) -> Result | None:
         STEPS.announce(Stage.REFERENCE)
@@ -131,7 +147,7 @@ class Trial:
         except Exception:
             return None
 
-    def _values_on_cpu(self, case: Case) -> list[Tensor] | None:
+    def values_on_cpu(self, case: Case) -> list[Tensor] | None:
         result = self.try_on_cpu(case)
         return result.tensors if result else None
 

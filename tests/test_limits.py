@@ -118,6 +118,17 @@ def test_whole(tmp_path, capsys, name):
         assert_repro_tells_them_apart(tmp_path, api, faults)
 
 
+@pytest.mark.whole
+def test_indices_that_wrap_past_two_to_the_31_are_found_on_request(tmp_path):
+    apis = ["abs", "neg", "sign", "bitwise_not", "ceil", "floor", "trunc", "round", "relu", "logical_not"]
+    faults = [fault(api, "wrapped_index", when="size_above", bound=2**31) for api in apis]
+    options = ["--depth=full", "--jobs=1", f"--max-elements={2**31 + 64}"]
+    run = probe(tmp_path, apis, ["int8"], *options, npu={"faults": faults})
+    bounds = [limit.bound for row in run.results.values() for limit in row["int8"].limits if limit.kind == "size"]
+    assert len(bounds) == 10
+    assert all(2**31 <= bound < 2**31 + 64 for bound in bounds)
+
+
 def refusing(kernel, when, bound, *dtypes):
     return fault(kernel, "unsupported", *dtypes, when=when, bound=bound)
 
@@ -132,8 +143,7 @@ PUBLISHED = {
     "addcmul": (refusing("addcmul", "broadcast", None, "int32"), "输入为int32时，不支持广播"),
     "cummin": (fault("cummin", "through_float32", "int32"), "输入为int32时，数值范围在[-16777216, 16777216]内"),
     "tan": (refusing("tan", "abs_above", 65504, "float32", "int32"), "数值范围在[-65504, 65504]内"),
-    # Its output grows a row at a time, so the bound is the last size that passed, just under 2^22.
-    "repeat_interleave": (refusing("repeat_interleave", "output_above", 2**22 - 1), "元素个数不超过4194288"),
+    "repeat_interleave": (refusing("repeat_interleave", "output_above", 2**22 - 1), "元素个数不超过4194303"),
 }
 
 

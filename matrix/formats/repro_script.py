@@ -139,12 +139,47 @@ def steps(kind):
 
     return take
 """,
+    "drawn_rows(": """
+def drawn_rows(values, shape):
+    rows = np.reshape(values, [-1, *shape[1:]])
+    return rows[np.random.default_rng(0).integers(len(rows), size=min(shape[0], 1_000_003))]
+""",
+    "sorted_rows(": """
+def sorted_rows(values, shape):
+    rows = np.reshape(values, [-1, *shape[1:]])
+    return rows[np.arange(shape[0]) * len(rows) // shape[0]]
+""",
+    "judged(": '''
+@dataclasses.dataclass
+class Tensor:
+    values: object
+    dtype: object
+
+
+def judged(function, canonical):
+    """Several results are valid here, so they are compared in a form that all of those share."""
+
+    def held(value):
+        return Tensor(fetch(value), value.dtype) if hasattr(value, "numpy") else value
+
+    def in_canonical_form(*args, **kwargs):
+        def argument(position, *names, default=None):
+            given = [*args[position : position + 1]] if position is not None else []
+            return [*given, *(kwargs[name] for name in names if name in kwargs), default][0]
+
+        case = types.SimpleNamespace(args=[*map(held, args)], kwargs=kwargs, argument=argument)
+        return [part.values for part in canonical(case, [*map(held, flat(function(*args, **kwargs)))])]
+
+    return in_canonical_form
+''',
+    # Runs of format 1 hold this.
     "wrapped(": '''
 def wrapped(api):
     """This API is not simply called, so the calling code comes from npu-support-matrix."""
     return importlib.import_module(f"probes.{api.split('.')[0]}.catalogue").probe_for(api).function
 ''',
 }
+_IMPORTS = {"wrapped(": "importlib", "judged(": "dataclasses, types"}
 _MAIN = """
 results = []
 for device in ("cpu", DEVICE):
@@ -153,14 +188,21 @@ assert len(results[0]) == len(results[1]), "another number of results"
 for expected, actual in zip(*results):
     if hasattr(expected, "numpy"):
         assert ON_CPU or actual.dtype == expected.dtype, f"got {actual.dtype}, expected {expected.dtype}"
+        assert "cpu" not in str(getattr(actual, "place", None) or actual.device) or DEVICE == "cpu", "left on the CPU"
         expected, actual = fetch(expected), fetch(actual)
     expected, actual = np.asarray(expected), np.asarray(actual)
     assert actual.shape == expected.shape, f"got the shape {actual.shape}, expected {expected.shape}"
-    if COMPARE == "moments":
-        np.testing.assert_allclose([actual.mean(), actual.std()], [expected.mean(), expected.std()], atol=0.05 * expected.std())
+    if COMPARE in ("draws", "moments") and actual.size > 1:
+        for part in (np.real, np.imag):
+            ours, theirs = (np.sort(part(draws).astype(float), axis=None) for draws in (actual, expected))
+            gap = np.abs(np.searchsorted(ours, theirs, "right") - np.searchsorted(theirs, theirs, "right")).max()
+            assert gap < 3.5 * ours.size**0.5 + ours.size / 128, "the draws have another distribution"
+            for power in (1, 2):
+                a, b = (ours - theirs.mean()) ** power, (theirs - theirs.mean()) ** power
+                assert abs(a.mean() - b.mean()) <= 5 * ((a.var() + b.var()) / a.size) ** 0.5 + abs(b).mean() / 128
     elif COMPARE == "values" and expected.dtype.kind in "fc":
         np.testing.assert_allclose(actual, expected, atol=ATOL, rtol=RTOL)
-    elif COMPARE == "values":
+    elif COMPARE != "shapes":
         np.testing.assert_array_equal(actual, expected)
 print("The device agrees with the CPU.")
 """
@@ -168,13 +210,16 @@ print("The device agrees with the CPU.")
 
 def repro_script(environment: Environment, title: str, message: str, source: str) -> str:
     facts = [title, f"{product_name(environment, 'en')}; {versions(environment, 'en')}", message]
-    imports = ["import importlib"] * ("wrapped(" in source) + ["from math import inf, nan", "", "import numpy as np"]
+    imports = [f"import {module}" for use, module in _IMPORTS.items() if use in source]
+    imports += ["from math import inf, nan", "", "import numpy as np"]
     imports.append(f"import {environment.framework}")
     if "torch_npu" in environment.versions:
         imports.append("import torch_npu")
     settings = f'DEVICE = {environment.device!r}\nCOMPARE, ATOL, RTOL, ON_CPU = "values", 0.1, 0.1, {{}}'
     if environment.settings.get("hf32") == "off":
         settings += "\ntorch.npu.conv.allow_hf32 = torch.npu.matmul.allow_hf32 = False"
+    if environment.settings.get("tf32") == "off" and environment.framework == "torch":
+        settings += "\ntorch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = False"
     helpers = [_FRAMEWORKS[environment.framework], _TENSOR, *(code for use, code in _HELPERS.items() if use in source)]
     if "gradients(" not in source and "in_place(" not in source:
         start, end = helpers[0].index("def is_float"), helpers[0].index("def run")

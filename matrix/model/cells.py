@@ -126,6 +126,7 @@ class Cell(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     # At full depth. With limits, the status is the worst of theirs and plain cases pass.
     limits: tuple[Limit, ...] = ()
     largest: int = 0  # the most elements that passed, in an input or result
+    cleared: str = ""  # the other extremes that passed, as in `rank=8 range=60000 empty sorted=False`
     backward: "Cell | None" = None
     operators: tuple[str, ...] = ()  # that the plain cases reach; kept in one cell of each API
 
@@ -133,6 +134,19 @@ class Cell(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     def listed(self) -> bool:
         """Whether the table names this dtype under 支持."""
         return self.status in WORKS or bool(self.limits)
+
+    def clears(self, limit: Limit) -> bool:
+        """Whether a case beyond this limit ran and passed."""
+        words = self.cleared.split()
+        if limit.bound is not None:
+            reached = (int(word.partition("=")[2]) for word in words[:2] if word.startswith(f"{limit.kind}="))
+            return next(reached, self.largest if limit.kind is LimitKind.SIZE else 0) > limit.bound
+        beyond = {
+            LimitKind.ARGUMENT: f"{limit.name}={limit.value}",
+            LimitKind.INDEX_DTYPE: f"index={limit.value}",
+            LimitKind.NOT_FINITE: limit.value,
+        }
+        return beyond.get(limit.kind, limit.kind) in words
 
 
 Row = dict[str, Cell]
@@ -143,13 +157,18 @@ Evidence = TypeVar("Evidence", Cell, Limit)
 
 
 def with_messages(cell: Cell, change: Callable[[str], str]) -> Cell:
-    """The cell with `change` applied to every message and repro in it."""
+    """The cell with `change` applied to each of its long texts, which many cells share."""
 
     def changed(evidence: Evidence) -> Evidence:
         message, repro = (text and change(text) for text in (evidence.message, evidence.repro))
         return replace(evidence, message=message, repro=repro) if message or repro else evidence
 
-    if cell.limits or cell.backward:
+    if cell.limits or cell.backward or cell.cleared:
         backward = cell.backward and with_messages(cell.backward, change)
-        cell = replace(cell, limits=tuple(map(changed, cell.limits)), backward=backward)
+        cell = replace(
+            cell,
+            limits=tuple(map(changed, cell.limits)),
+            backward=backward,
+            cleared=cell.cleared and change(cell.cleared),
+        )
     return changed(cell)

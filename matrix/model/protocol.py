@@ -8,6 +8,7 @@ from matrix.model.report import Outcome
 from matrix.model.run import Environment, SilentKernel
 
 MAX_ELEMENTS_VARIABLE = "MATRIX_MAX_ELEMENTS"
+DEFAULT_MAX_ELEMENTS = 1 << 23
 
 
 @dataclass(frozen=True)

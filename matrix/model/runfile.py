@@ -13,7 +13,7 @@ from matrix.model.errors import UserError
 from matrix.model.files import json_by_lines, read_json, write_atomically
 from matrix.model.run import Environment, Run, SilentKernel
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # version 1 lacks only optional fields
 _DTYPE_COLUMNS = {NO_DTYPE, *LONG_NAMES}
 
 

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from matrix.model.cells import Cell, Depth, Reason, Status
 from matrix.model.errors import UserError
 from matrix.model.inventory import write_inventory
-from matrix.model.protocol import MAX_ELEMENTS_VARIABLE, Launch, Survey
+from matrix.model.protocol import DEFAULT_MAX_ELEMENTS, MAX_ELEMENTS_VARIABLE, Launch, Survey
 from matrix.model.run import UNKNOWN_CHIP, Environment, Run, is_deep
 from matrix.model.runfile import read_run, write_run
 from matrix.runner.journal import Journal
@@ -34,7 +34,7 @@ class Request:
     timeout: float
     product: str | None
     methods: bool
-    max_elements: int
+    max_elements: int | None
     data: Path
     out: Path | None
 
@@ -77,7 +77,8 @@ def _launch(request: Request) -> Launch:
     launch = launch_for(request.framework, request.device)
     if not request.methods:
         return dataclasses.replace(
-            launch, variables=launch.variables | {MAX_ELEMENTS_VARIABLE: str(request.max_elements)}
+            launch,
+            variables=launch.variables | {MAX_ELEMENTS_VARIABLE: str(request.max_elements or DEFAULT_MAX_ELEMENTS)},
         )
     if not launch.method_service or request.device != "cpu":
         raise UserError("--methods compares Paddle's classes on the CPU. Use `--framework paddle --methods`.")

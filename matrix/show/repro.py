@@ -12,25 +12,25 @@ from matrix.wording.limits import compact
 
 
 def repro(found: list[tuple[str, Run]], dtype: str | None, number: int) -> str:
-    failures = [
+    listed = [
         (f"{api} {label}", failure, run)
         for api, run in found
-        for label, failure in _failures({d: cell for d, cell in run.results[api].items() if dtype in (None, d)})
+        for label, failure in failures({d: cell for d, cell in run.results[api].items() if dtype in (None, d)})
     ]
-    if not failures:
+    if not listed:
         raise UserError(f"{found[0][0]} has no failing cell{f' in {dtype}' if dtype else ''}, so there is no repro.")
-    if number > len(failures):
-        raise UserError(f"there are only {len(failures)} repros.")
-    if len(failures) > 1:
-        listed = (
-            f"  {position}: {title} on {run.environment.slug}" for position, (title, _, run) in enumerate(failures, 1)
+    if number > len(listed):
+        raise UserError(f"there are only {len(listed)} repros.")
+    if len(listed) > 1:
+        titles = (
+            f"  {position}: {title} on {run.environment.slug}" for position, (title, _, run) in enumerate(listed, 1)
         )
-        print(f"This is repro {number}. `--repro N` gives another:", *map(printable, listed), sep="\n", file=sys.stderr)
-    title, failure, run = failures[number - 1]
+        print(f"This is repro {number}. `--repro N` gives another:", *map(printable, titles), sep="\n", file=sys.stderr)
+    title, failure, run = listed[number - 1]
     return repro_script(run.environment, title, failure.message, failure.repro)
 
 
-def _failures(row: Row) -> Iterator[tuple[str, Cell | Limit]]:
+def failures(row: Row) -> Iterator[tuple[str, Cell | Limit]]:
     for dtype, cell in row.items():
         named: list[tuple[str, Cell | Limit | None]] = [(f"{cell.status}", cell)]
         named += [(f"{limit.status} beyond {compact(limit)}", limit) for limit in cell.limits]

@@ -25,6 +25,7 @@ def backward_recipe(backend: Backend, forward: Recipe, passed: list[Attempt]) ->
         partial(_cases, forward.judge, passed),
         Judge(gradient=True),
         source=f"gradients({forward.source})",
+        definitions=forward.definitions,
     )
 
 

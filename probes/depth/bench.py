@@ -1,11 +1,12 @@
 """Trying one derived case, on the CPU and then on the device."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from matrix.model.cells import Cell, Depth, Status
 from probes.cases import Case
-from probes.compare import Comparison
+from probes.depth.doubts import is_in_doubt
+from probes.judges import UNINITIALISED
 from probes.outcome import verdict
 from probes.steps import STEPS
 from probes.trial import Attempt, Trial
@@ -36,6 +37,11 @@ class Bench:
     lost: dict[str, Cell]  # steps that cost earlier workers their lives
     aftermath: Callable[[list[Attempt]], Cell | None]
     excluded: Callable[[Case], bool] = field(default=lambda case: False)
+    passed: list[Case] = field(default_factory=list)  # the small ones
+
+    def without_values(self) -> "Bench":
+        """The same bench, comparing only what is not a value: shapes, dtypes and whether the call runs."""
+        return replace(self, trial=replace(self.trial, recipe=replace(self.trial.recipe, judge=UNINITIALISED)))
 
     def first_valid(self, key: str, cases: Iterable[Case | None]) -> Tried | None:
         tried = (self.run(f"{key}/{way}", case) for way, case in enumerate(cases) if case)
@@ -57,10 +63,13 @@ class Bench:
         except (IndexError, ValueError):  # the CPU's own result fails its judge, so the input was not valid
             return None
         if not attempt.troubled:
+            self.passed += [] if key.startswith("size") else [case]
             return Tried(attempt, None)
         if grave := self.aftermath([attempt]):
             raise Suspect(grave)
-        if attempt.unprepared or (attempt.mismatch and not self._is_determined(attempt)):
+        if attempt.unprepared or (
+            attempt.mismatch and is_in_doubt(self.trial, attempt, lambda case: self._with_reference(case).expected)
+        ):
             return None
         attempt.reference_dtype = ""  # the plain cases have shown that the device takes this dtype
         return Tried(attempt, verdict([attempt], self.trial.dtype, Depth.FULL))
@@ -68,11 +77,3 @@ class Bench:
     def _with_reference(self, case: Case) -> Attempt:
         asked = case.recast(self.trial.dtype, self.reference_dtype) if self.reference_dtype else case
         return Attempt(case, self.trial.try_on_cpu(asked), self.reference_dtype)
-
-    def _is_determined(self, attempt: Attempt) -> bool:
-        """A framework may accept an input that it should refuse, and then return leftover memory."""
-        comparison = Comparison(attempt.case, self.trial.dtype, self.trial.recipe.judge, lambda case: None)
-        again = (self._with_reference(attempt.case).expected for _ in range(3))
-        return all(
-            result and attempt.expected and not comparison.mismatch(attempt.expected, result) for result in again
-        )

@@ -1,7 +1,6 @@
-"""Limits that are a number: rank, value range and size. Each is found by bisection, so both sides were run."""
+"""Limits that are a number: rank and value range. Each is found by bisection, so both sides were run."""
 
 from collections.abc import Callable, Iterator
-from itertools import chain
 
 import numpy as np
 
@@ -13,7 +12,6 @@ from probes.numerics import carrier, is_complex, is_inexact, kind
 from probes.trial import Attempt
 
 MAX_RANK = 8
-_UNALIGNED, _ALIGNED = 4099, 4096
 
 
 def limit(kind_: LimitKind, failed: Tried, bound: int | None = None, name: str = "", value: str = "") -> Limit:
@@ -23,10 +21,14 @@ def limit(kind_: LimitKind, failed: Tried, bound: int | None = None, name: str =
     return Limit(kind_, status, bound, name, value, cell.case, cell.message, cell.difference, cell.repro)
 
 
-def _bisect(passing: int, failing: int, failed: Tried, run: Callable[[int], Tried | None]) -> tuple[int | None, Tried]:
+def bisect(
+    passing: int, failing: int, failed: Tried, run: Callable[[int], Tried | None], round_first: bool = False
+) -> tuple[int | None, Tried]:
     """The last level that passes, if it can be pinned, and the first failure. A hang is too slow to pin."""
+    power = 1 << (failing.bit_length() - 1)
+    guesses = (power, power - 1, power + 1) if round_first else ()
     while failing - passing > 1 and failed.failure and failed.failure.status is not Status.TIMEOUT:
-        middle = (passing + failing) // 2
+        middle = next((guess for guess in guesses if passing < guess < failing), (passing + failing) // 2)
         if (tried := run(middle)) is None:
             break
         if tried.failure:
@@ -77,7 +79,9 @@ def _range_of(bench: Bench, number: int, base: Case, magnitudes: list[int]) -> L
             and any(kind(t.dtype) == "int" for t in results)
         ):
             return False  # a large float cast to an integer is undefined
-        return all(np.isfinite(tensor.values).all() for tensor in results)  # where overflow begins is the library's
+        # Where overflow begins is the library's, and a wider reference does not overflow where the device must.
+        most = np.finfo(carrier(dtype)).max / 4 if attempt.reference_dtype and is_inexact(dtype) else np.inf
+        return all((np.abs(tensor.values) < most).all() for tensor in results)
 
     def run(magnitude: int) -> Tried | None:
         return bench.run(f"range {number} {magnitude}", variants.with_magnitude(base, magnitude), defined)
@@ -90,7 +94,7 @@ def _range_of(bench: Bench, number: int, base: Case, magnitudes: list[int]) -> L
         if not tried.failure:
             passing = magnitude
         elif is_inexact(dtype):
-            bound, failed = _bisect(passing, magnitude, tried, run)
+            bound, failed = bisect(passing, magnitude, tried, run)
             if bound is None:
                 return limit(LimitKind.UNEXPLAINED, failed)
             return limit(
@@ -98,75 +102,9 @@ def _range_of(bench: Bench, number: int, base: Case, magnitudes: list[int]) -> L
             )
         else:
             # Odd values only: past 2^24, a float32 still holds every even one for a while.
-            half, failed = _bisect((passing - 1) // 2, magnitude // 2, tried, lambda level: run(2 * level + 1))
+            half, failed = bisect((passing - 1) // 2, magnitude // 2, tried, lambda level: run(2 * level + 1))
             if half is None:
                 return limit(LimitKind.UNEXPLAINED, failed)
             between = run(2 * half + 2)
             return limit(LimitKind.RANGE, failed, 2 * half + (2 if between and not between.failure else 1))
     return None
-
-
-class Sizes:
-    """Grows one case along its first axis. `largest` is the most elements that passed, in an input or result."""
-
-    def __init__(self, bench: Bench, bases: list[Case], most: int) -> None:
-        self._bench, self._most = bench, most
-        self.largest = 0
-        # A vector, if one is valid, lets a bound be found to the element.
-        flat = (case for base in bases[:2] if variants.rank(base) > 1 for case in variants.at_rank(base, 1))
-        ordered = sorted(
-            chain(bases, flat),
-            key=lambda case: (
-                variants.operands(case)[0].values[:1].size if variants.operands(case)[0].values.ndim else 1 << 30
-            ),
-        )
-        self._candidates = [(base, way) for base in ordered[:6] for way in (0, 1)]
-
-    def limits(self) -> Iterator[Limit]:
-        for number, (base, way) in enumerate(self._candidates):
-
-            def run(length: int, base: Case = base, way: int = way, number: int = number) -> Tried | None:
-                case = variants.with_length(base, length, way)
-                return self._bench.run(f"size {number} {length}", case) if case else None
-
-            small = run(16)
-            pilot = small and not small.failure and run(64)
-            if (
-                small
-                and pilot
-                and not pilot.failure
-                and pilot.elements > small.elements
-                and _grows_linearly(small, pilot)
-            ):
-                yield from self._grow(run, per_row=-(-(pilot.elements - small.elements) // 48))
-                return
-
-    def _grow(self, run: Callable[[int], Tried | None], per_row: int) -> Iterator[Limit]:
-        passing = 64
-        odd = run(max(_UNALIGNED // per_row, 65) | 1)
-        if odd and odd.failure and (even := run(_ALIGNED)) and not even.failure:
-            yield limit(LimitKind.UNALIGNED, odd)
-            return
-        for elements in sorted({min(1 << 17, self._most), self._most}):
-            length = max(elements // per_row, passing)
-            if (tried := run(length)) is None:
-                return
-            if tried.failure:
-                rows, failed = _bisect(passing, length, tried, run)
-                if not (last := rows and run(rows)):
-                    yield limit(LimitKind.UNEXPLAINED, failed)
-                    return
-                bound = self.largest = last.elements
-                # Sizes step by a row, so a cap of "under 2^k" is seen as a failure at exactly 2^k.
-                exact_power = failed.elements.bit_count() == 1 and failed.elements - bound <= per_row
-                yield limit(LimitKind.SIZE, failed, failed.elements - 1 if exact_power else bound)
-                return
-            passing, self.largest = length, tried.elements
-
-
-def _grows_linearly(small: Tried, pilot: Tried) -> bool:
-    """Four times the rows must give at most about four times the output, and no more tensors."""
-    before, after = small.attempt.expected, pilot.attempt.expected
-    if not (before and after) or len(before.tensors) != len(after.tensors):
-        return False
-    return all(a.values.size <= 5 * max(b.values.size, 1) for a, b in zip(after.tensors, before.tensors, strict=True))

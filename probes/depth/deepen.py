@@ -6,12 +6,14 @@ import numpy as np
 from msgspec.structs import replace
 
 from matrix.model.cells import Cell, Depth, Limit, LimitKind, Reason, Status
-from matrix.model.protocol import MAX_ELEMENTS_VARIABLE
+from matrix.model.protocol import DEFAULT_MAX_ELEMENTS, MAX_ELEMENTS_VARIABLE
 from probes.cases import call
 from probes.depth.arguments import Arguments
 from probes.depth.backward import backward_recipe
 from probes.depth.bench import Bench, Suspect
+from probes.depth.cleared import cleared_by
 from probes.depth.search import Search
+from probes.depth.sizes import EVERY_CELL
 from probes.numerics import is_inexact
 from probes.outcome import verdict
 from probes.recipe import Recipe
@@ -25,11 +27,9 @@ _WORST_FIRST = (Status.CRASH, Status.TIMEOUT, Status.WRONG, Status.DOWNCAST, Sta
 
 def is_leading(trial: Trial) -> bool:
     """One dtype of each API is traced and taken to the largest size: the first of these that the CPU takes."""
-    for dtype in _LEADING_DTYPES[: _LEADING_DTYPES.index(trial.dtype)] if trial.dtype in _LEADING_DTYPES else ():
-        other = Trial(trial.api, dtype, trial.recipe, trial.host, trial.device)
-        if other.accepted_by_cpu(other.candidates()[:3]):
-            return False
-    return trial.dtype in _LEADING_DTYPES
+    return trial.dtype in _LEADING_DTYPES and not any(
+        map(trial.works_in, _LEADING_DTYPES[: _LEADING_DTYPES.index(trial.dtype)])
+    )
 
 
 def moving_operators(service: DeviceService, trial: Trial, attempts: list[Attempt]) -> set[str]:
@@ -49,16 +49,23 @@ def deepened(
         trial, attempts[0].reference_dtype, lost, lambda made: service.aftermath(made, trial.dtype, Depth.FULL)
     )
     most = int(os.environ[MAX_ELEMENTS_VARIABLE])
-    most = most if leads and not trial.recipe.heavy else min(most, 1 << 17)
-    search = Search(bench, Arguments(service.backend.signatures(trial.api)), attempts, most)
+    if most <= DEFAULT_MAX_ELEMENTS and (trial.recipe.heavy or not leads):  # more is asked for on purpose
+        most = min(most, EVERY_CELL)
+    arguments = Arguments(service.backend.signatures(trial.api))
+    search = Search(bench, arguments, attempts, most)
     # Only the plain cases decide `fallback`, but a warning spent here must be remembered.
     with service.watch.observe(traced=False):
         search.run()
     cell = _with_limits(cell, search.limits, search.largest)
-    if not (cell.listed and is_inexact(trial.dtype)):
+    if not cell.listed:
+        return cell
+    passed = [attempt for attempt in attempts if not attempt.troubled]
+    cell = replace(
+        cell, cleared=cleared_by([attempt.case for attempt in passed] + bench.passed, arguments, trial.dtype)
+    )
+    if not is_inexact(trial.dtype):
         return cell
     STEPS.key = "backward"
-    passed = [attempt for attempt in attempts if not attempt.troubled]
     return replace(cell, backward=lost.get(STEPS.key) or _backward(service, trial, passed))
 
 

@@ -10,7 +10,9 @@ from probes.cases import Case, DType
 from probes.depth import variants
 from probes.depth.arguments import LEFT_OUT, Arguments, spelt
 from probes.depth.bench import Bench, Tried
-from probes.depth.bounds import Sizes, limit, range_limit, rank_limit
+from probes.depth.bounds import limit, range_limit, rank_limit
+from probes.depth.doubts import has_unrelated_shape, spreads_either_way
+from probes.depth.sizes import Sizes
 from probes.numerics import is_complex, is_inexact, kind
 from probes.outcome import verdict
 from probes.trial import Attempt
@@ -36,10 +38,14 @@ class Search:
         if self._bases and not self._recipe.judge.statistical:
             finders += [self._index_limits, self._layout_limits, self._out_limits, self._rank_limits]
             if not self._recipe.fragile:
-                finders += [self._broadcast_limits, self._degenerate_limits, self._value_limits, self._size_limits]
-        for find in (*finders, self._plain_failures):
+                finders += [self._broadcast_limits, self._degenerate_limits, self._value_limits]
+        for find in (*finders, self._size_limits, self._plain_failures):
             for found in find():
-                self.limits.append(found)  # one at a time: each narrows what the next tries
+                if found.kind is not LimitKind.UNEXPLAINED or not any(_same_riddle(found, o) for o in self.limits):
+                    self.limits.append(found)  # one at a time: each narrows what the next tries
+        # A condition explains nothing if the same refusal also comes without it.
+        riddles = {found.message for found in self.limits if found.kind is LimitKind.UNEXPLAINED} - {""}
+        self.limits = [f for f in self.limits if f.kind is LimitKind.UNEXPLAINED or f.message not in riddles]
 
     def _first_failure(
         self, kind_: LimitKind, derive: Callable[[Case], Iterable[Case | None]], value: str = ""
@@ -48,6 +54,9 @@ class Search:
         for number, base in enumerate(self._bases):
             tried = self._bench.first_valid(f"{kind_} {value} {number}", derive(base))
             if tried and tried.failure:
+                usual = next(attempt for attempt in self._passed if attempt.case is base)
+                if kind_ is LimitKind.EMPTY and has_unrelated_shape(tried.attempt, usual):
+                    continue
                 yield limit(kind_, tried, value=value)
                 return
             if (valid := valid + bool(tried)) == _BASES:
@@ -134,12 +143,12 @@ class Search:
                 if variants.operands(base)[0].dtype != self._dtype:
                     continue
                 tried = self._bench.run(f"{name} {number}", variants.with_value(base, value), telling)
-                if tried and tried.failure:
+                if tried and tried.failure and not spreads_either_way(tried.attempt):
                     yield limit(LimitKind.NOT_FINITE, tried, value=name)
                     break
 
     def _size_limits(self) -> Iterator[Limit]:
-        sizes = Sizes(self._bench, self._bases, self._most_elements)
+        sizes = Sizes(self._bench, [] if self._recipe.rigid else [a.case for a in self._passed], self._most_elements)
         yield from sizes.limits()
         self.largest = sizes.largest
 
@@ -152,9 +161,7 @@ class Search:
                 attempt,
                 verdict([replace(attempt, reference_dtype="")], self._dtype, Depth.FULL),
             )
-            found = next(self._repairs(f"repair {number}", failed), None) or limit(LimitKind.UNEXPLAINED, failed)
-            if found.kind is not LimitKind.UNEXPLAINED or all(other.kind is not found.kind for other in self.limits):
-                yield found
+            yield next(self._repairs(f"repair {number}", failed), None) or limit(LimitKind.UNEXPLAINED, failed)
 
     def _repairs(self, key: str, failed: Tried) -> Iterator[Limit]:
         case = failed.attempt.case
@@ -170,6 +177,8 @@ class Search:
         ):
             yield limit(LimitKind.BROADCAST, failed)
         for name, value in self._arguments.named(case).items():
+            if not name.isidentifier():  # a position is no condition that a reader could use
+                continue
             seen = (self._arguments.named(attempt.case).get(name, LEFT_OUT) for attempt in self._passed)
             others = {spelt(other): other for other in (*seen, LEFT_OUT) if spelt(other) not in ("", spelt(value))}
             if any(
@@ -194,3 +203,7 @@ class Search:
                 (np.abs(t.values) > found.bound).any() for t in variants.operands(case) if t.dtype == self._dtype
             )
         return found.kind is LimitKind.BROADCAST and variants.is_broadcast(case)
+
+
+def _same_riddle(first: Limit, second: Limit) -> bool:
+    return (first.kind, first.status) == (second.kind, second.status)

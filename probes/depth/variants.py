@@ -3,6 +3,7 @@
 Nothing here knows what an API means. Several ways are offered, and the CPU decides which are valid.
 """
 
+import itertools
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -10,6 +11,8 @@ import numpy as np
 
 from probes.cases import Case, Tensor
 from probes.numerics import converted, is_inexact
+
+_PERIOD = 1_000_003  # a prime, so that an index that wraps at a power of two reads another value
 
 
 def operands(case: Case) -> list[Tensor]:
@@ -55,16 +58,29 @@ def zero_dimensional(case: Case) -> Iterator[Case]:
 def with_length(case: Case, length: int, way: int) -> Case | None:
     """The first axis at another length, filled by drawing its slices again, which keeps each of them valid."""
     tensors = [tensor for tensor in operands(case) if tensor.values.ndim]
-    if not tensors:
+    if not tensors or not len(tensors[0].values):
         return None
     first = tensors[0].values
     group = tensors[:1] if way else [tensor for tensor in tensors if len(tensor.values) == len(first)]
     if way and len(group) == len(tensors):
         return None
-    picks = np.random.default_rng(0).integers(len(first), size=length, dtype=np.int32)
-    if first.ndim == 1 and first.dtype.kind != "c" and len(first) > 2 and (first[:-1] <= first[1:]).all():
-        picks.sort()  # it may have to be
-    return _changed(case, {tensor: tensor.values.take(picks, axis=0) for tensor in group})
+    picks = np.random.default_rng(0).integers(len(first), size=min(length, _PERIOD))
+    # A sorted operand may have to stay so.
+    if ordered := first.ndim == 1 and first.dtype.kind != "c" and len(first) > 2 and (first[:-1] <= first[1:]).all():
+        picks = np.arange(length) * len(first) // max(length, 1)
+
+    def grown(tensor: Tensor) -> Tensor:
+        values = np.resize(tensor.values.take(picks, axis=0), (length, *tensor.values.shape[1:]))
+        return replace(tensor, values=values, grown_from=(tensor.values, "sorted" if ordered else "drawn"))
+
+    return case.map_tensors(lambda tensor: grown(tensor) if tensor in group else tensor)
+
+
+def with_count(case: Case, count: int, position: int) -> Case | None:
+    """For a call with no tensor to grow: one of its integer arguments, which may be a size, is `count`."""
+    seen = itertools.count()
+    changed = case.map(lambda leaf: count if type(leaf) is int and next(seen) == position else leaf)
+    return changed if next(seen) > position else None
 
 
 def with_magnitude(case: Case, magnitude: int) -> Case:

@@ -1,8 +1,6 @@
 """Paddle, as the shared probe code needs it."""
 
-import re
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +10,7 @@ from matrix.model.errors import UserError
 from matrix.model.protocol import Survey
 from matrix.model.run import Environment
 from probes.backend import Autograd, Side, survey_of
-from probes.book import as_source
+from probes.book import finished
 from probes.depth.arguments import python_signatures
 from probes.device import split_device
 from probes.paddle import catalogue
@@ -30,8 +28,14 @@ _FRAGILE = (
 )
 _HEAVY = (
     r"linalg|svd|qr|det$|inv|solve|matrix_|pca|lu$|lu_|lstsq|cond|attention|conv|dist$|isin|unique|gamma|tolist|bincount"
-    r"|repeat_interleave|histogram|stft|grid_s|gcd|lcm"
+    r"|histogram|stft|grid_s|gcd|lcm"
 )
+_TRAITS = {
+    "fragile": _FRAGILE,
+    "heavy": f"{_FRAGILE}|{_HEAVY}",
+    "stepwise": r"eig|attention",
+    "rigid": r"ctc|rnnt|unpool|lowrank|as_strided|set_|resize|lu_|multiplex|hsigmoid|gather_tree|ormqr|householder",
+}
 
 
 class PaddleBackend:
@@ -57,11 +61,7 @@ class PaddleBackend:
     def probe(self, api: str) -> Recipe | Check:
         probe = catalogue.probe_for(api)
         assert probe is not None
-        if isinstance(probe, Check):
-            return probe
-        probe = as_source(api, probe, resolve(api))
-        fragile = bool(re.search(_FRAGILE, api))
-        return replace(probe, fragile=fragile, heavy=fragile or bool(re.search(_HEAVY, api)))
+        return finished(api, probe, resolve(api), _TRAITS)
 
     def signatures(self, api: str) -> list[dict[str, Any]]:
         return python_signatures(resolve(api))

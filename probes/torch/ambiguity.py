@@ -24,6 +24,7 @@ _JUDGES: dict[str, Judge] = {
     **dict.fromkeys(("eig", "eigh", "eigvals"), judges.EIGEN),
     **dict.fromkeys(("rand", "rand_like", "bernoulli", "bernoulli_", "uniform_"), judges.draws_within(0, 1)),
     **dict.fromkeys(("randint", "randint_like", "random_"), judges.draws_within(0, 6)),
+    **dict.fromkeys(("lu", "lu_factor", "lu_factor_ex"), judges.LU),
     "linalg.svd": judges.svd(adjoint_returned=True),
     "ASGD": Judge(precision="fp32"),
     "Muon": Judge(precision="bf16"),

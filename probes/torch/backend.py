@@ -1,6 +1,5 @@
 """torch, as the shared probe code needs it."""
 
-import re
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from typing import Any
@@ -11,7 +10,7 @@ from matrix.model.errors import UserError
 from matrix.model.protocol import Survey
 from matrix.model.run import Environment
 from probes.backend import Autograd, Side, survey_of
-from probes.book import as_source
+from probes.book import finished
 from probes.device import find_device, split_device
 from probes.recipe import Check, Recipe
 from probes.scrub import describe
@@ -30,6 +29,12 @@ _HEAVY = (
     r"linalg|\.nn\.[A-Z]|svd|qr|det$|inverse|solve|matrix_|pca|lu$|lu_|orgqr|attention|conv|dist$|isin|unique|gamma"
     r"|zeta|polynomial|tolist|bincount|one_hot|histogram|stft|grid_s|space$"
 )
+_TRAITS = {
+    "fragile": _FRAGILE,
+    "heavy": _HEAVY,
+    "stepwise": r"linalg\.eig|Transformer|[aA]ttention|RNN|LSTM|GRU|rnn\.",
+    "rigid": r"sparse_\w+_tensor|ctc|CTC|segment|[uU]npool|lowrank",
+}
 
 
 class TorchBackend:
@@ -58,10 +63,7 @@ class TorchBackend:
     def probe(self, api: str) -> Recipe | Check:
         probe = catalogue.probe_for(api)
         assert probe is not None
-        if isinstance(probe, Check):
-            return probe
-        probe = as_source(api, probe, resolve(api))
-        return replace(probe, fragile=bool(re.search(_FRAGILE, api)), heavy=bool(re.search(_HEAVY, api)))
+        return finished(api, probe, resolve(api), _TRAITS)
 
     def signatures(self, api: str) -> list[dict[str, Any]]:
         return signatures(api)

@@ -17,6 +17,8 @@ from probes.torch.inventory import resolve
 _WRITTEN = recipes.BOOK.recipes
 # As methods these take their tensor first, and as functions second.
 _REORDERED = ("where", "polygamma")
+# Their other results are each backend's own: statistics saved for its backward, and what its solver reports.
+_FIRST_RESULT_ONLY = ("torch.native_batch_norm", "torch.native_layer_norm", "torch.linalg.lstsq")
 
 
 def named_by_probes() -> list[str]:
@@ -50,7 +52,13 @@ def probe_for(api: str) -> Recipe | Check | None:
         target, source = partial(_read, name), f"(lambda x: x.{name})"
     writes = name == "__setitem__" or (name.endswith("_") and not name.endswith("__"))
     function = recipes.BOOK.function(origin, target)
+    if api in _FIRST_RESULT_ONLY:
+        function = partial(_first_result, function)
     return Recipe(function, cases, judge_of(api), in_place=writes and function is target, source=source)
+
+
+def _first_result(function: Any, *args: Any, **kwargs: Any) -> Any:
+    return function(*args, **kwargs)[0]
 
 
 def _read(name: str, tensor: Any) -> Any:

@@ -12,7 +12,8 @@ from probes.numerics import is_inexact
 from probes.torch import opinfo
 from probes.variety import most_varied_first
 
-_TRAINS = ("BatchNorm", "InstanceNorm", "Dropout")  # the others draw nothing and update nothing in eval mode
+# The others draw nothing and update nothing in eval mode. cuDNN has a recurrent layer's backward only in training.
+_TRAINS = ("BatchNorm", "InstanceNorm", "Dropout", "RNN", "LSTM", "GRU")
 
 
 def trains(name: str) -> bool:

@@ -86,7 +86,7 @@ def _assigns(layer: Any) -> bool:
     return _is_close(layer.weight, 1.0)
 
 
-_TRANSPOSED = torch.tensor(_WEIGHT).t()
+_TRANSPOSED = torch.tensor(_WEIGHT).t().tolist()
 checks_on(
     _layer,
     "nn.utils",

@@ -120,6 +120,13 @@ def wrong_tail(call):
     return _altered(call, alter)
 
 
+def wrapped_index(call):
+    result = call.compute()
+    flat = result.view(-1)
+    flat[2**31 :] = flat[: max(0, flat.numel() - 2**31)]
+    return result
+
+
 def nan_lost(call):
     return _altered(call, torch.nan_to_num)
 

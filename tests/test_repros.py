@@ -1,0 +1,44 @@
+"""One repro of every API that a fault reaches fails on the faulty device, and passes on the sound one."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+from tests.commands import ROOT, environment, fault, probe
+
+# Between them these reach functions, methods, modules, optimizers, distributions, checks and ambiguous results.
+KERNELS = """
+    mul div sum mean exp log sqrt addmm mm bmm sort topk argmax max min cummax median kthvalue mode _unique2
+    _linalg_svd linalg_qr _linalg_eigh linalg_eig linalg_lu_factor_ex normal_ uniform_ bernoulli_ randperm multinomial
+    where cat index convolution native_batch_norm _softmax cumsum clamp abs neg eq fill_ linalg_vector_norm
+"""
+SOME = "sort argmax linalg.svd linalg.lu_factor multinomial distributions.Normal.cdf nn.utils.prune.l1_unstructured"
+
+
+def outcome(folder, apis, dtypes, kind):
+    plan = {"noisy": True, "faults": [fault(kernel, kind) for kernel in KERNELS.split()]}
+    probe(folder, apis, dtypes, npu=plan)
+    runner = [sys.executable, "-m", "tests.repro_runner", folder / "run.json"]
+    variables = environment(plan, OMP_NUM_THREADS="1")
+    done = subprocess.run(runner, env=variables, cwd=ROOT, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
+
+
+@pytest.mark.parametrize("kind", ["wrong", "unsupported"])
+def test_slice(tmp_path, kind):
+    found = outcome(tmp_path, [f"torch.{api}" for api in SOME.split()], ["fp32"], kind)
+    assert found["untelling"] == {}
+    assert found["ran"] >= 6
+
+
+@pytest.mark.whole
+@pytest.mark.parametrize("kind", ["wrong", "unsupported"])
+def test_whole(tmp_path, capsys, kind):
+    found = outcome(tmp_path, [], ["bf16", "fp32", "int64", "complex64"], kind)
+    with capsys.disabled():
+        print(f"\n{kind}: {found}")
+    assert found["untelling"] == {}
+    assert found["ran"] > 400
