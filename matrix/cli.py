@@ -1,6 +1,7 @@
 """The command line. Each job is imported when it is asked for, so that the light ones start at once."""
 
 import argparse
+import codecs
 import io
 import math
 import os
@@ -74,7 +75,10 @@ def _parser() -> argparse.ArgumentParser:
 
     option = command("render", _render, "Write the site's pages from the runs and notes.")
     option("--site", type=Path, default=Path("site_src"), metavar="DIR", help="default: site_src")
-    option("--check", action="store_true", help="write nothing; exit 1 if a page is stale")
+    option("--check", action="store_true", help="write nothing; exit 1 if a page is stale, or a note wrong")
+    option("--layout", choices=["table", "sections"], help="in place of the site, pages as the vendor lays them out")
+    option("--out", type=Path, default=Path("build/pages"), metavar="DIR", help="with --layout; default: build/pages")
+    option("--lang", choices=["zh", "en"], default="zh", help="with --layout; default: zh")
 
     option = command("show", _show, "Show one API, with its evidence.")
     option("api", metavar="API", help="or an operator, such as aten::topk or aclnnTopk")
@@ -83,10 +87,48 @@ def _parser() -> argparse.ArgumentParser:
     option("--run", type=Path, action="append", metavar="FILE", help="default: every run in data/runs")
     option("--lang", choices=["en", "zh"], default="en")
 
-    option = command("export", _export, "Write a run as flat rows to standard output.")
+    option = command("export", _export, "Write a run or claims as flat rows.")
     option("file", type=Path, metavar="FILE")
-    option("--format", choices=["csv"], default="csv")
+    option("--format", choices=["csv", "xlsx"], help="default: csv, unless --out ends in .xlsx")
+    option("--out", type=Path, metavar="FILE", help="default: standard output, or for xlsx FILE's name in this folder")
     option("--lang", choices=["en", "zh"], default="en")
+
+    option = command("diff", _diff, "List the changed cells, as Markdown that fits a PR comment.")
+    option("old", metavar="OLD", help="a run, claims or a data folder; or REVISION[:PATH] in git")
+    option("new", metavar="NEW")
+    option("--fail-on", choices=["regression", "change"], help="exit 1 if there is one")
+    option("--format", choices=["markdown", "csv"], default="markdown")
+    option("--lang", choices=["en", "zh"], default="en")
+
+    option = command("merge", _merge, "Join partial runs of one target.")
+    option("files", type=Path, nargs="+", metavar="FILE")
+    option("--out", type=Path, required=True, metavar="FILE")
+
+    option = command("import", _import, "Turn published support tables into claims.")
+    option("path", type=Path, metavar="PATH", help="a page, a version's folder, or a tree of versions")
+    option("--out", type=Path, metavar="FILE", help="default: a file in data/claims named after PATH")
+    option("--version", help="of the framework, where no folder or link names it")
+    option("--product", help="where the pages name none")
+    option("--credit", default="", help="who published the pages, and where")
+    option("--date", default="", help="of the pages")
+
+    option = command("audit", _audit, "Find where claims contradict each other, the framework or a run.")
+    option("claims", type=Path, metavar="CLAIMS")
+    option("--against", type=Path, metavar="RUN")
+    option("--product", help="the claims to hold against the run; default: those about the run's product")
+    option("--format", choices=["text", "csv"], default="text")
+    option("--lang", choices=["en", "zh"], default="en")
+
+    option = command("sync", _sync, "Update published pages in place, where their meaning changed.")
+    option("path", type=Path, metavar="PATH")
+    option("--from", dest="source", type=Path, required=True, metavar="FILE", help="a run or claims")
+    option("--product", help="what pages that name no product are about")
+    option("--version", help="of the framework, where no folder or link names it")
+    option("--dry-run", action="store_true", help="write nothing, and show the diff")
+
+    option = command("init", _init, "Make a new matrix repository, with its site and its PR workflow.")
+    option("folder", type=Path, metavar="DIR")
+    option("--source", metavar="URL", help="from which its CI installs this tool; default: where this copy came from")
 
     option = command("accuracy", _accuracy, "Run a plan's operator tests, and write the report. A plan runs code.")
     option("plan", type=Path, metavar="PLAN")
@@ -152,8 +194,15 @@ def _probe(arguments: Arguments) -> None:
 
 
 def _render(arguments: Arguments) -> int:
-    from matrix.site.render import render
+    from matrix.site.render import publish, render
 
+    if arguments.layout:
+        from matrix.model.data import read_data
+        from matrix.published.writing import vendor_pages
+
+        data = read_data(arguments.data)
+        pages = vendor_pages(data.runs, data.notes, arguments.layout, arguments.lang)
+        return 0 if publish(arguments.out, pages, [], arguments.check) else 1
     return 0 if render(arguments.data, arguments.site, arguments.check) else 1
 
 
@@ -168,9 +217,70 @@ def _show(arguments: Arguments) -> None:
 
 
 def _export(arguments: Arguments) -> None:
-    from matrix.export import export_csv
+    from matrix.export import export
+    from matrix.model.files import write_atomically
 
-    sys.stdout.buffer.write(export_csv(arguments.file, arguments.data, arguments.lang).encode())
+    form = arguments.format or ("xlsx" if arguments.out and arguments.out.suffix.lower() == ".xlsx" else "csv")
+    out = arguments.out or (Path(f"{arguments.file.stem}.xlsx") if form == "xlsx" else None)
+    if out and out.suffix.lower() == ".json":
+        raise UserError(f"{out} is named like a run. Choose an --out that ends in .{form}.")
+    content = export(arguments.file, arguments.data, form, arguments.lang)
+    if out:  # Excel reads a CSV as UTF-8 only after a BOM
+        write_atomically(out, codecs.BOM_UTF8 + content if form == "csv" else content)
+        print(f"Wrote {out}", file=sys.stderr)
+    else:
+        sys.stdout.buffer.write(content)
+
+
+def _write(report: str, form: str) -> None:
+    """A CSV is UTF-8 whatever the terminal is."""
+    sys.stdout.buffer.write(report.encode()) if form == "csv" else sys.stdout.write(report)
+
+
+def _diff(arguments: Arguments) -> int:
+    from matrix.diff.report import diff
+
+    report, groups = diff(arguments.old, arguments.new, arguments.format, arguments.lang)
+    _write(report, arguments.format)
+    return int(bool(groups) if arguments.fail_on == "change" else arguments.fail_on in groups)
+
+
+def _merge(arguments: Arguments) -> None:
+    from matrix.merge import merge
+
+    merge(arguments.files, arguments.out)
+
+
+def _import(arguments: Arguments) -> None:
+    from matrix.published.importing import import_pages
+
+    out = arguments.out or arguments.data / "claims" / f"{arguments.path.resolve().stem}.json"
+    import_pages(arguments.path, out, arguments.version, arguments.product, arguments.credit, arguments.date)
+
+
+def _audit(arguments: Arguments) -> int:
+    from matrix.audit.job import as_csv, as_text, audit
+    from matrix.model.claims import read_claims
+    from matrix.model.runfile import read_run
+
+    run = arguments.against and read_run(arguments.against)
+    done = audit(read_claims(arguments.claims), arguments.data, run, arguments.product)
+    _write((as_csv if arguments.format == "csv" else as_text)(done.findings, arguments.lang), arguments.format)
+    for warning in done.warnings:
+        print(f"warning: {warning}", file=sys.stderr)
+    return int(bool(done.findings))
+
+
+def _sync(arguments: Arguments) -> None:
+    from matrix.published.syncing import sync
+
+    sync(arguments.path, arguments.source, arguments.product, arguments.version, arguments.dry_run)
+
+
+def _init(arguments: Arguments) -> None:
+    from matrix.init import init
+
+    init(arguments.folder, arguments.source)
 
 
 def _accuracy(arguments: Arguments) -> int:

@@ -46,8 +46,8 @@ class _Writer:
         module: str = getattr(value, "__module__", None) or getattr(value, "__objclass__", type(value)).__module__
         if module.startswith("probes."):
             return self._defined(value)
-        owner = sys.modules[module]
-        name: str = value.__name__ if getattr(owner, value.__name__, None) is value else value.__qualname__
+        name: str = value.__name__
+        name = name if _member(sys.modules[module], name) is value else value.__qualname__
         return name if module == "builtins" else f"{self._imported(module)}.{name}"
 
     def _imported(self, module: str) -> str:

@@ -1,8 +1,11 @@
-"""CSV that a spreadsheet shows as text."""
+"""CSV and workbooks that a spreadsheet shows as text."""
 
 import csv
+import datetime
 import io
 from collections.abc import Iterable, Mapping, Sequence
+
+from matrix.model.errors import UserError
 
 
 def to_csv(columns: Sequence[str], rows: Iterable[Mapping[str, str]]) -> str:
@@ -10,6 +13,26 @@ def to_csv(columns: Sequence[str], rows: Iterable[Mapping[str, str]]) -> str:
     writer = csv.DictWriter(output, columns)
     writer.writeheader()
     writer.writerows({column: _inert(value) for column, value in row.items()} for row in rows)
+    return output.getvalue()
+
+
+def to_xlsx(columns: Sequence[str], rows: Iterable[Mapping[str, str]]) -> bytes:
+    import xlsxwriter  # slow to import
+
+    output = io.BytesIO()
+    with xlsxwriter.Workbook(output, {"constant_memory": True}) as workbook:
+        workbook.set_properties({"created": datetime.datetime(2000, 1, 1)})  # the same rows give the same bytes
+        sheet = workbook.add_worksheet("matrix")
+        sheet.set_column(0, len(columns), 14)
+        sheet.set_column(0, 0, 44)
+        sheet.freeze_panes(1, 1)
+        sheet.write_row(0, 0, columns, workbook.add_format({"bold": True}))
+        number = 0
+        for number, row in enumerate(rows, 1):
+            for position, column in enumerate(columns):
+                if row[column] and sheet.write_string(number, position, str(row[column])):
+                    raise UserError(f"row {number} is past a workbook's limit of rows or of text. Use --format csv.")
+        sheet.autofilter(0, 0, number, len(columns) - 1)
     return output.getvalue()
 
 

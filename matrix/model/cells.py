@@ -29,6 +29,7 @@ class Status(Vocabulary):
 class Depth(Vocabulary):
     SMOKE = "smoke"
     FULL = "full"
+    CLAIMED = "claimed"  # published by somebody, and not measured at all
 
 
 class Reason(Vocabulary):
@@ -42,6 +43,7 @@ class Reason(Vocabulary):
     BROKEN_INSTALL = "broken_install"
     # unsupported or downcast
     DTYPE_UNAVAILABLE = "dtype_unavailable"
+    UNLISTED = "unlisted"  # in a claim
     # in a method table
     ABSENT = "absent"
     RAISES = "raises"
@@ -87,6 +89,7 @@ class LimitKind(Vocabulary):
     UNALIGNED = "unaligned"
     OUT = "out"
     UNEXPLAINED = "unexplained"
+    BACKWARD = "backward"  # in a claim; a measured cell has a status for it
 
 
 class Limit(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):

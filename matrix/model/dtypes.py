@@ -18,7 +18,7 @@ LONG_NAMES = {dtype: dtype for dtype in (*DTYPES, *ON_REQUEST)} | {
     "fp32": "float32",
     "fp64": "float64",
 }
-_SPELLINGS = (
+SPELLINGS = (
     {dtype: dtype for dtype in LONG_NAMES}
     | {long: dtype for dtype, long in LONG_NAMES.items()}
     | {"half": "fp16", "float": "fp32", "double": "fp64", "f16": "fp16", "f32": "fp32", "f64": "fp64"}
@@ -31,7 +31,7 @@ _ORDER = {dtype: position for position, dtype in enumerate((NO_DTYPE, *LONG_NAME
 
 def known_dtype(spelling: str) -> str | None:
     """Our name for `torch.float16`, `half`, `DT_FLOAT16` and the like."""
-    return _SPELLINGS.get(spelling.strip().lower().rpartition(".")[2].removeprefix("dt_"))
+    return SPELLINGS.get(spelling.strip().lower().rpartition(".")[2].removeprefix("dt_"))
 
 
 def parse_dtype(spelling: str) -> str:

@@ -1,8 +1,10 @@
 """Reading within limits, and writing atomically."""
 
+import contextlib
 import json
 import os
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -16,41 +18,59 @@ MAX_JSON_BYTES = 64 * MEGABYTE
 Record = TypeVar("Record")
 
 
-def read_text(path: Path, limit: int) -> str:
+def read_text(path: Path, limit: int, encoding: str = "utf-8-sig") -> str:
     with path.open("rb") as file:
-        content = file.read(limit + 1)
+        return decoded(file.read(limit + 1), str(path), limit, encoding)
+
+
+def decoded(content: bytes, name: str, limit: int, encoding: str = "utf-8-sig") -> str:
     if len(content) > limit:
-        raise UserError(f"{path}: larger than the limit of {limit // MEGABYTE} MB.")
+        raise UserError(f"{name}: larger than the limit of {limit // MEGABYTE} MB.")
     try:
-        return content.decode("utf-8-sig")
+        return content.decode(encoding)
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
-        raise UserError(f"{path}:{line}: not UTF-8 text. Save the file as UTF-8.") from None
+        raise UserError(f"{name}:{line}: not UTF-8 text. Save the file as UTF-8.") from None
 
 
-def write_atomically(path: Path, content: str) -> None:
+def write_atomically(path: Path, content: str | bytes) -> None:
     """Replace the file whole or not at all; an unchanged file is left alone."""
-    path = path.resolve()  # write through a link, not over it
-    data = content.encode()
-    if path.is_file() and path.read_bytes() == data:
-        return
-    path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+    write_all_atomically({path: content})
+
+
+def write_all_atomically(contents: Mapping[Path, str | bytes]) -> None:
+    """No file is replaced until all are on disk, so that a full disk changes none."""
+    scratches: dict[Path, Path] = {}
     try:
-        with scratch.open("wb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        if path.exists():
-            scratch.chmod(path.stat().st_mode)
-        scratch.replace(path)
+        for given, content in contents.items():
+            path = given.resolve()  # write through a link, not over it
+            data = content.encode() if isinstance(content, str) else content
+            if path.is_file() and path.read_bytes() == data:
+                continue
+            path.parent.mkdir(parents=True, exist_ok=True)
+            scratches[path] = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+            with scratches[path].open("wb") as file:
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+            if path.exists():
+                scratches[path].chmod(path.stat().st_mode)
+        for path, scratch in scratches.items():
+            scratch.replace(path)
     finally:
-        scratch.unlink(missing_ok=True)
+        for scratch in scratches.values():
+            scratch.unlink(missing_ok=True)
 
 
 def read_json(path: Path, record: type[Record], kind: str, newest: int) -> Record:
+    return parse_json(read_text(path, MAX_JSON_BYTES), str(path), record, kind, newest)
+
+
+def parse_json(text: str, path: str, record: type[Record], kind: str, newest: int) -> Record:
     """One of our JSON files, refused by name if its `format_version` is newer than `newest`."""
-    text = read_text(path, MAX_JSON_BYTES)
+    with contextlib.suppress(msgspec.MsgspecError, RecursionError):  # what follows is slower, and says what is wrong
+        if getattr(parsed := msgspec.json.decode(text, type=record), "format_version", newest + 1) <= newest:
+            return parsed
     try:
         document = json.loads(text)  # unlike msgspec's, its errors give a line
     except json.JSONDecodeError as error:

@@ -1,5 +1,6 @@
 """Telling that two ways of naming Ascend products mean the same chips."""
 
+import functools
 import re
 
 # By the name that CANN's `config/` folders give each chip family.
@@ -20,6 +21,7 @@ def product_key(name: str) -> str:
     return "".join(name.split()).casefold()
 
 
+@functools.cache
 def families(name: str) -> set[str]:
     """The chip families that a name covers. An unknown product is a family of its own."""
     key = product_key(name)

@@ -10,7 +10,7 @@ from msgspec import Struct
 from matrix.model.cells import Cell, Row, with_messages
 from matrix.model.dtypes import LONG_NAMES, NO_DTYPE
 from matrix.model.errors import UserError
-from matrix.model.files import json_by_lines, read_json, write_atomically
+from matrix.model.files import MAX_JSON_BYTES, json_by_lines, parse_json, read_text, write_atomically
 from matrix.model.run import Environment, Run, SilentKernel
 
 FORMAT_VERSION = 2  # version 1 lacks only optional fields
@@ -58,7 +58,11 @@ def write_run(path: Path, run: Run) -> None:
 
 
 def read_run(path: Path) -> Run:
-    stored = read_json(path, _Stored, "run", FORMAT_VERSION)
+    return parse_run(read_text(path, MAX_JSON_BYTES), str(path))
+
+
+def parse_run(text: str, path: str) -> Run:
+    stored = parse_json(text, path, _Stored, "run", FORMAT_VERSION)
     run = Run(stored.environment, stored.namespaces, {}, stored.silent_kernels, stored.name_lists)
     for api, groups in stored.results.items():
         try:

@@ -15,7 +15,6 @@ from probes.numerics import bits, is_inexact
 EVERY_CELL = 1 << 17
 _UNALIGNED, _ALIGNED = 4099, 4096
 _MOST_STEPS = 512
-_MOST_WAYS = 16
 
 Run = Callable[[int], Tried | None]  # at a length
 
@@ -53,17 +52,19 @@ class Sizes:
         # A vector, if one is valid, lets a bound be found to the element.
         flat = (next(variants.at_rank(base, 1)) for base in bases if variants.rank(base) > 1 and not recipe.fragile)
         by_row = sorted(chain(bases, flat), key=_row_size)
+        last_resorts: list[tuple[Bench, Callable[[int], Case | None]]] = []
         ways: list[tuple[Bench, Callable[[int], Case | None]]] = []
         for base in {base.describe(dtype): base for base in by_row}.values():
             indexed = recipe.fragile and not all(is_inexact(tensor.dtype) for tensor in variants.operands(base))
             together = (unjudged if indexed else judged, partial(variants.with_length, base, way=0))
             alone = (judged, partial(variants.with_length, base, way=1))
             ways += [alone, together] if indexed else [together, alone]
+            last_resorts += [] if indexed else [(judged, partial(variants.with_length, base, way=2))]
         # A factory's size is an argument. What it counts up to overflows a narrow type.
         counting = judged if bits(dtype) >= 24 else unjudged
-        for base in self._passing[:3] if not bases else ():
+        for base in self._passing[:3] if not bases or recipe.judge.statistical else ():
             ways += [(counting, partial(variants.with_count, base, position=at)) for at in range(3)]
-        for number, (bench, grown) in enumerate(ways[:_MOST_WAYS]):
+        for number, (bench, grown) in enumerate(ways + last_resorts):
             yield partial(_run, bench, grown, number)
 
     def _pilot(self, run: Run) -> _Growth | None:

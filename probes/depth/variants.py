@@ -56,13 +56,17 @@ def zero_dimensional(case: Case) -> Iterator[Case]:
 
 
 def with_length(case: Case, length: int, way: int) -> Case | None:
-    """The first axis at another length, filled by drawing its slices again, which keeps each of them valid."""
+    """The first axis at another length, filled by drawing its slices again, which keeps each of them valid.
+
+    Way 0 changes all operands of the first one's length, way 1 the first alone, and way 2 the last alone.
+    """
     tensors = [tensor for tensor in operands(case) if tensor.values.ndim]
-    if not tensors or not len(tensors[0].values):
+    if not tensors or not all(len(tensor.values) for tensor in tensors):
         return None
+    tensors = tensors[::-1] if way == 2 else tensors
     first = tensors[0].values
     group = tensors[:1] if way else [tensor for tensor in tensors if len(tensor.values) == len(first)]
-    if way and len(group) == len(tensors):
+    if way and len(tensors) == 1:
         return None
     picks = np.random.default_rng(0).integers(len(first), size=min(length, _PERIOD))
     # A sorted operand may have to stay so.

@@ -27,12 +27,12 @@ _FRAGILE = (
 )
 _HEAVY = (
     r"linalg|\.nn\.[A-Z]|svd|qr|det$|inverse|solve|matrix_|pca|lu$|lu_|orgqr|attention|conv|dist$|isin|unique|gamma"
-    r"|zeta|polynomial|tolist|bincount|one_hot|histogram|stft|grid_s|space$"
+    r"|zeta|polynomial|tolist|bincount|one_hot|histogram|stft|grid_s|space$|\.r?sample$|\.entropy$|VonMises"
 )
 _TRAITS = {
     "fragile": _FRAGILE,
     "heavy": _HEAVY,
-    "stepwise": r"linalg\.eig|Transformer|[aA]ttention|RNN|LSTM|GRU|rnn\.",
+    "stepwise": r"linalg\.eig|Transformer|[aA]ttention|RNN|LSTM|GRU|rnn\.|multilabel|MultiLabel",
     "rigid": r"sparse_\w+_tensor|ctc|CTC|segment|[uU]npool|lowrank",
 }
 

@@ -4,6 +4,7 @@ import functools
 import inspect
 import re
 from collections.abc import Collection, Iterable, Iterator
+from typing import Any
 
 import torch
 import torch.nn.utils.prune  # which `import torch` leaves out
@@ -26,7 +27,7 @@ def take_inventory(also: Iterable[str]) -> Inventory:
     """Every public function, class and Tensor member, and those of `also` that exist. Constants are not APIs."""
     names = {api for namespace in NAMESPACES for api in _members(namespace)}
     names |= {api for api in also if resolve(api) is not None and _defines(api)}
-    return Inventory("torch", VERSION, NAMESPACES, {api: _entry(api) for api in names})
+    return Inventory("torch", VERSION, NAMESPACES, {api: _entry(api) for api in names}, _all_members())
 
 
 def _members(namespace: str) -> Iterator[str]:
@@ -74,17 +75,72 @@ def base_classes(apis: Collection[str]) -> dict[str, list[str]]:
 
 def _entry(api: str) -> Entry:
     value = resolve(api)
-    alias = re.search(r"Alias (?:for|of) :func:`~?([\w.]+)", str(value.__doc__)[:400])
-    return Entry(alias_of=f"torch.{alias[1].removeprefix('torch.')}" if alias else "", takes_tensor=_takes_tensor(api))
+    alias = re.search(r"Alias (?:for|of) :(func|meth|attr):`~?([\w.]+)", str(value.__doc__)[:400])
+    # A method's docstring names its siblings without their class.
+    spelt = (alias[2], f"{api.rpartition('.')[0]}.{alias[2]}", f"torch.{alias[2]}") if alias else ()
+    alias_of = next((name for name in spelt if name.startswith("torch.") and name != api and resolve(name)), "")
+    takes = _takes_tensor(api)
+    return Entry(alias_of, takes, takes is False and _makes_tensor(api))
 
 
 def _takes_tensor(api: str) -> bool | None:
     if api.startswith("torch.Tensor."):
         return True
-    schemas = torch._C._jit_get_schemas_for_operator(f"aten::{api.removeprefix('torch.')}")
-    if schemas:
+    if schemas := _schemas(api):
         return any("Tensor" in str(a.type) and not a.is_out for schema in schemas for a in schema.arguments)
-    return True if api in _tensor_functions() else None
+    if api in _tensor_functions():
+        return True
+    value = resolve(api)
+    if api.count(".") > 1 or re.search("Tensor|Storage", api):
+        return None
+    if inspect.isclass(value):
+        return None if hasattr(value, "__enter__") else False  # a context, such as `autocast`, acts on tensors
+    try:
+        parameters = inspect.signature(value).parameters.values()
+    except (TypeError, ValueError):
+        return False if str(value.__doc__).lstrip().startswith(f"{api.rpartition('.')[2]}()") else None
+    plain = all(
+        re.fullmatch(r"(?:\W|class|typing|builtins|Optional|Union|None|bool|int|float|str)+", str(p.annotation))
+        for p in parameters
+    )
+    return False if plain else None
+
+
+def _schemas(api: str) -> list[Any]:
+    return list(torch._C._jit_get_schemas_for_operator(f"aten::{api.removeprefix('torch.')}"))
+
+
+def _makes_tensor(api: str) -> bool:
+    returned = [value.type for schema in _schemas(api) for value in schema.returns]
+    return "Tensor" in str([*map(str, returned), getattr(resolve(api), "__annotations__", {}).get("return")])
+
+
+def _all_members() -> dict[str, str]:
+    """Every name under the modules that vendors' tables cover, APIs or not."""
+    owners = {name: resolve(name) for name in ("torch", *(f"torch.{module}" for module in _INDEXED.split()))}
+    for name, module in list(owners.items()):
+        own = ((member, value) for member, value in vars(module).items() if member[0] != "_") if module else ()
+        owners |= {f"{name}.{member}": value for member, value in own if _is_torchs_class(value)}
+    first_name = {id(value): name for name, value in reversed(owners.items())}
+    members: dict[str, str] = {}
+    for name, owner in owners.items():
+        bases = [base for base in getattr(owner, "__mro__", ()) if first_name.get(id(base), name) != name][:1]
+        inherited = {member for base in bases for member in dir(base)}
+        own_names = {*dir(owner), *getattr(owner, "__annotations__", ())} - inherited
+        listed = sorted(member for member in own_names if member[0] != "_")
+        members |= {name: " ".join([*(first_name[id(base)] for base in bases), *listed])} if owner else {}
+    return members
+
+
+def _is_torchs_class(value: Any) -> bool:
+    return inspect.isclass(value) and value.__module__.startswith("torch")
+
+
+_INDEXED = """
+    cuda cuda.comm distributions fft linalg special quasirandom optim optim.lr_scheduler optim.swa_utils nn
+    nn.functional nn.init nn.parameter nn.parallel nn.modules.module nn.modules.lazy nn.utils nn.utils.prune
+    nn.utils.rnn nn.utils.parametrize nn.utils.parametrizations
+"""
 
 
 @functools.cache

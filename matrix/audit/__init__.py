@@ -1,0 +1,1 @@
+"""The `audit` job: where claims contradict each other, the framework or a run."""

@@ -1,0 +1,129 @@
+"""Running the checks that apply, and reporting what they find."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import chain
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from matrix.audit import within
+from matrix.audit.against import against
+from matrix.audit.findings import Finding, Kind
+from matrix.formats.spreadsheet import to_csv
+from matrix.model.claims import Claims, Edition, same_version, version_order
+from matrix.model.errors import UserError
+from matrix.model.inventory import nearest_inventory
+from matrix.model.products import same_product
+from matrix.model.run import Run
+from matrix.model.sheets import Sheet, sheets_of
+from matrix.wording.catalogue import listing, printable, say
+
+COLUMNS = ("api", "kind", "dtype", "product", "version", "other", "place", "evidence")
+
+
+@dataclass
+class Audit:
+    findings: list[Finding] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+def audit(claims: Claims, data: Path, run: Run | None = None, product: str | None = None) -> Audit:
+    done = Audit()
+    found = chain(*(_without_device(edition, data, done.warnings) for edition in claims.editions))
+    found = chain(found, within.lost_support(sorted(claims.editions, key=lambda e: version_order(e.version))))
+    if run:
+        found = chain(found, against(_counterpart(sheets_of(claims), run, product, done.warnings), run))
+    merged: dict[str, Finding] = {}  # the same finding on several products is one
+    for finding in found:
+        key = repr((finding.kind, finding.api, finding.place, finding.key, finding.values, finding.dtypes))
+        if merged.setdefault(key, finding) is not finding:
+            merged[key].products += finding.products
+    done.findings = sorted(merged.values(), key=lambda finding: (finding.rank, finding.api))
+    done.warnings = list(dict.fromkeys(done.warnings))
+    return done
+
+
+def _without_device(edition: Edition, data: Path, warnings: list[str]) -> Iterator[Finding]:
+    yield from within.duplicates(edition)
+    if edition.classes:
+        return
+    named = f"{edition.framework} {edition.version or 'of unknown version'}"
+    inventory = nearest_inventory(data / "inventory", edition.framework, edition.version)
+    if inventory is None:
+        warnings.append(f"there is no inventory of {named}. Skipped: alias, absent, no_tensor.")
+        return
+    if edition.version and same_version(edition.version, inventory.version):
+        yield from within.absent_names(edition, inventory)
+    else:
+        warnings.append(
+            f"there is no inventory of {named}. Skipped: absent. alias and no_tensor use that of {inventory.version}."
+        )
+    yield from within.aliases(edition, inventory)
+    yield from within.pointless_lists(edition, inventory)
+
+
+def _counterpart(sheets: list[Sheet], run: Run, product: str | None, warnings: list[str]) -> Sheet:
+    measured = run.environment
+    wanted = product or measured.product
+    alike = [
+        s
+        for s in sheets
+        if (s.environment.framework, bool(s.environment.classes)) == (measured.framework, bool(measured.classes))
+    ]
+    if not alike:
+        raise UserError(f"the claims say nothing about {measured}.")
+
+    def nearness(sheet: Sheet) -> tuple[bool, bool, int]:
+        claimed = sheet.environment
+        fits = not claimed.product or same_product(claimed.product, wanted)
+        return bool(claimed.version) and same_version(claimed.version, measured.version), fits, len(sheet.entries)
+
+    sheet = max(reversed(alike), key=nearness)
+    # A table names products only in the few rows that differ by product.
+    for named in alike if not sheet.environment.product else ():
+        if named.environment.version == sheet.environment.version and same_product(named.environment.product, wanted):
+            for api, entry in named.entries.items():
+                sheet.entries.setdefault(api, replace(entry, claims={"": entry.claims[named.environment.product]}))
+    claimed = sheet.environment
+    if not (claimed.version and same_version(claimed.version, measured.version)):
+        warnings.append(
+            f"the run is of version {measured.version}, the claims of {claimed.version or 'an unknown one'}."
+        )
+    if not measured.classes and not same_product(claimed.product or product or "", measured.product):
+        about = claimed.product or product or "a product that they do not name"
+        warnings.append(f"the run was measured on the product {measured.product}, and the claims are about {about}.")
+    return sheet
+
+
+def evidence(finding: Finding, language: str) -> str:
+    values = {
+        name: listing(language, value) or "-" if isinstance(value, list) else value
+        for name, value in finding.values.items()
+    }
+    return say(language, finding.key, **values)
+
+
+def as_csv(findings: list[Finding], language: str) -> str:
+    rows = (
+        (f.api, f.kind, " ".join(f.dtypes), "; ".join(f.products), f.version, f.other, f.place, evidence(f, language))
+        for f in findings
+    )
+    return to_csv(COLUMNS, (dict(zip(COLUMNS, row, strict=True)) for row in rows))
+
+
+def as_text(findings: list[Finding], language: str) -> str:
+    lines = []
+    for finding in findings:
+        scope = [listing(language, part) for part in (finding.dtypes, filter(None, finding.products))]
+        lines += [
+            "  ".join(filter(None, [f"[{finding.kind}] {finding.api}", *scope, finding.place])),
+            f"    {evidence(finding, language)}",
+        ]
+    counts = Counter(finding.kind for finding in findings)
+    summary = listing(language, (f"{kind} {counts[kind]}" for kind in Kind if kind in counts))
+    lines.append(
+        say(language, "audit.counts", count=len(findings), kinds=summary) if findings else say(language, "audit.none")
+    )
+    return "\n".join(map(printable, lines)) + "\n"

@@ -1,0 +1,116 @@
+"""The cells that differ between two sheets, and whether for better or worse."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from matrix.model.cells import FAILS, Cell, Depth, Reason, Row, Status, Vocabulary
+from matrix.model.claims import ClaimedLimit
+from matrix.model.dtypes import NO_DTYPE
+from matrix.model.reconcile import covers, falls_back, measured_limits
+from matrix.model.run import reading_order
+from matrix.model.sheets import Sheet, cell_for
+from matrix.wording.limits import compact
+
+_SILENT_OR_FATAL = (Status.WRONG, Status.CRASH, Status.TIMEOUT, Status.DOWNCAST)
+
+
+class Group(Vocabulary):
+    REGRESSION = "regression"
+    FIX = "fix"
+    NEW = "new"
+    OTHER = "other"
+
+
+class Change(NamedTuple):
+    group: Group
+    api: str
+    columns: tuple[str, ...]
+    before: str
+    after: str
+
+
+def changes(old: Sheet, new: Sheet) -> Iterator[Change]:
+    was, now = old.run.results, new.run.results
+    known: dict[tuple[int, int], list[tuple[Group, tuple[str, ...], str, str]]] = {}  # claims share their rows
+    for api in sorted((api for api in was.keys() | now.keys() if was.get(api) != now.get(api)), key=reading_order):
+        key = id(was.get(api)), id(now.get(api))
+        if key not in known:
+            known[key] = _row_changes(was.get(api, {}), now.get(api, {}))
+        yield from (Change(group, api, *rest) for group, *rest in known[key])  # type: ignore[arg-type]
+
+
+def _row_changes(was: Row, now: Row) -> list[tuple[Group, tuple[str, ...], str, str]]:
+    columns: dict[tuple[Group, str, str], list[str]] = {}
+    both = {**now, **was}
+    for column in both:
+        if column == NO_DTYPE and was and now and (NO_DTYPE not in was or NO_DTYPE not in now):
+            continue  # its meaning is compared under each dtype of the other side
+        before, after = cell_for(was, column), cell_for(now, column)
+        if brief(before) != brief(after) and (group := _group(before, after, NO_DTYPE in was, NO_DTYPE in now)):
+            columns.setdefault((group, brief(before), brief(after)), []).append(column)
+    return [(group, tuple(dtypes), before, after) for (group, before, after), dtypes in columns.items()]
+
+
+def brief(cell: Cell | None) -> str:
+    """All that a reader of the tables would notice."""
+    if cell is None:
+        return ""
+    details = [*map(compact, cell.limits), *["fallback"] * (falls_back(cell) and cell.status is not Status.FALLBACK)]
+    if cell.backward and (cell.backward.status in FAILS or cell.backward.status in (Status.LIMITED, Status.FALLBACK)):
+        details.append(f"backward {cell.backward.status}")
+    return f"{cell.status} ({'; '.join(details)})" if details else cell.status.value
+
+
+def _group(before: Cell | None, after: Cell | None, was_general: bool, is_general: bool) -> Group | None:
+    if before is None or before.status is Status.UNTESTED:
+        return (
+            None if after and (after.reason is Reason.UNLISTED or after.status is Status.NOT_APPLICABLE) else Group.NEW
+        )
+    if after is None or after.status is Status.UNTESTED:
+        return None if before.reason is Reason.UNLISTED or before.status is Status.NOT_APPLICABLE else Group.OTHER
+    # 是 with no list promises what the CPU does, which need not include this dtype.
+    if (was_general and after.status is Status.NOT_APPLICABLE) or (
+        is_general and before.status is Status.NOT_APPLICABLE
+    ):
+        return None
+    if Status.NOT_APPLICABLE in (before.status, after.status) and not (before.listed or after.listed):
+        return (
+            Group.REGRESSION
+            if after.status in _SILENT_OR_FATAL
+            else None
+            if Depth.CLAIMED in (before.depth, after.depth)
+            else Group.OTHER
+        )
+    # A limit that only the deeper of two probes could see has not come or gone.
+    deeper = (
+        Depth.SMOKE in (before.depth, after.depth) and before.depth != after.depth and before.listed == after.listed
+    )
+    if _is_worse(after, before):
+        return (
+            Group.NEW
+            if deeper and after.depth is Depth.FULL and falls_back(after) <= falls_back(before)
+            else Group.REGRESSION
+        )
+    if _is_worse(before, after):
+        return (
+            Group.OTHER
+            if deeper and before.depth is Depth.FULL and falls_back(before) <= falls_back(after)
+            else Group.FIX
+        )
+    return Group.OTHER
+
+
+def _is_worse(cell: Cell, than: Cell) -> bool:
+    if cell.listed != than.listed:
+        return than.listed
+
+    def is_news(found: ClaimedLimit) -> bool:
+        return not any(covers(known, found) for known in measured_limits(than))
+
+    backward = cell.backward and than.backward and _is_worse(cell.backward, than.backward)
+    return bool(
+        (cell.status in _SILENT_OR_FATAL and than.status not in _SILENT_OR_FATAL)
+        or (falls_back(cell) and not falls_back(than))
+        or any(map(is_news, measured_limits(cell)))
+        or (backward and cell.backward and cell.backward.status is not Status.UNTESTED)
+    )

@@ -1,0 +1,39 @@
+"""The `init` job: a new matrix repository."""
+
+import json
+import sys
+from importlib.metadata import distribution
+from pathlib import Path
+
+from matrix.model.errors import UserError
+from matrix.model.files import write_all_atomically
+from matrix.site.render import render
+
+_TEMPLATE = Path(__file__).with_name("template")
+_DISTRIBUTION = "npu-support-matrix"
+
+
+def init(folder: Path, requirement: str | None) -> None:
+    source = requirement or _installed_from()
+    # Packaging leaves dot-files out, so the template spells their dot.
+    files = {
+        folder / path.relative_to(_TEMPLATE).as_posix().replace("dot_", "."): path.read_text(encoding="utf-8")
+        for path in sorted(_TEMPLATE.rglob("*"))
+        if path.is_file()
+    }
+    files[folder / "requirements.txt"] = f"{_DISTRIBUTION}[site] @ {source}\n"
+    if taken := [path for path in (*files, folder / "site_src" / "index.md") if path.exists()]:
+        raise UserError(f"{taken[0]} exists already, and would be overwritten. Choose an empty folder.")
+    write_all_atomically(files)
+    render(folder / "data", folder / "site_src", check=False)
+    print(f"Made {folder}. Its README.md says what to do next.", file=sys.stderr)
+    if source.startswith(("file:", "git+file:")):
+        print(f"requirements.txt points at {source}. Change that to a URL that your CI can reach.", file=sys.stderr)
+
+
+def _installed_from() -> str:
+    """Never the bare name, which a package index might resolve to somebody else's package."""
+    origin = json.loads(distribution(_DISTRIBUTION).read_text("direct_url.json") or "{}")
+    if "vcs_info" in origin:
+        return f"{origin['vcs_info']['vcs']}+{origin['url']}@{origin['vcs_info']['commit_id']}"
+    return str(origin.get("url") or Path(__file__).parents[2].as_uri())

@@ -1,0 +1,42 @@
+"""The `merge` job: partial runs of one target, joined."""
+
+import sys
+from pathlib import Path
+
+from matrix.model.cells import Status
+from matrix.model.errors import UserError
+from matrix.model.run import Run
+from matrix.model.runfile import read_run, write_run
+
+
+def merge(files: list[Path], out: Path) -> None:
+    """A later cell replaces an earlier one, unless it is shallower or untested. `out` keeps its other cells."""
+    if out.exists() and not any(file.exists() and out.samefile(file) for file in files):
+        files = [out, *files]
+    runs = [read_run(file) for file in files]
+    merged, replaced = Run(runs[-1].environment, []), 0
+    for file, run in zip(files, runs, strict=True):
+        _refuse_foreign(run, file, merged, files[-1])
+        merged.namespaces = list(dict.fromkeys([*merged.namespaces, *run.namespaces]))
+        merged.silent_kernels |= run.silent_kernels
+        merged.name_lists |= run.name_lists
+        for api, row in run.results.items():
+            for dtype, cell in row.items():
+                known = merged.results.get(api, {})
+                if cell.status is Status.UNTESTED and (dtype in known or (known and not dtype)):
+                    continue
+                before = known.get(dtype)
+                merged.update(api, dtype, cell)
+                replaced += bool(before and before.status is not merged.results[api][dtype].status)
+    write_run(out, merged)
+    print(f"Wrote {out}: {len(merged.results)} APIs; a later file changed {replaced} statuses.", file=sys.stderr)
+
+
+def _refuse_foreign(run: Run, file: Path, merged: Run, last: Path) -> None:
+    ours, theirs = merged.environment, run.environment
+    if theirs.target != ours.target:
+        raise UserError(f"{file} was measured with {theirs}, and {last} with {ours}.")
+    first, second = theirs.versions | theirs.settings, ours.versions | ours.settings
+    for name in sorted(first | second):
+        if first.get(name) != second.get(name):
+            raise UserError(f"{file} has {name} {first.get(name, 'absent')}, and {last} {second.get(name, 'absent')}.")

@@ -1,0 +1,106 @@
+"""Claims: what somebody published, and where. None of it was measured here."""
+
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from matrix.model.cells import Limit, LimitKind, Status, Vocabulary
+from matrix.model.dtypes import LONG_NAMES
+from matrix.model.files import read_json, write_atomically
+
+FORMAT_VERSION = 1
+UNNAMED = ""  # the product of a page that names none
+
+
+class Verdict(Vocabulary):
+    YES = "yes"
+    NO = "no"
+    UNSTATED = "unverified"
+
+
+class ClaimedLimit(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    kind: LimitKind
+    bound: int | None = None
+    name: str = ""
+    value: str = ""
+    dtypes: tuple[str, ...] = ()  # empty for all
+    status: Status = Status.LIMITED
+
+    @property
+    def limit(self) -> Limit:
+        return Limit(self.kind, self.status, self.bound, self.name, self.value)
+
+    def applies_to(self, dtype: str) -> bool:
+        return not self.dtypes or dtype in self.dtypes
+
+
+class Claim(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """About one API on one product."""
+
+    verdict: Verdict
+    dtypes: tuple[str, ...] | None = None  # None if there is no list
+    refuses: tuple[str, ...] = ()
+    fallback: tuple[str, ...] | None = None  # the dtypes that may fall back; empty for all, None for none
+    limits: tuple[ClaimedLimit, ...] = ()
+    sentences: tuple[str, ...] = ()  # all the others, verbatim
+    english: tuple[str, ...] = ()  # of those, where somebody has added it
+
+    def __post_init__(self) -> None:
+        named = [*(self.dtypes or ()), *self.refuses, *(self.fallback or ())]
+        if unknown := {*named, *(dtype for limit in self.limits for dtype in limit.dtypes)} - LONG_NAMES.keys():
+            raise ValueError(f"Unknown dtype value {min(unknown)!r}")
+
+    def falls_back(self, dtype: str) -> bool:
+        return self.fallback is not None and (not self.fallback or dtype in self.fallback)
+
+
+class Entry(Struct, omit_defaults=True, forbid_unknown_fields=True):
+    api: str
+    page: str
+    line: int
+    claims: dict[str, Claim]  # by product; in a method table, by class
+    npu_name: str = ""
+
+    @property
+    def place(self) -> str:
+        return f"{self.page}:{self.line}"
+
+
+class Edition(Struct, omit_defaults=True, forbid_unknown_fields=True):
+    """The pages of one version, in one language."""
+
+    framework: str
+    version: str  # empty if the pages do not say
+    language: str
+    entries: list[Entry]
+    classes: tuple[str, ...] = ()  # of a method table
+
+
+class Claims(Struct, omit_defaults=True, forbid_unknown_fields=True):
+    format_version: int
+    editions: list[Edition]
+    credit: str = ""
+    date: str = ""
+    unread: list[str] = []  # each with its file and line
+
+
+def read_claims(path: Path) -> Claims:
+    return read_json(path, Claims, "claims", FORMAT_VERSION)
+
+
+def write_claims(path: Path, claims: Claims) -> None:
+    """One entry to a line. Neither mark can occur inside a string, where a quote is escaped."""
+    compact = msgspec.json.encode(claims).decode()
+    write_atomically(
+        path, compact.replace('{"api":"', '\n{"api":"').replace('{"framework":"', '\n{"framework":"') + "\n"
+    )
+
+
+def version_order(version: str) -> tuple[int, ...]:
+    return tuple(int(part) if part.isdecimal() else 0 for part in version.split("."))
+
+
+def same_version(first: str, second: str) -> bool:
+    """2.13 is any 2.13.x, and a local or pre-release suffix does not count."""
+    return all(a == b for a, b in zip(version_order(first), version_order(second), strict=False))

@@ -1,0 +1,120 @@
+"""What a claim should say, given a run. Whatever the run did not test stays as it was."""
+
+from msgspec.structs import replace
+
+from matrix.model.cells import FAILS, Cell, Depth, Limit, LimitKind, Row, Status
+from matrix.model.claims import Claim, ClaimedLimit, Verdict
+from matrix.model.dtypes import DTYPES, NO_DTYPE, in_table_order
+
+
+def reconciled(claim: Claim, row: Row) -> Claim:
+    working = {dtype: cell for dtype, cell in row.items() if cell.listed}
+    failing = {dtype for dtype, cell in row.items() if cell.status in FAILS and not cell.listed}
+    if not (working or failing):
+        return claim
+    if NO_DTYPE in row:  # a check of behaviour says nothing of dtypes
+        return replace(claim, verdict=Verdict.YES if working else Verdict.NO)
+    open_dtypes = {dtype for dtype in DTYPES if dtype not in row or row[dtype].status is Status.UNTESTED}
+    if claim.verdict is not Verdict.YES:
+        if not working:
+            return claim if open_dtypes else replace(claim, verdict=Verdict.NO)
+        as_native = not (failing or open_dtypes) and claim.dtypes is None
+        claim = replace(claim, verdict=Verdict.YES, dtypes=None if as_native else ())
+    claim = _with_dtypes(claim, set(working), failing, open_dtypes)
+    untested = open_dtypes - set(claim.refuses) if claim.dtypes is None else open_dtypes & set(claim.dtypes)
+    if claim.verdict is Verdict.NO or not working:
+        return claim
+    fallback = _fallback(claim, working, untested)
+    return replace(claim, fallback=fallback, limits=_limits(claim, working, untested))
+
+
+def _with_dtypes(claim: Claim, working: set[str], failing: set[str], open_dtypes: set[str]) -> Claim:
+    refuses = set(claim.refuses) - working
+    if claim.dtypes is None and (open_dtypes or refuses or not failing):
+        if not (working or open_dtypes - refuses):
+            return Claim(Verdict.NO, sentences=claim.sentences)
+        return replace(claim, refuses=_as_before(claim.refuses, refuses | failing))
+    dtypes = (set(claim.dtypes or ()) - failing) | working
+    if not dtypes:
+        return Claim(Verdict.NO, sentences=claim.sentences)
+    refuses |= failing & set(claim.dtypes or ()) if refuses else set()
+    return replace(claim, dtypes=_as_before(claim.dtypes or (), dtypes), refuses=_as_before(claim.refuses, refuses))
+
+
+def _as_before(before: tuple[str, ...], now: set[str]) -> tuple[str, ...]:
+    return before if set(before) == now else tuple(in_table_order(now))
+
+
+def falls_back(cell: Cell) -> bool:
+    return cell.status is Status.FALLBACK or bool(cell.host_operators)
+
+
+def _fallback(claim: Claim, working: dict[str, Cell], untested: set[str]) -> tuple[str, ...] | None:
+    seen = {dtype for dtype, cell in working.items() if falls_back(cell)}
+    unrefuted = untested | {dtype for dtype, cell in working.items() if cell.silent_host_operators}
+    now = seen | set(filter(claim.falls_back, unrefuted))
+    if now and claim.fallback == ():  # "may" covers some dtypes as well as all
+        return ()
+    if not now:
+        return None
+    return () if now >= working.keys() | untested else _as_before(claim.fallback or (), now)
+
+
+def measured_limits(cell: Cell) -> list[ClaimedLimit]:
+    """In the terms of a claim, which has no separate backward and no example of an unexplained failure."""
+    found = [ClaimedLimit(lim.kind, lim.bound, lim.name, lim.value, status=lim.status) for lim in cell.limits]
+    if cell.status is Status.LIMITED and not found:
+        found.append(ClaimedLimit(LimitKind.UNEXPLAINED))
+    if cell.backward and cell.backward.status in FAILS:
+        found.append(ClaimedLimit(LimitKind.BACKWARD))
+    return found
+
+
+def is_refuted(limit: Limit, cell: Cell) -> bool:
+    """Whether a case beyond it ran and passed."""
+    if limit.kind is LimitKind.BACKWARD:
+        return bool(cell.backward and cell.backward.status in (Status.SUPPORTED, Status.FALLBACK))
+    if any(_condition(found) == _condition(limit) for found in cell.limits):
+        return False
+    if limit.kind is LimitKind.UNEXPLAINED:
+        return cell.depth is Depth.FULL
+    return cell.clears(limit)
+
+
+def covers(claimed: ClaimedLimit, found: ClaimedLimit) -> bool:
+    """Whether a reader who keeps to the published limit is safe from the measured one."""
+    if (claimed.kind, claimed.name) != (found.kind, found.name):
+        return False
+    if claimed.bound is not None and found.bound is not None:
+        return claimed.bound <= found.bound
+    return claimed.value in ("", found.value)
+
+
+def _condition(limit: Limit | ClaimedLimit) -> tuple[object, ...]:
+    return limit.kind, limit.bound, limit.name, limit.value
+
+
+def _limits(claim: Claim, working: dict[str, Cell], untested: set[str]) -> tuple[ClaimedLimit, ...]:
+    found = {dtype: measured_limits(cell) for dtype, cell in working.items()}
+    everything = working.keys() | untested
+
+    def is_outdated(claimed: ClaimedLimit, dtype: str) -> bool:
+        tighter = any(
+            new.kind is claimed.kind and new.bound is not None and not covers(claimed, new) for new in found[dtype]
+        )
+        return tighter or is_refuted(claimed.limit, working[dtype])
+
+    kept = []
+    for claimed in claim.limits:
+        scope = set(filter(claimed.applies_to, everything))
+        left = {dtype for dtype in scope if dtype not in working or not is_outdated(claimed, dtype)}
+        if left == scope:
+            kept.append(claimed)
+        elif left:
+            kept.append(replace(claimed, dtypes=tuple(in_table_order(left))))
+    added: dict[ClaimedLimit, list[str]] = {}
+    for dtype in in_table_order(found):
+        for new in found[dtype]:
+            if not any(claimed.applies_to(dtype) and covers(claimed, new) for claimed in kept):
+                added.setdefault(new, []).append(dtype)
+    return (*kept, *(replace(new, dtypes=() if set(ds) == everything else tuple(ds)) for new, ds in added.items()))

@@ -1,0 +1,103 @@
+"""Runs and claims in one shape, for the commands that take either. A sheet says which it came from."""
+
+import functools
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from matrix.model.cells import Cell, Depth, LimitKind, Reason, Row, Status
+from matrix.model.claims import FORMAT_VERSION, Claim, Claims, Edition, Entry, Verdict
+from matrix.model.dtypes import DTYPES, NO_DTYPE, in_table_order
+from matrix.model.files import MAX_JSON_BYTES, parse_json, read_text
+from matrix.model.run import Environment, Run
+from matrix.model.runfile import parse_run
+
+
+@dataclass
+class Sheet:
+    """One product under one framework version."""
+
+    run: Run  # of a claim, only the shape of one
+    claims: Claims | None = None
+    entries: dict[str, Entry] = field(default_factory=dict)
+    language: str = ""
+
+    @property
+    def environment(self) -> Environment:
+        return self.run.environment
+
+    def claim(self, api: str) -> Claim | None:
+        return self.entries[api].claims.get(self.environment.product) if api in self.entries else None
+
+
+def read_source(path: Path) -> Run | Claims:
+    return parse_source(read_text(path, MAX_JSON_BYTES), str(path))
+
+
+def parse_source(text: str, name: str) -> Run | Claims:
+    if re.search(r'"editions"\s*:', text):
+        return parse_json(text, name, Claims, "claims", FORMAT_VERSION)
+    return parse_run(text, name)
+
+
+def sheets_of(source: Run | Claims) -> list[Sheet]:
+    if isinstance(source, Run):
+        return [Sheet(source)]
+    return [sheet for edition in source.editions for sheet in _claimed(edition, source)]
+
+
+def _claimed(edition: Edition, claims: Claims) -> list[Sheet]:
+    sheets: dict[str, Sheet] = {}
+    namespaces = sorted({namespace_of(entry.api) for entry in edition.entries})
+    for entry in edition.entries:
+        for product, claim in entry.claims.items():
+            key = "" if edition.classes else product
+            if key not in sheets:
+                environment = Environment(edition.framework, edition.version, "", key, key, classes=edition.classes)
+                sheets[key] = Sheet(Run(environment, namespaces), claims, language=edition.language)
+            sheet = sheets[key]
+            if sheet.entries.setdefault(entry.api, entry) is not entry:
+                continue  # a duplicate, which `audit` reports
+            if edition.classes:
+                sheet.run.results.setdefault(entry.api, {})[product] = claimed_row(claim)[NO_DTYPE]
+            else:
+                sheet.run.results[entry.api] = claimed_row(claim)
+    return list(sheets.values())
+
+
+def namespace_of(api: str) -> str:
+    """The page on which vendors list it."""
+    parts = api.split(".")
+    if parts[1:3] in (["nn", "functional"], ["nn", "init"]) and len(parts) > 3:
+        return ".".join(parts[:3])
+    own_page = len(parts) > 2 and (parts[1] == "Tensor" or (parts[1].islower() and parts[1] != "quasirandom"))
+    return ".".join(parts[:2]) if own_page else parts[0]
+
+
+@functools.cache
+def claimed_row(claim: Claim) -> Row:
+    """With no list of dtypes, the cell without a dtype speaks for all that have no cell of their own."""
+    if claim.verdict is not Verdict.YES:
+        return {NO_DTYPE: Cell(Status.UNSUPPORTED if claim.verdict is Verdict.NO else Status.UNTESTED, Depth.CLAIMED)}
+    singled_out = [*(claim.fallback or ()), *(dtype for limit in claim.limits for dtype in limit.dtypes)]
+    working = [NO_DTYPE, *singled_out] if claim.dtypes is None else claim.dtypes
+    unlisted = Cell(Status.UNSUPPORTED, Depth.CLAIMED, Reason.UNLISTED)
+    row = dict.fromkeys(() if claim.dtypes is None else DTYPES, unlisted)
+    row |= {dtype: _working(claim, dtype) for dtype in working}
+    row |= dict.fromkeys(claim.refuses, Cell(Status.UNSUPPORTED, Depth.CLAIMED))
+    return {dtype: row[dtype] for dtype in in_table_order(row)}
+
+
+def _working(claim: Claim, dtype: str) -> Cell:
+    applying = [claimed.limit for claimed in claim.limits if claimed.applies_to(dtype)]
+    limits = tuple(limit for limit in applying if limit.kind is not LimitKind.BACKWARD)
+    backward = Cell(Status.UNSUPPORTED, Depth.CLAIMED) if len(limits) < len(applying) else None
+    status = Status.FALLBACK if claim.falls_back(dtype) else Status.SUPPORTED
+    if limits:
+        status = next((limit.status for limit in limits if limit.status is not Status.LIMITED), Status.LIMITED)
+    on_host = ("",) if limits and claim.falls_back(dtype) else ()  # no operator is named
+    return Cell(status, Depth.CLAIMED, limits=limits, backward=backward, host_operators=on_host)
+
+
+def cell_for(row: Row, dtype: str) -> Cell | None:
+    return row.get(dtype) or row.get(NO_DTYPE)

@@ -1,0 +1,41 @@
+"""The `import` job: published pages to claims."""
+
+import sys
+from pathlib import Path
+
+from matrix.formats.published.layouts import published_pages
+from matrix.model.claims import FORMAT_VERSION, Claims, Edition, Entry, read_claims, version_order, write_claims
+from matrix.model.errors import UserError
+from matrix.wording.catalogue import printable
+
+
+def import_pages(root: Path, out: Path, version: str | None, product: str | None, credit: str, date: str) -> None:
+    if out.exists():
+        try:
+            read_claims(out)
+        except UserError:
+            raise UserError(f"{out} is no claims file, and would be overwritten. Choose another --out.") from None
+    editions: dict[tuple[object, ...], Edition] = {}
+    unread, pages = [], 0
+    for published in published_pages(root, version):
+        page = published.page
+        for line, why in page.unread:
+            unread.append(f"{published.name}:{line}: {why}")
+            print(printable(f"warning: {published.path}:{line}: not read: {why}."), file=sys.stderr)
+        if not page.entries:
+            print(printable(f"{published.path}: no support table found."), file=sys.stderr)
+            continue
+        pages += 1
+        facts = (published.framework, published.version, page.language)
+        edition = editions.setdefault((*facts, page.classes), Edition(*facts, [], page.classes))
+        for entry in page.entries:
+            claims = {name or product or "": claim for name, claim in entry.claims().items()}
+            edition.entries.append(Entry(entry.api, published.name, entry.line, claims, entry.npu_name))
+    if not editions:
+        raise UserError(f"{root} holds no entry that could be read. The manual lists the layouts that `import` takes.")
+    ordered = sorted(editions.values(), key=lambda e: (e.framework, version_order(e.version), e.language != "zh"))
+    write_claims(out, Claims(FORMAT_VERSION, ordered, credit, date, unread))
+    for edition in ordered:
+        named = f"{edition.framework} {edition.version or '(no version; pass --version)'}, {edition.language}"
+        print(f"{named}: {len(edition.entries)} entries", file=sys.stderr)
+    print(f"Wrote {out}: {pages} pages read, {len(unread)} entries not read.", file=sys.stderr)

@@ -1,0 +1,69 @@
+"""`render --layout`: whole pages in a vendor's layout, from runs."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from matrix.formats.markdown import page, text
+from matrix.formats.published.rewording import Style, reworded
+from matrix.formats.published.sections import write_sections
+from matrix.formats.published.sentences import Line, read_line
+from matrix.formats.published.table import write_table
+from matrix.model.claims import Claim, Verdict
+from matrix.model.errors import UserError
+from matrix.model.notes import Notes
+from matrix.model.reconcile import reconciled
+from matrix.model.run import Run, reading_order
+from matrix.wording.catalogue import listing, say
+from matrix.wording.target import product_name
+
+
+def vendor_pages(runs: dict[Path, Run], notes: Notes, layout: str, language: str) -> dict[str, str]:
+    """By path. A table holds one product, and sections hold all that were measured with one version."""
+    folders: dict[str, list[Run]] = {}
+    for path, run in runs.items():
+        environment = run.environment
+        if not environment.classes:
+            folder = re.sub(r"\W", "-", f"{environment.framework}_{environment.version}").replace("torch", "pytorch")
+            folders.setdefault(f"{path.stem}/{folder}" if layout == "table" else folder, []).append(run)
+    return {
+        f"{folder}/{name}": content
+        for folder, together in folders.items()
+        for name, content in _pages(together, notes, layout, language)
+    }
+
+
+def _pages(runs: list[Run], notes: Notes, layout: str, language: str) -> Iterator[tuple[str, str]]:
+    if len({run.environment.product for run in runs}) < len(runs):
+        raise UserError(f"two runs of {runs[0].environment.version} are of one product. Merge them, or move one away.")
+    style = Style(language) if layout == "table" else Style(language, "- ", "only_supports")
+    apis: dict[str, set[str]] = {}
+    for run in runs:
+        for namespace, rows in run.by_namespace().items():
+            apis.setdefault(namespace, set()).update(rows)
+    products = listing(language, (product_name(run.environment, language) for run in runs))
+    lead = f"> {say(language, 'generated')} " + text(
+        say(language, "labelled", label=say(language, "product"), text=products)
+    )
+    for namespace, names in apis.items():
+        entries = [(api, *_entry(api, runs, notes, style)) for api in sorted(names, key=reading_order)]
+        if layout == "table":
+            rows_ = ((api, *verdicts.values(), list(map(str, lines))) for api, verdicts, lines in entries)
+            body = write_table(rows_, language)  # type: ignore[arg-type]
+        else:
+            body = write_sections(entries, language)
+        yield re.sub(r"\W", "-", namespace) + ".md", page(namespace, lead, body)
+
+
+def _entry(api: str, runs: list[Run], notes: Notes, style: Style) -> tuple[dict[str, Verdict], list[Line]]:
+    claims = {run.environment.product: reconciled(Claim(Verdict.UNSTATED), run.results.get(api, {})) for run in runs}
+    working = {text(product): claim for product, claim in claims.items() if claim.verdict is Verdict.YES}
+    products_of: dict[str, list[str]] = {}
+    for run in runs:
+        for note in notes.texts(api, run.environment, style.language):
+            products_of.setdefault(note, []).append(text(run.environment.product))
+    written = [
+        read_line(style.bullet + (style.scope(products) if len(products) < len(runs) else "") + text(note))
+        for note, products in products_of.items()
+    ]
+    return {product: claim.verdict for product, claim in claims.items()}, reworded([], working, style) + written
