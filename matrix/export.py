@@ -29,9 +29,9 @@ def export(file: Path, data: Path, form: str, language: str) -> bytes:
 
 def _one_language(sheets: list[Sheet], language: str) -> list[Sheet]:
     """Where a version is published in both, an API has its rows once."""
-    preferred = {sheet.environment: sheet for sheet in sheets if sheet.language == language}
+    preferred = {sheet.environment.target: sheet for sheet in sheets if sheet.language == language}
     for sheet in sheets:
-        if (other := preferred.get(sheet.environment, sheet)) is not sheet:
+        if (other := preferred.get(sheet.environment.target, sheet)) is not sheet:
             sheet.run.results = {api: row for api, row in sheet.run.results.items() if api not in other.run.results}
     return sheets
 

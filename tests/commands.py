@@ -20,6 +20,7 @@ def environment(npu=None, **variables):
     """With `npu`, a plan for the simulated device, which is then on the workers' path."""
     if npu is not None:
         variables |= {"PYTHONPATH": str(SIMULATED), "SIMULATED_NPU": json.dumps(npu)}
+    variables.setdefault("PATH", os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]))
     return {name: value for name, value in os.environ.items() if name != "PYTHONPATH"} | variables
 
 

@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import signal
 import sys
 from pathlib import Path
 
@@ -19,6 +20,7 @@ def error_of(script, faulty):
     reading, writing = os.pipe()
     if not (child := os.fork()):
         faults.enabled = faulty
+        signal.alarm(8)
         sys.modules["probes"] = None  # a script must not need it
         sys.stdout = None
         try:

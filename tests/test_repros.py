@@ -19,7 +19,7 @@ SOME = "sort argmax linalg.svd linalg.lu_factor multinomial distributions.Normal
 
 def outcome(folder, apis, dtypes, kind):
     plan = {"noisy": True, "faults": [fault(kernel, kind) for kernel in KERNELS.split()]}
-    probe(folder, apis, dtypes, npu=plan)
+    probe(folder, apis, dtypes, "--timeout=4", npu=plan)  # a wrong kernel can keep a rejection sampler looping
     runner = [sys.executable, "-m", "tests.repro_runner", folder / "run.json"]
     variables = environment(plan, OMP_NUM_THREADS="1")
     done = subprocess.run(runner, env=variables, cwd=ROOT, capture_output=True, text=True)

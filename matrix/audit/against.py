@@ -20,7 +20,7 @@ def against(sheet: Sheet, run: Run) -> Iterator[Finding]:
     for api, entry in sheet.entries.items():
         reached.add(measured := run.row_for(api) or "")
         row = run.results.get(measured, {})
-        claims = entry.claims if sheet.environment.classes else {product: entry.claims[product]}
+        claims = entry.claims if sheet.environment.classes else {product: sheet.claim(api)}
         for name, claim in claims.items():
             cells = {NO_DTYPE: row[name]} if name in row else {} if sheet.environment.classes else row
             for (kind, key, detail, silent), dtypes in contradictions(claim, cells).items():

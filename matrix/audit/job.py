@@ -6,8 +6,6 @@ from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from matrix.audit import within
 from matrix.audit.against import against
 from matrix.audit.findings import Finding, Kind
@@ -17,7 +15,7 @@ from matrix.model.errors import UserError
 from matrix.model.inventory import nearest_inventory
 from matrix.model.products import same_product
 from matrix.model.run import Run
-from matrix.model.sheets import Sheet, sheets_of
+from matrix.model.sheets import Sheet, whole_sheets
 from matrix.wording.catalogue import listing, printable, say
 
 COLUMNS = ("api", "kind", "dtype", "product", "version", "other", "place", "evidence")
@@ -34,7 +32,7 @@ def audit(claims: Claims, data: Path, run: Run | None = None, product: str | Non
     found = chain(*(_without_device(edition, data, done.warnings) for edition in claims.editions))
     found = chain(found, within.lost_support(sorted(claims.editions, key=lambda e: version_order(e.version))))
     if run:
-        found = chain(found, against(_counterpart(sheets_of(claims), run, product, done.warnings), run))
+        found = chain(found, against(_counterpart(whole_sheets(claims), run, product, done.warnings), run))
     merged: dict[str, Finding] = {}  # the same finding on several products is one
     for finding in found:
         key = repr((finding.kind, finding.api, finding.place, finding.key, finding.values, finding.dtypes))
@@ -81,11 +79,6 @@ def _counterpart(sheets: list[Sheet], run: Run, product: str | None, warnings: l
         return bool(claimed.version) and same_version(claimed.version, measured.version), fits, len(sheet.entries)
 
     sheet = max(reversed(alike), key=nearness)
-    # A table names products only in the few rows that differ by product.
-    for named in alike if not sheet.environment.product else ():
-        if named.environment.version == sheet.environment.version and same_product(named.environment.product, wanted):
-            for api, entry in named.entries.items():
-                sheet.entries.setdefault(api, replace(entry, claims={"": entry.claims[named.environment.product]}))
     claimed = sheet.environment
     if not (claimed.version and same_version(claimed.version, measured.version)):
         warnings.append(

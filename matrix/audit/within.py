@@ -1,5 +1,6 @@
 """What can be found wrong in claims with no device."""
 
+import re
 from collections.abc import Iterator
 
 from matrix.audit.findings import Finding, Kind
@@ -53,7 +54,7 @@ def _beyond(claim: Claim, other: Claim) -> list[str]:
 
 def absent_names(edition: Edition, inventory: Inventory) -> Iterator[Finding]:
     for entry in edition.entries:
-        if inventory.lacks(entry.api):
+        if inventory.lacks(entry.api) and not re.search(r"[._]npu(?:[._]|$)", entry.api):  # the vendor adds those
             values: dict[str, object] = {"framework": f"{inventory.framework} {inventory.version}"}
             yield Finding(Kind.ABSENT, entry.api, entry.place, edition.version, [], "audit.absent", values)
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from matrix.model.cells import Cell, Depth, LimitKind, Reason, Row, Status
-from matrix.model.claims import FORMAT_VERSION, Claim, Claims, Edition, Entry, Verdict
+from matrix.model.claims import FORMAT_VERSION, UNNAMED, Claim, Claims, Edition, Entry, Verdict
 from matrix.model.dtypes import DTYPES, NO_DTYPE, in_table_order
 from matrix.model.files import MAX_JSON_BYTES, parse_json, read_text
 from matrix.model.run import Environment, Run
@@ -26,8 +26,9 @@ class Sheet:
     def environment(self) -> Environment:
         return self.run.environment
 
-    def claim(self, api: str) -> Claim | None:
-        return self.entries[api].claims.get(self.environment.product) if api in self.entries else None
+    def claim(self, api: str) -> Claim:
+        claims = self.entries[api].claims
+        return claims.get(self.environment.product) or claims[UNNAMED]
 
 
 def read_source(path: Path) -> Run | Claims:
@@ -44,6 +45,19 @@ def sheets_of(source: Run | Claims) -> list[Sheet]:
     if isinstance(source, Run):
         return [Sheet(source)]
     return [sheet for edition in source.editions for sheet in _claimed(edition, source)]
+
+
+def whole_sheets(source: Run | Claims) -> list[Sheet]:
+    """A table names products only in the few rows that differ by product. Here each gets the other rows too."""
+    sheets = sheets_of(source)
+    for general in (
+        sheet for sheet in sheets if sheet.environment.product == UNNAMED and not sheet.environment.classes
+    ):
+        for named in sheets:
+            if named is not general and named.run.namespaces is general.run.namespaces:  # of one edition
+                named.entries = general.entries | named.entries
+                named.run.results = general.run.results | named.run.results
+    return sheets
 
 
 def _claimed(edition: Edition, claims: Claims) -> list[Sheet]:

@@ -7,7 +7,8 @@ from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
 import torch
-import torch.nn.utils.prune  # which `import torch` leaves out
+import torch.cuda.comm  # `import torch` leaves these two out
+import torch.nn.utils.prune
 
 from matrix.model.inventory import Entry, Inventory
 from probes.book import resolve_in

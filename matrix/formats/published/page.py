@@ -46,14 +46,14 @@ class PageEntry:
         """What makes the entry state `wanted`, for those of its products that are given."""
         now = self.claims()
         wanted = now | wanted
-        edits = []
-        verdicts = {product: claim.verdict for product, claim in wanted.items()}
-        if self.verdict_edits and any(verdicts[product] is not now[product].verdict for product in now):
-            edits += self.verdict_edits(verdicts)
         # Vendors leave a product that is marked ✘ out of their sentences.
         spoken_of = {p: claim for p, claim in wanted.items() if claim.verdict is not Verdict.NO or len(wanted) == 1}
-        if self.remark_edits and (lines := reworded(self.lines, spoken_of, self.style)) != list(self.lines):
-            edits += self.remark_edits(lines)
+        lines = reworded(self.lines, spoken_of, self.style)
+        edits = self.remark_edits(lines) if self.remark_edits and lines != list(self.lines) else []
+        # A product that only a sentence named must not go with that sentence.
+        still = {p: claim.verdict for p, claim in _claims(tuple(self.verdicts.items()), tuple(lines)).items()}
+        if self.verdict_edits and (verdicts := {p: claim.verdict for p, claim in wanted.items()}) != still:
+            edits += self.verdict_edits(verdicts)
         return edits
 
 

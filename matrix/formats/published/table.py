@@ -82,7 +82,7 @@ def _read_row(page: Page, names: Names, number: int, cells: dict[str, tuple[Span
             return page.unread.append((number, f"{api}: {part[:80]!r} is neither 是 nor 否"))
         verdicts |= dict.fromkeys(products or [UNNAMED], verdict)
     style = Style(page.language)
-    entry = PageEntry(api, number, verdicts, partial(_verdict_edits, cells["verdict"][0], style, UNNAMED in verdicts))
+    entry = PageEntry(api, number, verdicts, partial(_verdict_edits, cells["verdict"][0], style))
     entry.style, entry.aside, entry.npu_name = style, tuple(aside), cells.get("npu_name", (None, ""))[1]
     if "remarks" in cells:
         span, remarks = cells["remarks"]
@@ -91,13 +91,12 @@ def _read_row(page: Page, names: Names, number: int, cells: dict[str, tuple[Span
     return page.entries.append(entry)
 
 
-def _verdict_edits(span: Span, style: Style, unnamed: bool, verdicts: dict[str, Verdict]) -> list[Edit]:
+def _verdict_edits(span: Span, style: Style, verdicts: dict[str, Verdict]) -> list[Edit]:
     products_of: dict[Verdict, list[str]] = {}
     for product, verdict in verdicts.items():
         products_of.setdefault(verdict, []).append(product)
     parts = (
-        ("" if unnamed and len(products_of) == 1 else style.scope(products)) + say(style.language, f"verdict.{verdict}")
-        for verdict, products in products_of.items()
+        style.scope(products) + say(style.language, f"verdict.{verdict}") for verdict, products in products_of.items()
     )
     return [(span, "<br>".join(parts))]
 
@@ -130,7 +129,7 @@ def read_pasted(text: str) -> Page:
             lines = [] if remarks in ("", "-") else [read_line(line) for line in remarks.splitlines()]
             at_verdict = (offset + row.start(3), offset + row.end(3))
             entry = PageEntry(api, number, {UNNAMED: verdict_of(row[3]) or Verdict.UNSTATED}, lines=lines, style=style)
-            entry.verdict_edits = partial(_verdict_edits, at_verdict, style, True)
+            entry.verdict_edits = partial(_verdict_edits, at_verdict, style)
             entry.remark_edits = partial(_remark_edits, (offset + row.end(), end), newline_at(text, offset))
             entry.npu_name = row[2] or ""
             page.entries.append(entry)

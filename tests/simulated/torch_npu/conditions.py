@@ -38,5 +38,6 @@ CONDITIONS = {
     "broadcast": lambda call, _: _is_broadcast(call),
     "int32_index": lambda call, _: any(tensor.dtype is torch.int32 for tensor in _tensors(call)[1:]),
     "out": lambda call, _: any(argument.is_out for argument in call.kernel.op._schema.arguments),
+    "forward": lambda call, _: torch._C._current_graph_task_id() == -1,
     "backward": lambda call, _: torch._C._current_graph_task_id() != -1,
 }
