@@ -263,8 +263,8 @@ def _audit(arguments: Arguments) -> int:
     from matrix.model.claims import read_claims
     from matrix.model.runfile import read_run
 
-    run = arguments.against and read_run(arguments.against)
-    done = audit(read_claims(arguments.claims), arguments.data, run, arguments.product)
+    runs = [read_run(arguments.against)] if arguments.against else []
+    done = audit(read_claims(arguments.claims), arguments.data, runs, arguments.product)
     _write((as_csv if arguments.format == "csv" else as_text)(done.findings, arguments.lang), arguments.format)
     for warning in done.warnings:
         print(f"warning: {warning}", file=sys.stderr)

@@ -17,8 +17,8 @@ from probes.standalone import standalone
 _POOL = 7  # values that a simplified operand repeats
 
 
-def source_of(recipe: Recipe, case: Case, mismatch: Mismatch | None, widened: dict[str, str]) -> str:
-    """Defines `call()`, and how its results are to be compared."""
+def source_of(recipe: Recipe, case: Case, mismatch: Mismatch | None, dtype: str, wider: str) -> str:
+    """Defines `call()`, and how to compare its results. The cell's dtype is `DTYPE`, so that cells can share it."""
     function, lines = recipe.source, [recipe.definitions()]
     if not mismatch or mismatch.reason not in (Reason.VALUES, Reason.DISTRIBUTION):
         lines.append('COMPARE = "shapes"')
@@ -30,21 +30,27 @@ def source_of(recipe: Recipe, case: Case, mismatch: Mismatch | None, widened: di
             lines.append('COMPARE = "draws"')
         elif mismatch.difference and math.isfinite(size := float(mismatch.difference.max_abs)):
             lines.append(f"ATOL, RTOL = {size / 2:.2g}, 0")
-    if widened:
-        lines.append(f"ON_CPU = { ({LONG_NAMES[old]: LONG_NAMES[new] for old, new in widened.items()}) }")
+    if wider:
+        lines.append(f'ON_CPU = {{DTYPE: "{LONG_NAMES[wider]}"}}')
     arguments = [*map(_literal, case.args), *(f"{name}={_literal(value)}" for name, value in case.kwargs.items())]
-    return "\n".join([f"def call():\n    return {function}({', '.join(arguments)})\n", *filter(None, lines)])
+    listed = ", ".join(arguments).replace(f'"{LONG_NAMES[dtype]}"', "DTYPE")
+    return "\n".join([f"def call():\n    return {function}({listed})\n", *filter(None, lines)])
 
 
-def simplified(case: Case, dtype: str, recipe: Recipe) -> Case | None:
-    """Each operand of ordinary data repeats a few round values, which makes a script short."""
+def simplified(case: Case, dtype: str, recipe: Recipe, blank: bool) -> Case | None:
+    """Each operand of ordinary data repeats a few round values or, if `blank`, is all ones."""
 
     def is_ordinary(tensor: Tensor) -> bool:
         data = is_inexact(tensor.dtype) or (tensor.dtype == dtype and not recipe.fragile)
-        return data and not tensor.grown_from and tensor.values.size > _POOL and bool((abs(tensor.values) < 256).all())
+        return (
+            data
+            and not tensor.grown_from
+            and tensor.values.size > (0 if blank else _POOL)
+            and bool((abs(tensor.values) < 256).all())
+        )
 
     def pooled(tensor: Tensor) -> Tensor:
-        pool = tensor.values.reshape(-1)[:_POOL]
+        pool = np.ones(1) if blank else tensor.values.reshape(-1)[:_POOL]
         rounded = np.round(pool.astype(complex if pool.dtype.kind == "c" else float), 2)
         return replace(tensor, values=np.resize(converted(rounded, tensor.dtype), tensor.values.shape))
 
@@ -59,6 +65,7 @@ def _literal(value: Any) -> str:
         repeats = np.array_equal(flat, np.resize(flat[:_POOL], flat.size), equal_nan=is_inexact(value.dtype))
         # NumPy prints the fewest digits that give the value back in its own type.
         numbers = ", ".join(map(str, flat[:_POOL] if repeats and not grown else flat))
+        numbers = "1" if flat.size and (flat == 1).all() and not grown else numbers
         options = f', layout="{value.layout}"' * bool(value.layout) + ", on_host=True" * value.on_host
         listed = f"{grown}_rows([{numbers}], {list(value.values.shape)})" if grown else f"[{numbers}]"
         return f'tensor({listed}, {list(value.values.shape)}, "{LONG_NAMES[value.dtype]}"{options})'
@@ -74,7 +81,6 @@ def _literal(value: Any) -> str:
     if isinstance(value, np.ndarray):
         return f'np.array({value.tolist()}, "{value.dtype}")'
     if callable(value):
-        return f"{getattr(value, '__module__', '')}.{getattr(value, '__name__', 'unknown')}".replace(
-            "_C._nn", "nn.functional"
-        )
+        name = getattr(value, "__name__", None) or f"{type(value).__name__}()"
+        return f"{getattr(value, '__module__', '')}.{name}".replace("_C._nn", "nn.functional")
     return repr(value)

@@ -47,12 +47,12 @@ class _Writer:
         if module.startswith("probes."):
             return self._defined(value)
         name: str = value.__name__
-        name = name if _member(sys.modules[module], name) is value else value.__qualname__
+        name = name if getattr(sys.modules[module], name, None) is value else value.__qualname__
         return name if module == "builtins" else f"{self._imported(module)}.{name}"
 
     def _imported(self, module: str) -> str:
         top = module.partition(".")[0]
-        statement = f"import {top if functools.reduce(_member, module.split('.')[1:], sys.modules[top]) else module}"
+        statement = f"import {module if getattr(sys.modules.get(module), '__spec__', None) else top}"
         self.statements += [statement] * (statement not in self.statements)
         self._bound.add(top)
         return module
@@ -82,10 +82,6 @@ class _Writer:
             return f"({ast.unparse(node)})"
         self.statements.append(ast.unparse(node))
         return str(plain.__name__)
-
-
-def _member(owner: Any, name: str) -> Any:
-    return getattr(owner, name, None)
 
 
 @functools.cache

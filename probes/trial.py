@@ -124,20 +124,27 @@ class Trial:
         if not self.recipe.source:
             return ""
         with STEPS.unannounced():
-            simplest = self._simplified(attempt, wider) or attempt
-        return source_of(self.recipe, simplest.case, simplest.mismatch, {self.dtype: wider} if wider else {})
+            simpler = (
+                self._simplified(attempt, wider, blank) for blank in ((True, False) if attempt.error else (False,))
+            )
+            simplest = next(filter(None, simpler), attempt)
+        return source_of(self.recipe, simplest.case, simplest.mismatch, self.dtype, wider)
 
-    def _simplified(self, attempt: Attempt, wider: str) -> Attempt | None:
-        """The attempt with a few round values, if that is valid and, where values were wrong, is wrong too."""
-        case = simplified(attempt.case, self.dtype, self.recipe)
+    def _simplified(self, attempt: Attempt, wider: str, blank: bool) -> Attempt | None:
+        """The attempt with simpler values, if those are valid and fail in the same way."""
+        case = simplified(attempt.case, self.dtype, self.recipe, blank)
         if case is None or not (expected := self.try_on_cpu(case.recast(self.dtype, wider or self.dtype))):
             return None
         again = Attempt(case, expected, wider)
-        if attempt.mismatch:
+        if attempt.troubled:  # otherwise the call is yet to be made, and may kill the worker
             self.run_on_device([again])
             with contextlib.suppress(IndexError, ValueError):  # the CPU's own result fails its judge
                 self.compare([again])
-        return again if bool(again.mismatch) == bool(attempt.mismatch) else None
+        return (
+            again
+            if (bool(again.mismatch), bool(again.error)) == (bool(attempt.mismatch), bool(attempt.error))
+            else None
+        )
 
     def try_on_cpu(self, case: Case) -> Result | None:
         STEPS.announce(Stage.REFERENCE)

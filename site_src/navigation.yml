@@ -2,28 +2,39 @@
 nav:
 - 中文:
   - index.md
-  - paddle 2.6.2 · 方法对照表:
-    - paddle.Tensor: zh/paddle-2.6.2-methods/paddle-Tensor.md
-  - paddle 3.3.1 · CPU（x86_64）:
-    - paddle: zh/paddle-3.3.1-cpu/paddle.md
-    - paddle.Tensor: zh/paddle-3.3.1-cpu/paddle-Tensor.md
-    - paddle.nn.functional: zh/paddle-3.3.1-cpu/paddle-nn-functional.md
-    - paddle.linalg: zh/paddle-3.3.1-cpu/paddle-linalg.md
-    - paddle.fft: zh/paddle-3.3.1-cpu/paddle-fft.md
-    - paddle.signal: zh/paddle-3.3.1-cpu/paddle-signal.md
-  - paddle 3.3.1 · 方法对照表:
-    - paddle.Tensor: zh/paddle-3.3.1-methods/paddle-Tensor.md
-  - torch 2.13.0 · CPU（x86_64）:
-    - torch: zh/torch-2.13.0-cpu/torch.md
-    - torch.Tensor: zh/torch-2.13.0-cpu/torch-Tensor.md
-    - torch.nn: zh/torch-2.13.0-cpu/torch-nn.md
-    - torch.nn.functional: zh/torch-2.13.0-cpu/torch-nn-functional.md
-    - torch.nn.init: zh/torch-2.13.0-cpu/torch-nn-init.md
-    - torch.linalg: zh/torch-2.13.0-cpu/torch-linalg.md
-    - torch.fft: zh/torch-2.13.0-cpu/torch-fft.md
-    - torch.special: zh/torch-2.13.0-cpu/torch-special.md
-    - torch.optim: zh/torch-2.13.0-cpu/torch-optim.md
-    - torch.distributions: zh/torch-2.13.0-cpu/torch-distributions.md
+  - 交互查询: zh/explorer.md
+  - 图例: zh/legend.md
+  - 厂商发布的支持表:
+    - torch 2.7.1 · 厂商发布（非实测）:
+      - torch: zh/torch_npu-2.7.1/torch.md
+      - torch.autograd: zh/torch_npu-2.7.1/torch-autograd.md
+  - 实测支持表:
+    - torch 2.13.0 · CPU（x86_64）:
+      - torch: zh/torch-2.13.0-cpu/torch.md
+      - torch.Tensor: zh/torch-2.13.0-cpu/torch-Tensor.md
+      - torch.nn: zh/torch-2.13.0-cpu/torch-nn.md
+      - torch.nn.functional: zh/torch-2.13.0-cpu/torch-nn-functional.md
+      - torch.nn.init: zh/torch-2.13.0-cpu/torch-nn-init.md
+      - torch.linalg: zh/torch-2.13.0-cpu/torch-linalg.md
+      - torch.fft: zh/torch-2.13.0-cpu/torch-fft.md
+      - torch.special: zh/torch-2.13.0-cpu/torch-special.md
+      - torch.optim: zh/torch-2.13.0-cpu/torch-optim.md
+      - torch.distributions: zh/torch-2.13.0-cpu/torch-distributions.md
+    - paddle 3.3.1 · CPU（x86_64）:
+      - paddle: zh/paddle-3.3.1-cpu/paddle.md
+      - paddle.Tensor: zh/paddle-3.3.1-cpu/paddle-Tensor.md
+      - paddle.nn.functional: zh/paddle-3.3.1-cpu/paddle-nn-functional.md
+      - paddle.linalg: zh/paddle-3.3.1-cpu/paddle-linalg.md
+      - paddle.fft: zh/paddle-3.3.1-cpu/paddle-fft.md
+      - paddle.signal: zh/paddle-3.3.1-cpu/paddle-signal.md
+  - Paddle方法对照表:
+    - paddle 3.3.1 · 方法对照表:
+      - paddle.Tensor: zh/paddle-3.3.1-methods/paddle-Tensor.md
+    - paddle 2.6.2 · 方法对照表:
+      - paddle.Tensor: zh/paddle-2.6.2-methods/paddle-Tensor.md
+  - 版本变化: zh/changes.md
+  - 审计结果:
+    - torch_npu-2.7.1: zh/audit/torch_npu-2-7-1.md
   - 算子:
     - MaskedSelectV3: zh/operators/masked_select_v3.md
     - RadixTopK: zh/operators/radix_top_k.md
@@ -31,33 +42,45 @@ nav:
     - example-cpu: zh/reports/example-cpu.md
 - English:
   - en/index.md
-  - paddle 2.6.2 · method table:
-    - paddle.Tensor: en/paddle-2.6.2-methods/paddle-Tensor.md
-  - paddle 3.3.1 · CPU (x86_64):
-    - paddle: en/paddle-3.3.1-cpu/paddle.md
-    - paddle.Tensor: en/paddle-3.3.1-cpu/paddle-Tensor.md
-    - paddle.nn.functional: en/paddle-3.3.1-cpu/paddle-nn-functional.md
-    - paddle.linalg: en/paddle-3.3.1-cpu/paddle-linalg.md
-    - paddle.fft: en/paddle-3.3.1-cpu/paddle-fft.md
-    - paddle.signal: en/paddle-3.3.1-cpu/paddle-signal.md
-  - paddle 3.3.1 · method table:
-    - paddle.Tensor: en/paddle-3.3.1-methods/paddle-Tensor.md
-  - torch 2.13.0 · CPU (x86_64):
-    - torch: en/torch-2.13.0-cpu/torch.md
-    - torch.Tensor: en/torch-2.13.0-cpu/torch-Tensor.md
-    - torch.nn: en/torch-2.13.0-cpu/torch-nn.md
-    - torch.nn.functional: en/torch-2.13.0-cpu/torch-nn-functional.md
-    - torch.nn.init: en/torch-2.13.0-cpu/torch-nn-init.md
-    - torch.linalg: en/torch-2.13.0-cpu/torch-linalg.md
-    - torch.fft: en/torch-2.13.0-cpu/torch-fft.md
-    - torch.special: en/torch-2.13.0-cpu/torch-special.md
-    - torch.optim: en/torch-2.13.0-cpu/torch-optim.md
-    - torch.distributions: en/torch-2.13.0-cpu/torch-distributions.md
+  - Explorer: en/explorer.md
+  - Legend: en/legend.md
+  - Published tables:
+    - torch 2.7.1 · published, not measured:
+      - torch: en/torch_npu-2.7.1/torch.md
+      - torch.autograd: en/torch_npu-2.7.1/torch-autograd.md
+  - Measured tables:
+    - torch 2.13.0 · CPU (x86_64):
+      - torch: en/torch-2.13.0-cpu/torch.md
+      - torch.Tensor: en/torch-2.13.0-cpu/torch-Tensor.md
+      - torch.nn: en/torch-2.13.0-cpu/torch-nn.md
+      - torch.nn.functional: en/torch-2.13.0-cpu/torch-nn-functional.md
+      - torch.nn.init: en/torch-2.13.0-cpu/torch-nn-init.md
+      - torch.linalg: en/torch-2.13.0-cpu/torch-linalg.md
+      - torch.fft: en/torch-2.13.0-cpu/torch-fft.md
+      - torch.special: en/torch-2.13.0-cpu/torch-special.md
+      - torch.optim: en/torch-2.13.0-cpu/torch-optim.md
+      - torch.distributions: en/torch-2.13.0-cpu/torch-distributions.md
+    - paddle 3.3.1 · CPU (x86_64):
+      - paddle: en/paddle-3.3.1-cpu/paddle.md
+      - paddle.Tensor: en/paddle-3.3.1-cpu/paddle-Tensor.md
+      - paddle.nn.functional: en/paddle-3.3.1-cpu/paddle-nn-functional.md
+      - paddle.linalg: en/paddle-3.3.1-cpu/paddle-linalg.md
+      - paddle.fft: en/paddle-3.3.1-cpu/paddle-fft.md
+      - paddle.signal: en/paddle-3.3.1-cpu/paddle-signal.md
+  - Paddle&#39;s method tables:
+    - paddle 3.3.1 · method table:
+      - paddle.Tensor: en/paddle-3.3.1-methods/paddle-Tensor.md
+    - paddle 2.6.2 · method table:
+      - paddle.Tensor: en/paddle-2.6.2-methods/paddle-Tensor.md
+  - Changes: en/changes.md
+  - Audit findings:
+    - torch_npu-2.7.1: en/audit/torch_npu-2-7-1.md
   - Operators:
     - MaskedSelectV3: en/operators/masked_select_v3.md
     - RadixTopK: en/operators/radix_top_k.md
   - Operator accuracy report:
     - example-cpu: en/reports/example-cpu.md
+- A–Z: apis.md
 - Manual:
   - manual/index.md
   - manual/commands.md
@@ -72,3 +95,6 @@ nav:
   - manual/files.md
   - manual/figures.md
   - manual/architecture.md
+  - manual/adopting.md
+  - manual/published.md
+  - manual/pull-requests.md

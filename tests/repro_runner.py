@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import re
 import signal
 import sys
 from pathlib import Path
@@ -13,6 +14,7 @@ from torch_npu import faults
 from matrix.formats.repro_script import repro_script
 from matrix.model.runfile import read_run
 from matrix.show.repro import failures
+from tests.test_false_alarms import SIMULATOR_LACKS
 
 
 def error_of(script, faulty):
@@ -36,8 +38,9 @@ def error_of(script, faulty):
 def main(path):
     run, draw, untelling = read_run(Path(path)), random.Random(0), {}
     chosen = {api: draw.choice(found) for api, row in run.results.items() if (found := list(failures(row)))}
-    for api, (title, failure) in chosen.items():
-        script = repro_script(run.environment, title, failure.message, failure.repro)
+    chosen = {api: failure for api, failure in chosen.items() if not re.search(SIMULATOR_LACKS, api)}
+    for api, (title, dtype, failure) in chosen.items():
+        script = repro_script(run.environment, title, dtype, failure.message, failure.repro)
         if complaint := error_of(script, faulty=False) or ("" if error_of(script, faulty=True) else "passes"):
             untelling[f"{api} {title}"] = complaint
     print(json.dumps({"ran": len(chosen), "untelling": untelling}))

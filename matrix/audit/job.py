@@ -1,7 +1,7 @@
 """Running the checks that apply, and reporting what they find."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
@@ -27,11 +27,11 @@ class Audit:
     warnings: list[str] = field(default_factory=list)
 
 
-def audit(claims: Claims, data: Path, run: Run | None = None, product: str | None = None) -> Audit:
+def audit(claims: Claims, data: Path, runs: Sequence[Run] = (), product: str | None = None) -> Audit:
     done = Audit()
     found = chain(*(_without_device(edition, data, done.warnings) for edition in claims.editions))
     found = chain(found, within.lost_support(sorted(claims.editions, key=lambda e: version_order(e.version))))
-    if run:
+    for run in runs:
         found = chain(found, against(_counterpart(whole_sheets(claims), run, product, done.warnings), run))
     merged: dict[str, Finding] = {}  # the same finding on several products is one
     for finding in found:

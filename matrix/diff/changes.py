@@ -31,6 +31,9 @@ class Change(NamedTuple):
 
 def changes(old: Sheet, new: Sheet) -> Iterator[Change]:
     was, now = old.run.results, new.run.results
+    if old.environment.classes != new.environment.classes and old.environment.classes and new.environment.classes:
+        shared = set(old.environment.classes) & set(new.environment.classes)  # a class that came or went is no news
+        was, now = ({api: {c: row[c] for c in row if c in shared} for api, row in side.items()} for side in (was, now))
     known: dict[tuple[int, int], list[tuple[Group, tuple[str, ...], str, str]]] = {}  # claims share their rows
     for api in sorted((api for api in was.keys() | now.keys() if was.get(api) != now.get(api)), key=reading_order):
         key = id(was.get(api)), id(now.get(api))

@@ -1,5 +1,6 @@
 """Writing Markdown in which people's and devices' words stay words."""
 
+import functools
 import re
 from collections.abc import Iterable, Sequence
 
@@ -16,6 +17,7 @@ def text(words: str) -> str:
     return "<br>".join(_CONTROL.sub(" ", line).strip() for line in escaped.splitlines())
 
 
+@functools.cache
 def anchored_name(name: str, shown: str = "", css_class: str = "") -> str:
     """A name that a link can point at."""
     anchor, shown = re.sub(r"[^\w.-]", "-", name), shown or name
@@ -28,6 +30,9 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return "\n".join(f"|{'|'.join(cells)}|" for cells in (header, ["--"] * len(header), *rows))
 
 
-def page(title: str, *blocks: str) -> str:
-    # The title comes first, or MkDocs does not find it.
-    return "\n\n".join([f"# {text(title)}", GENERATED, *filter(None, blocks)]) + "\n"
+def page(title: str, *blocks: str, unsearched: bool = False, wide: bool = False) -> str:
+    """Every page loads the search index, so long tables stay out of it. A `wide` page has no side bar."""
+    settings = "search: {exclude: true}\n" * unsearched + "hide: [navigation, toc]\n" * wide
+    # The title comes before the rest, or MkDocs does not find it.
+    body = "\n\n".join([f"# {text(title)}", GENERATED, *filter(None, blocks)])
+    return f"---\n{settings}---\n\n{body}\n" if settings else f"{body}\n"

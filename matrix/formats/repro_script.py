@@ -1,5 +1,6 @@
 """A script that shows one failure, fit for a vendor's bug tracker."""
 
+from matrix.model.dtypes import LONG_NAMES
 from matrix.model.run import Environment
 from matrix.wording.catalogue import printable
 from matrix.wording.target import product_name, versions
@@ -123,7 +124,9 @@ def gradients(function):
     "module(": """
 def module(kind, training):
     def forward(*args, init, state, **kwargs):
-        return torch.func.functional_call(kind(*init[0], **init[1]).train(training), state, args, kwargs)
+        layer = getattr(torch.nn, kind.__name__ + "Layer", None) if "num_layers" in init[1] else None
+        made = kind(*([layer(*init[0], dropout=0.0)] if layer else init[0]), **init[1])
+        return torch.func.functional_call(made.train(training), state, args, kwargs)
 
     return forward
 """,
@@ -208,7 +211,7 @@ print("The device agrees with the CPU.")
 """
 
 
-def repro_script(environment: Environment, title: str, message: str, source: str) -> str:
+def repro_script(environment: Environment, title: str, dtype: str, message: str, source: str) -> str:
     facts = [title, f"{product_name(environment, 'en')}; {versions(environment, 'en')}", message]
     imports = [f"import {module}" for use, module in _IMPORTS.items() if use in source]
     imports += ["from math import inf, nan", "", "import numpy as np"]
@@ -216,6 +219,7 @@ def repro_script(environment: Environment, title: str, message: str, source: str
     if "torch_npu" in environment.versions:
         imports.append("import torch_npu")
     settings = f'DEVICE = {environment.device!r}\nCOMPARE, ATOL, RTOL, ON_CPU = "values", 0.1, 0.1, {{}}'
+    settings += f"\nDTYPE = {LONG_NAMES[dtype]!r}" if dtype in LONG_NAMES else ""
     if environment.settings.get("hf32") == "off":
         settings += "\ntorch.npu.conv.allow_hf32 = torch.npu.matmul.allow_hf32 = False"
     if environment.settings.get("tf32") == "off" and environment.framework == "torch":

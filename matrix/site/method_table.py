@@ -38,7 +38,7 @@ def table_page(run: Run, namespace: str, rows: dict[str, Row], notes: Notes, lan
 
     return page(
         say(language, "methods.title", classes=listing(language, classes)),
-        f"{say(language, 'methods.generated')} {switch}",
+        f"{switch} {say(language, 'methods.generated')}",
         "\n".join(
             "- " + say(language, "labelled", label=f"**{say(language, key)}**", text=text(value))
             for key, value in (
@@ -56,6 +56,7 @@ def table_page(run: Run, namespace: str, rows: dict[str, Row], notes: Notes, lan
             [say(language, "methods.member"), *titles],
             map(line, sorted(rows, key=lambda api: "._" in api and ".__" not in api)),
         ),
+        unsearched=True,
     )
 
 

@@ -18,7 +18,7 @@ def operator_pages(operator: Operator, measured: list[Measurement], switches: di
     bodies = {name: safe_html(body) for name, body in readme_sections(operator) if body}
     pages = {}
     for language in LANGUAGES:
-        blocks = [f"{say(language, 'operator.declared_by')} {switches[language]}"]
+        blocks = [f"{switches[language]} {say(language, 'operator.declared_by')}"]
         for name in dict.fromkeys(["", "products", *bodies]):
             if name and name in bodies:
                 blocks.append(f"## {say(language, f'operator.{name}')}")

@@ -1,6 +1,5 @@
-"""Which pages there are, where each goes, and the navigation over them."""
+"""Which files the site has, where each goes, and the navigation over them."""
 
-import posixpath
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,19 +8,24 @@ from typing import Any
 
 import yaml
 
-from matrix.formats.markdown import GENERATED, page, table, text
+from matrix.formats.markdown import GENERATED, text
 from matrix.model.data import Data
 from matrix.model.errors import UserError
 from matrix.model.evidence import measurements
 from matrix.model.report import failures
-from matrix.site import method_table, support_table
+from matrix.site import guides, history, method_table
+from matrix.site.audit_page import audit_pages
+from matrix.site.explorer_data import explorer_files
+from matrix.site.home import home_page
+from matrix.site.links import HOME, link, path_of, slug, switch
 from matrix.site.report_page import report_page
+from matrix.site.support_table import SupportTables, claims_page
+from matrix.site.targets import Target
 from matrix.wording.catalogue import LANGUAGES, say
-from matrix.wording.target import product_name, target_name, versions
+from matrix.wording.target import product_name
 
 NAVIGATION = "navigation.yml"
-_HOME = {"zh": "index.md", "en": "en/index.md"}
-_OTHER = dict(zip(LANGUAGES, reversed(LANGUAGES), strict=True))
+ASSETS = "assets/matrix"
 
 
 @dataclass(frozen=True)
@@ -29,97 +33,115 @@ class _Page:
     language: str
     source: Path
     stem: str  # its path under the language's folder
-    group: tuple[str, ...]  # its heading on the home page and in the navigation, then any line under that
+    sections: tuple[str, ...]  # above it in the navigation
     label: str
-    summary: str
     content: str
+    summary: str = ""  # on the home page
 
 
-def all_pages(data: Data, manual: list[str]) -> dict[str, str]:
+def all_files(data: Data, targets: list[Target], manual: list[str]) -> dict[str, str]:
     """Each generated file's text, by its path in the site's folder."""
     pages: dict[str, _Page] = {}
-    for made in (*_run_pages(data), *_operator_pages(data), *_report_pages(data)):
-        if (first := pages.setdefault(f"{made.language}/{made.stem}.md", made)) is not made:
+    for made in (
+        *_guides(data),
+        *_tables(data, targets),
+        *_findings(data, targets),
+        *_operators(data),
+        *_reports(data),
+    ):
+        if (first := pages.setdefault(path_of(made.language, made.stem), made)) is not made:
             raise UserError(f"{first.source} and {made.source} would share a page. Rename one.")
     files = {path: made.content for path, made in pages.items()}
     navigation: list[Any] = []
-    for language, home in _HOME.items():
-        groups: dict[tuple[str, ...], dict[str, _Page]] = {}
-        for path, made in pages.items():
-            if made.language == language:
-                groups.setdefault(made.group, {})[path] = made
-        files[home] = _home(language, groups)
-        sections = [{_label(g[0]): [{_label(p.label): path} for path, p in own.items()]} for g, own in groups.items()]
-        navigation.append({say(language, "language"): [home, *sections]})
-    if manual:
-        navigation.append({say("en", "manual"): manual})
+    for language in LANGUAGES:
+        home, own = path_of(language, HOME), {path: made for path, made in pages.items() if made.language == language}
+        others: dict[str, dict[str, str]] = {}
+        for path, made in own.items():
+            if made.summary:
+                others.setdefault(made.sections[0], {})[path] = f"{link(made.label, home, path)} · {text(made.summary)}"
+        files[home] = home_page(targets, others, language)
+        navigation.append({say(language, "language"): [home, *_tree(own, 0)]})
+    files[guides.INDEX] = guides.api_index([target for target in targets if not target.sheet.environment.classes])
+    navigation += [{"A–Z": guides.INDEX}, *([{say("en", "manual"): manual}] if manual else [])]
     listed = yaml.dump({"nav": navigation}, Dumper=yaml.CSafeDumper, allow_unicode=True, width=200)
+    files |= {f"{ASSETS}/data/{name}": content for name, content in explorer_files(targets, data.notes)}
+    for asset in sorted(Path(__file__).with_name("assets").iterdir()):
+        files[f"{ASSETS}/{asset.name}"] = f"/* {GENERATED} */\n{asset.read_text(encoding='utf-8')}"
     return files | {NAVIGATION: f"# {GENERATED}\n{listed}"}
 
 
-def _home(language: str, groups: dict[tuple[str, ...], dict[str, _Page]]) -> str:
-    home, other, blocks = _HOME[language], _OTHER[language], []
-    for (heading, line, _), pages in groups.items():
-        rows = ([_link(made.label, home, path), text(made.summary)] for path, made in pages.items())
-        blocks += [
-            f"## {text(heading)}",
-            text(line),
-            table([say(language, "home.page"), say(language, "home.summary")], rows),
-        ]
-    lead = f"{say(language, 'home.lead')} {_link(say(other, 'language'), home, _HOME[other])}"
-    return page(say(language, "home.title"), lead, *(blocks or [say(language, "home.empty")]))
+def _tree(pages: dict[str, _Page], depth: int) -> list[Any]:
+    branches: dict[object, dict[str, _Page]] = {}
+    for path, made in pages.items():
+        # Two runs of one chip share a name, and must not share a section.
+        key = (made.sections[depth], depth and made.source) if depth < len(made.sections) else path
+        branches.setdefault(key, {})[path] = made
+    return [
+        {_label(key[0]): _tree(own, depth + 1)} if isinstance(key, tuple) else {_label(own[str(key)].label): key}
+        for key, own in branches.items()
+    ]
 
 
-def _run_pages(data: Data) -> Iterator[_Page]:
-    for source, run in data.runs.items():
-        layout = method_table if run.environment.classes else support_table
-        for namespace, rows in run.by_namespace().items():
-            # Named after the file, which tells apart two runs of one chip.
-            stem = f"{_slug(source.stem, keep='.')}/{_slug(namespace)}"
-            for language in LANGUAGES:
-                group = (target_name(run.environment, language), versions(run.environment, language), source.stem)
-                content = layout.table_page(run, namespace, rows, data.notes, language, _switch(language, stem))
-                yield _Page(language, source, stem, group, namespace, layout.coverage(rows, language), content)
+def _guides(data: Data) -> Iterator[_Page]:
+    for language in LANGUAGES:
+        for stem, made in (("explorer", guides.explorer_page), ("legend", guides.legend_page)):
+            yield _Page(language, data.folder, stem, (), say(language, f"{stem}.title"), made(language))
 
 
-def _operator_pages(data: Data) -> Iterator[_Page]:
+def _tables(data: Data, targets: list[Target]) -> Iterator[_Page]:
+    for target in targets:
+        sheet = target.sheet
+        group = "nav.methods" if sheet.environment.classes else "nav.claimed" if sheet.claims else "nav.measured"
+        for language in LANGUAGES:
+            tables = SupportTables(target, data.notes, language)
+            for namespace, rows in target.pages.items():
+                stem = target.stem(namespace)
+                if sheet.claims:
+                    content = claims_page(target, namespace, data.notes, language)
+                elif sheet.environment.classes:
+                    content = method_table.table_page(
+                        sheet.run, namespace, rows, data.notes, language, switch(language, stem)
+                    )
+                else:
+                    content = tables.page(namespace)
+                yield _Page(
+                    language, target.source, stem, (say(language, group), target.name(language)), namespace, content
+                )
+
+
+def _findings(data: Data, targets: list[Target]) -> Iterator[_Page]:
+    for language, content in history.changes_pages(targets).items():
+        yield _Page(language, data.folder, history.STEM, (), say(language, "changes.title"), content)
+    for source, claims in data.claims.items():
+        stem = f"audit/{slug(source.stem)}"
+        for language, content in audit_pages(claims, source.stem, stem, data).items():
+            title = say(language, "audit.title")
+            yield _Page(language, source, stem, (title,), source.stem, content, say(language, "audit.summary"))
+
+
+def _operators(data: Data) -> Iterator[_Page]:
     for source, operator in data.operators.items():
         from matrix.site.operator_page import operator_pages  # slow to import, and most sites have no operator
 
-        stem = f"operators/{_slug(str(source.relative_to(data.folder / 'operators').with_suffix('')))}"
+        stem = f"operators/{slug(str(source.relative_to(data.folder / 'operators').with_suffix('')))}"
         measured = measurements(operator, data.runs.values(), data.reports.values())
-        switches = {language: _switch(language, stem) for language in LANGUAGES}
+        switches = {language: switch(language, stem) for language in LANGUAGES}
         for language, content in operator_pages(operator, measured, switches).items():
             summary = say(language, "operator.summary", count=sum(map(bool, operator.products.values())))
-            group = (say(language, "operator.group"), "", "")
-            yield _Page(language, source, stem, group, operator.name, summary if operator.products else "-", content)
+            section = (say(language, "operator.group"),)
+            yield _Page(language, source, stem, section, operator.name, content, summary if operator.products else "-")
 
 
-def _report_pages(data: Data) -> Iterator[_Page]:
+def _reports(data: Data) -> Iterator[_Page]:
     for source, report in data.reports.items():
         name, total = source.parent.name, len(report.cases)
-        stem = f"reports/{_slug(name)}"
+        stem = f"reports/{slug(name)}"
         for language in LANGUAGES:
             title, product = say(language, "report.title"), product_name(report.environment, language)
-            summary = say(
-                language, "report.counts", passed=total - failures(report.cases), total=total, product=product
-            )
-            content = report_page(report, f"{title} · {name}", language, _switch(language, stem))
-            yield _Page(language, source, stem, (title, "", ""), name, summary, content)
-
-
-def _switch(language: str, stem: str) -> str:
-    other = _OTHER[language]
-    return _link(say(other, "language"), f"{language}/{stem}.md", f"{other}/{stem}.md")
-
-
-def _slug(name: str, keep: str = "") -> str:
-    return re.sub(rf"[^\w{keep}]+", "-", name).strip("-.") or "-"
-
-
-def _link(label: str, source: str, target: str) -> str:
-    label = text(label).replace("[", "&#91;").replace("]", "&#93;")
-    return f"[{label}]({posixpath.relpath(target, posixpath.dirname(source) or '.')})"
+            passed = total - failures(report.cases)
+            content = report_page(report, f"{title} · {name}", language, switch(language, stem))
+            summary = say(language, "report.counts", passed=passed, total=total, product=product)
+            yield _Page(language, source, stem, (title,), name, content, summary)
 
 
 def _label(words: str) -> str:

@@ -1,6 +1,7 @@
 """Bringing the site's folder up to date, or checking that it is."""
 
 import contextlib
+import gc
 import re
 import sys
 from pathlib import Path
@@ -10,8 +11,8 @@ from matrix.formats.markdown import GENERATED
 from matrix.model.data import read_data
 from matrix.model.errors import UserError
 from matrix.model.files import write_all_atomically
-from matrix.model.sheets import sheets_of
-from matrix.site.pages import all_pages
+from matrix.site.pages import ASSETS, all_files
+from matrix.site.targets import targets_of
 from matrix.wording.catalogue import LANGUAGES, printable
 
 
@@ -19,13 +20,15 @@ def render(data: Path, site: Path, check: bool) -> bool:
     """Returns False if `check` finds a stale page. Everything is read before anything is written."""
     if not data.is_dir():
         raise UserError(f"there is no folder {data}. Run `python -m matrix.probe` first, or pass --data.")
+    gc.disable()  # millions of records and no cycles: collecting would take a third of the time
     sources = read_data(data)
-    sheets = [sheet for source in (*sources.runs.values(), *sources.claims.values()) for sheet in sheets_of(source)]  # type: ignore[arg-type]
-    problems = list(note_problems(sources.notes, sheets))
+    targets = targets_of(sources)
+    problems = list(note_problems(sources.notes, [target.sheet for target in targets]))
     for problem in problems:
         print(printable(f"{'error' if check else 'warning'}: {problem}"), file=sys.stderr)
     ours = [path for name in LANGUAGES for path in (site / name).rglob("*.md")]
-    return publish(site, all_pages(sources, _manual(site)), ours, check) and not (check and problems)
+    ours += filter(Path.is_file, (site / ASSETS).rglob("*"))
+    return publish(site, all_files(sources, targets, _manual(site)), ours, check) and not (check and problems)
 
 
 def publish(site: Path, files: dict[str, str], earlier: list[Path], check: bool) -> bool:

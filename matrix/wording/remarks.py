@@ -90,6 +90,15 @@ def cell_remarks(cell: Cell, run: Run, language: str) -> list[str]:
     return list(dict.fromkeys(sentences))
 
 
+def gist(cell: Cell) -> tuple[object, ...]:
+    """Equal for cells of which the same is said."""
+    backward = cell.backward and (cell.backward.status, cell.backward.reason, bool(cell.backward.host_operators))
+    limits = tuple((one.kind, one.status, one.bound, one.name, one.value, one.case) for one in cell.limits)
+    example = cell.status is Status.LIMITED and cell.case
+    flags = bool(cell.host_operators), cell.silent_host_operators, cell.partial, cell.device_only
+    return cell.status, cell.reason, backward, limits, example, flags
+
+
 def device_remarks(run: Run, language: str) -> list[str]:
     """What is true of the whole device, and so is said once."""
     unavailable = {

@@ -59,7 +59,7 @@ def run(kernel, args, kwargs):
 def _current_cell():
     """For scoring only: the API, dtype and case that the caller is measuring."""
     frame, case = sys._getframe(), 0
-    while frame and frame.f_code.co_name != "trouble":  # the canary belongs to no cell
+    while frame and frame.f_code.co_name not in ("trouble", "_simplified"):  # the canary and repros score nothing
         if frame.f_code.co_name == "run_on_device":
             case = frame.f_locals["attempts"].index(frame.f_locals["attempt"])
         if frame.f_code.co_name == "measure":

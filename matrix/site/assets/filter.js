@@ -1,0 +1,91 @@
+// Which APIs a view shows, and in what order.
+import { folded, letterAt, load } from "./data.js";
+
+const OPERATOR = /aten::(\w+(?:\.\w+)?)|aclnn(\w+?)(?:GetWorkspaceSize)?\b/i;
+
+// Gives a function from a row to how well it matches, lower being better, or to -1.
+export async function matcher(text, targets, index) {
+  const operator = OPERATOR.exec(text);
+  const query = folded(operator ? (operator[1] ?? operator[2]).replace(/^Inplace|V\d+$|\..*/g, "") : text);
+  const wanted = query.replace(/\(.*/, "").replace(/^f\./, "functional.");
+  const statuses = statusesNamed(query, index);
+  const reaching = operator ? await reachers(operator, query, targets) : new Set();
+  const spelt = text.trim();
+  return (row) => {
+    if (!wanted || row.api === spelt) return 0;
+    if (row.key.endsWith(`.${wanted}`) || row.key === wanted) return row.api.split(".").length + row.api.endsWith("_") / 2;
+    if (operator) return reaching.has(row.api) ? 10 : -1;
+    if (row.key.includes(wanted)) return 10;
+    return statuses.some((letter) => hasStatus(row.letters, letter)) ? 20 : -1;
+  };
+}
+
+function statusesNamed(query, index) {
+  const labels = (name) => Object.values(index.words).map((words) => folded(words[`short.${name}`]));
+  const names = (label) => (/^[\x00-\x7f]*$/.test(query) ? label === query : query.length > 1 && (label.includes(query) || query.includes(label)));
+  return Object.entries(index.marks)
+    .filter(([, [name]]) => folded(name) === query || labels(name).some(names))
+    .map(([letter]) => letter)
+    .filter((letter) => letter !== "s" || !query.includes("不"));
+}
+
+async function reachers([, aten, aclnn], query, targets) {
+  const found = new Set();
+  const isIt = aten
+    ? (name) => name === aten || name.startsWith(`${aten}.`)
+    : (name) => name.startsWith(`aclnn${aclnn}`) || folded(name.split(".")[0]) === query;
+  for (const target of targets) {
+    const { apis } = await load(`${target.slug}/operators`);
+    for (const [api, names] of Object.entries(apis)) if (names.split(" ").some(isIt)) found.add(api);
+  }
+  return found;
+}
+
+// A capital is a cell that also runs on the host, whatever else is true of it.
+function hasStatus(letters, wanted) {
+  const lower = letters.toLowerCase();
+  if (wanted === "problem") return /[lfdwctx]/.test(lower) || lower !== letters;
+  return lower.includes(wanted) || (wanted === "f" && lower !== letters);
+}
+
+function passes(row, state, position) {
+  if (state.namespace && row.namespace[0] !== state.namespace) return false;
+  const letters = position < 0 ? row.letters : letterAt(row, position);
+  const backward = position < 0 ? row.backward : (row.backward[position] ?? "");
+  return (!state.status || hasStatus(letters, state.status)) && (!state.backward || hasStatus(backward, state.backward));
+}
+
+export function differsAt([first, second], position, dtype) {
+  const [a, b] = [first, second].map((row) => letterAt(row, position).toLowerCase());
+  if (first && second && first.target.claimed !== second.target.claimed) {
+    const [claim, run] = first.target.claimed ? [a, b] : [b, a];
+    // What was not tested contradicts no claim, and a bare "yes" promises only what the CPU does.
+    if (" un".includes(run) || " u".includes(claim) || (claim === "a" && run === "s")) return false;
+    if (a !== b) return true;
+  } else if (!first || !second) {
+    return !" un".includes(first ? a : b);
+  } else if (a !== b) {
+    return true;
+  }
+  const [back, otherBack] = [first, second].map((row) => row.backward[position] ?? " ");
+  const limits = (row) => row.limits[dtype] ?? row.limits[""];
+  return limits(first) !== limits(second) || (back !== otherBack && !" u".includes(back) && !" u".includes(otherBack));
+}
+
+// Each result is an API's rows, one for each target, or undefined where a target lacks it.
+export function filtered(apis, targets, state, rank, columns, index) {
+  const position = index.dtypes.indexOf(state.dtype);
+  const mixed = targets.length > 1 && targets[0].claimed !== targets[1].claimed;
+  const found = [];
+  for (const api of apis) {
+    const rows = targets.map((target) => target.rows.get(api));
+    const ranks = rows.map((row) => (row && passes(row, state, position) ? rank(row) : -1)).filter((one) => one >= 0);
+    if (!ranks.length) continue;
+    if (state.differences && rows.length > 1) {
+      if (mixed && rows.includes(undefined)) continue;
+      if (!columns.some((column) => differsAt(rows, column, index.dtypes[column]))) continue;
+    }
+    found.push({ api, rows, rank: Math.min(...ranks) });
+  }
+  return found.sort((first, second) => first.rank - second.rank);
+}

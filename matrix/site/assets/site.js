@@ -1,0 +1,22 @@
+// On every page: its language, a switch that keeps the reader's place, and the explorer where there is one.
+const languageSwitch = document.querySelector("a.language-switch");
+if (languageSwitch) {
+  const isChinese = languageSwitch.textContent.trim() === "English";
+  document.documentElement.lang = isChinese ? "zh" : "en";
+  languageSwitch.lang = isChinese ? "en" : "zh";
+  languageSwitch.addEventListener("click", () => {
+    languageSwitch.search = location.search;
+    languageSwitch.hash = location.hash;
+  });
+}
+
+// The theme leaves these without a name, or out of the keyboard's reach.
+document.querySelector(".md-search")?.setAttribute("aria-label", "搜索 Search");
+addEventListener("load", () => {
+  for (const box of document.querySelectorAll(".md-typeset__scrollwrap, .error-plot > div")) {
+    if (box.scrollWidth > box.clientWidth) box.tabIndex = 0;
+  }
+});
+
+const frame = document.getElementById("explorer");
+if (frame) import("./explorer.js").then(({ start }) => start(frame));

@@ -1,0 +1,42 @@
+"""One letter for each cell, which the home page counts and the explorer draws."""
+
+from matrix.model.cells import Cell, Depth, Row, Status
+from matrix.model.dtypes import DTYPES, LONG_NAMES, NO_DTYPE
+from matrix.model.sheets import cell_for
+
+AS_NATIVE, ABSENT = "a", " "
+# With its mark, so that no status is told by colour alone.
+LETTERS = {
+    Status.SUPPORTED: ("s", "✓"),
+    Status.LIMITED: ("l", "◐"),
+    Status.FALLBACK: ("f", "↩"),
+    Status.DOWNCAST: ("d", "↓"),
+    Status.WRONG: ("w", "≠"),
+    Status.CRASH: ("c", "!"),
+    Status.TIMEOUT: ("t", "…"),
+    Status.UNSUPPORTED: ("x", "✕"),
+    Status.NOT_APPLICABLE: ("n", "–"),
+    Status.UNTESTED: ("u", "?"),
+}
+MARKS = {letter: (str(status), mark) for status, (letter, mark) in LETTERS.items()} | {AS_NATIVE: ("as_native", "=")}
+_LETTER = {status: letter for status, (letter, _) in LETTERS.items()}
+
+
+def row_letters(row: Row) -> str:
+    """One for each dtype, or one alone for a row with none. A capital also runs on the host."""
+    rest = _letter(row[NO_DTYPE]) if NO_DTYPE in row else _LETTER[Status.UNTESTED]
+    if rest == _LETTER[Status.SUPPORTED] and row[NO_DTYPE].depth is Depth.CLAIMED:
+        rest = AS_NATIVE  # a bare 是 promises no dtype in particular
+    if row.keys() == {NO_DTYPE}:
+        return rest
+    return "".join(_letter(row[d]) if d in row else rest if d in DTYPES else ABSENT for d in LONG_NAMES).rstrip()
+
+
+def backward_letters(row: Row) -> str:
+    cells = (cell_for(row, dtype) for dtype in LONG_NAMES)
+    return "".join(_letter(cell.backward) if cell and cell.backward else ABSENT for cell in cells).rstrip()
+
+
+def _letter(cell: Cell) -> str:
+    letter = _LETTER[cell.status]
+    return letter.upper() if cell.host_operators else letter

@@ -1,0 +1,155 @@
+"""The explorer's files. A first view needs the index and one grid; evidence comes a namespace at a time."""
+
+import functools
+import hashlib
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from matrix.formats.markdown import GENERATED
+from matrix.formats.repro_script import repro_script
+from matrix.model.cells import Cell, Limit
+from matrix.model.dtypes import DTYPES, LONG_NAMES
+from matrix.model.files import json_by_lines
+from matrix.model.notes import Notes
+from matrix.site.codes import MARKS, backward_letters
+from matrix.site.history import supported_since
+from matrix.site.links import slug
+from matrix.site.targets import Target
+from matrix.site.upstream import documentation
+from matrix.wording.catalogue import LANGUAGES, words
+from matrix.wording.claims import own_sentences, provenance
+from matrix.wording.limits import compact
+from matrix.wording.remarks import cell_remarks, gist
+from matrix.wording.target import versions
+
+_WORDS = ("explorer.", "short.", "depth.", "cases.", "largest", "difference", "operators", "backward", "versions")
+
+
+def explorer_files(targets: list[Target], notes: Notes) -> Iterator[tuple[str, str]]:
+    targets = [target for target in targets if not target.sheet.environment.classes]
+    since = supported_since(targets)
+    index = {
+        "dtypes": list(LONG_NAMES),
+        "usual": len(DTYPES),
+        "marks": MARKS,
+        "order": "".join(MARKS),
+        "words": {language: words(language, _WORDS) for language in LANGUAGES},
+        "targets": list(map(_summary, targets)),
+    }
+    yield "index.json", _file(index)
+    for target in targets:
+        yield f"{target.slug}/grid.json", _file({"rows": dict(_grid(target))}, "rows")
+        yield f"{target.slug}/operators.json", _file({"apis": _operators(target)}, "apis")
+        for namespace, rows in target.pages.items():
+            evidence = _Evidence(target, notes, since.get(target, {}))
+            apis = {api: evidence.of(api) for api in rows}
+            yield (
+                f"{target.slug}/of-{slug(namespace)}.json",
+                _file({"apis": apis, "texts": evidence.texts}, "apis", "texts"),
+            )
+
+
+def _file(document: dict[str, Any], *by_line: str) -> str:
+    return json_by_lines({"generated": GENERATED} | document, set(by_line))
+
+
+def _summary(target: Target) -> dict[str, Any]:
+    sheet = target.sheet
+
+    def about(language: str) -> list[str]:
+        if sheet.claims:
+            return [provenance(sheet.claims, language)]
+        settings = (f"{name}={value}" for name, value in sheet.environment.settings.items())
+        return [" · ".join([versions(sheet.environment, language), *settings]), *target.device_remarks[language]]
+
+    return {
+        "slug": target.slug,
+        "claimed": bool(sheet.claims),
+        "name": {language: target.name(language) for language in LANGUAGES},
+        "about": {language: about(language) for language in LANGUAGES},
+        "namespaces": [[namespace, slug(namespace)] for namespace in target.pages],
+    }
+
+
+def _grid(target: Target) -> Iterator[tuple[str, list[Any]]]:
+    backward = target.each_reading(backward_letters)
+    for number, rows in enumerate(target.pages.values()):
+        for api, row in rows.items():
+            limits = {dtype: "; ".join(map(compact, cell.limits)) for dtype, cell in row.items() if cell.limits}
+            yield api, [number, target.letters[api], backward[api], *([limits] if limits else [])]
+
+
+def _operators(target: Target) -> dict[str, str]:
+    """The aten operators that each API reaches, and the aclnn ones that its errors name."""
+    found = {}
+    for api, groups in target.groups.items():
+        names: set[str] = set()
+        for cell, _ in groups:
+            names.update(cell.operators, cell.host_operators)
+            for part in (cell, *cell.limits, cell.backward):
+                if part and "aclnn" in part.message:
+                    names.update(re.findall(r"aclnn\w+", part.message))
+        found[api] = " ".join(sorted(names)).replace("aten::", "")
+    return {api: names for api, names in found.items() if names}
+
+
+@functools.cache
+def _key(text: str) -> str:
+    """By content, so that a new text changes no other line."""
+    return hashlib.blake2b(text.encode(), digest_size=5).hexdigest()
+
+
+class _Evidence:
+    def __init__(self, target: Target, notes: Notes, since: dict[str, str]) -> None:
+        self._target, self._sheet, self._notes, self._since = target, target.sheet, notes, since
+        self._said: dict[object, list[str]] = {}
+        self.texts: dict[str, str] = {}
+
+    def of(self, api: str) -> dict[str, Any]:
+        known: dict[str, Any] = {
+            "cells": [self._cell(api, cell, dtypes) for cell, dtypes in self._target.groups[api]],
+            "docs": documentation(api, self._sheet.environment.version),
+            "since": self._since.get(api),
+            "notes": api in self._notes.by_api
+            and [self._notes.texts(api, self._sheet.environment, one) for one in LANGUAGES],
+        }
+        if self._sheet.claims:
+            known["published"] = [own_sentences(self._sheet.claim(api), language) for language in LANGUAGES]
+        return {name: value for name, value in known.items() if value}
+
+    def _text(self, text: str) -> str:
+        self.texts[key := _key(text)] = text
+        return key
+
+    def _cell(self, api: str, cell: Cell, dtypes: list[str]) -> list[Any]:
+        if (said := self._said.get(meaning := gist(cell))) is None:
+            remarks = ("\n".join(cell_remarks(cell, self._sheet.run, language)) for language in LANGUAGES)
+            said = self._said[meaning] = list(map(self._text, remarks))
+        named: list[tuple[str, Cell | Limit | None]] = [
+            ("", cell),
+            *((compact(limit), limit) for limit in cell.limits),
+            ("backward", cell.backward),
+        ]
+        failures = [
+            self._failure(api, dtypes, label, part)
+            for label, part in named
+            if part and (part.message or part.case or part.repro)
+        ]
+        return [" ".join(dtypes), cell.depth, cell.cases, cell.failed, cell.largest, said, failures]
+
+    def _failure(self, api: str, dtypes: list[str], label: str, failure: Cell | Limit) -> dict[str, Any]:
+        script = ""
+        if failure.repro:
+            title = " ".join(filter(None, (api, dtypes[0], failure.status, label)))
+            script = repro_script(self._sheet.environment, title, dtypes[0], failure.message, failure.repro)
+        known = {
+            "label": label,
+            "case": failure.case,
+            "message": failure.message and self._text(failure.message),
+            "difference": failure.difference,
+            # Most of a script's paragraphs are the same in all.
+            "script": script
+            and [self._text(part) for part in re.split(r"\n\n\n(?=def call|def dtype|results =)", script)],
+        }
+        return {name: value for name, value in known.items() if value}
