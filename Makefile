@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 
-.PHONY: setup setup-paddle26 demo test test-all lint benchmark
+.PHONY: setup setup-browser setup-paddle26 demo test test-all lint benchmark
 
 setup: .venv/installed
 
@@ -21,6 +21,12 @@ demo: setup
 	cd build/demo && NO_MKDOCS_2_WARNING=1 "$(BIN)/mkdocs" build --strict --quiet
 	@echo "Built build/demo/site. To read it: .venv/bin/mkdocs serve -f build/demo/mkdocs.yml"
 
+# The browser tests also need chromium, and skip without it.
+setup-browser: build/axe
+
+build/axe:
+	npm install --silent --no-save --prefix $@ axe-core@4
+
 # Paddle 2.6 is the last release with `OpResult`. Its tests skip without this environment.
 setup-paddle26: .venv-paddle26/installed
 
@@ -36,7 +42,7 @@ test: setup
 build/triton: | setup
 	"$(BIN)/python" -m pip install --quiet --no-deps --target $@ triton
 
-test-all: setup-paddle26 build/triton test
+test-all: setup-browser setup-paddle26 build/triton test
 	"$(BIN)/pytest" -m whole
 
 lint: setup

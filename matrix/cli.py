@@ -19,7 +19,9 @@ Job = Callable[[Arguments], int | None]
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    arguments = _parser().parse_args(argv)
+    words = list(sys.argv[1:] if argv is None else argv)
+    end = words.index("--") if words[:1] == ["check"] and "--" in words else len(words)
+    arguments = _parser().parse_args(words[:end], argparse.Namespace(script_arguments=words[end + 1 :]))
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # an ASCII terminal
@@ -109,6 +111,7 @@ def _parser() -> argparse.ArgumentParser:
     option("--out", type=Path, metavar="FILE", help="default: a file in data/claims named after PATH")
     option("--version", help="of the framework, where no folder or link names it")
     option("--product", help="where the pages name none")
+    option("--title", default="", help="for the site, where the pages name no product")
     option("--credit", default="", help="who published the pages, and where")
     option("--date", default="", help="of the pages")
 
@@ -125,6 +128,15 @@ def _parser() -> argparse.ArgumentParser:
     option("--product", help="what pages that name no product are about")
     option("--version", help="of the framework, where no folder or link names it")
     option("--dry-run", action="store_true", help="write nothing, and show the diff")
+
+    option = command("check", _check, "Say whether code will run on a product. A script's arguments follow `--`.")
+    option("path", type=Path, metavar="PATH", help="a file, a folder or a notebook")
+    option("--against", type=Path, required=True, metavar="FILE", help="a run or claims")
+    option("--trace", action="store_true", help="run the script on the CPU, and check the calls that it makes")
+    option("--product", help="where the claims have several; default: all")
+    option("--version", help="where the claims have several")
+    option("--format", choices=["text", "markdown", "csv"], default="text")
+    option("--lang", choices=["en", "zh"], default="en")
 
     option = command("init", _init, "Make a new matrix repository, with its site and its PR workflow.")
     option("folder", type=Path, metavar="DIR")
@@ -255,7 +267,8 @@ def _import(arguments: Arguments) -> None:
     from matrix.published.importing import import_pages
 
     out = arguments.out or arguments.data / "claims" / f"{arguments.path.resolve().stem}.json"
-    import_pages(arguments.path, out, arguments.version, arguments.product, arguments.credit, arguments.date)
+    labels = {name: getattr(arguments, name) for name in ("title", "credit", "date")}
+    import_pages(arguments.path, out, arguments.version, arguments.product, labels)
 
 
 def _audit(arguments: Arguments) -> int:
@@ -275,6 +288,27 @@ def _sync(arguments: Arguments) -> None:
     from matrix.published.syncing import sync
 
     sync(arguments.path, arguments.source, arguments.product, arguments.version, arguments.dry_run)
+
+
+def _check(arguments: Arguments) -> int:
+    from matrix.check.against import Against
+    from matrix.check.report import Report
+    from matrix.check.scan import scan
+    from matrix.check.traced import trace_script
+
+    report = Report(Against(arguments.against, arguments.product, arguments.version), arguments.data, arguments.lang)
+    finished = True
+    if arguments.trace:
+        choice = [str(arguments.against), arguments.product or "", arguments.version or ""]
+        finished = trace_script(report, arguments.path, arguments.script_arguments, choice)
+    elif arguments.script_arguments:
+        raise UserError("a script's arguments need --trace.")
+    else:
+        scan(report, arguments.path)
+    _write(report.written(arguments.format), arguments.format)
+    for gap in report.gaps if arguments.format == "csv" or not sys.stdout.isatty() else ():
+        print(f"warning: {gap}", file=sys.stderr)
+    return 1 if report.blockers else 0 if finished else 2
 
 
 def _init(arguments: Arguments) -> None:

@@ -76,7 +76,7 @@ class Comparison:
         precision = min(filter(is_inexact, (actual.dtype, self.dtype, self.judge.precision)), key=bits)
         bad = beyond_rounding(ours, theirs, precision, truth, position, self.judge.gradient)
         if not bad.any():
-            return None
+            return _rounded(ours, theirs, precision)
         # An error the size of the next type's rounding is lost precision. For a coarser type it could be
         # any bug, so the values themselves must also be that type's.
         for distance, lower in enumerate(name for name in _LOWER_PRECISIONS if bits(name) < bits(precision)):
@@ -97,6 +97,17 @@ def _draws(actual: Tensor, expected: Tensor) -> Mismatch | None:
     for lower in _LOWER_PRECISIONS if inexact and bits(actual.dtype) > 16 else ():
         if _fits(ours, lower) > _fits(theirs, lower):
             return Mismatch(Status.DOWNCAST, Reason.VALUES, f"accurate only to {lower}")
+    return None
+
+
+def _rounded(ours: Array, theirs: Array, precision: str) -> Mismatch | None:
+    """The allowance for a long sum may exceed a narrower type's rounding, but many values do not fit one by chance."""
+    step = ours.size // 1024
+    if step > 1 and bits(precision) > 16 and len(np.unique(sample := ours.flat[::step])) > 64:
+        for lower in (name for name in _LOWER_PRECISIONS if bits(name) < bits(precision)):
+            off = np.abs(sample - theirs.flat[::step]) > 16 * epsilon(precision) * np.abs(sample)
+            if off.mean() > 0.5 and _fits(sample, lower):
+                return _wrong_values(ours, theirs, ours != theirs, Status.DOWNCAST, f"accurate only to {lower}")
     return None
 
 

@@ -5,9 +5,8 @@ nav:
   - 交互查询: zh/explorer.md
   - 图例: zh/legend.md
   - 厂商发布的支持表:
-    - torch 2.7.1 · 厂商发布（非实测）:
+    - torch 2.7.1 · Ascend torch_npu · 厂商发布（非实测）:
       - torch: zh/torch_npu-2.7.1/torch.md
-      - torch.autograd: zh/torch_npu-2.7.1/torch-autograd.md
   - 实测支持表:
     - torch 2.13.0 · CPU（x86_64）:
       - torch: zh/torch-2.13.0-cpu/torch.md
@@ -45,9 +44,8 @@ nav:
   - Explorer: en/explorer.md
   - Legend: en/legend.md
   - Published tables:
-    - torch 2.7.1 · published, not measured:
+    - torch 2.7.1 · Ascend torch_npu · published, not measured:
       - torch: en/torch_npu-2.7.1/torch.md
-      - torch.autograd: en/torch_npu-2.7.1/torch-autograd.md
   - Measured tables:
     - torch 2.13.0 · CPU (x86_64):
       - torch: en/torch-2.13.0-cpu/torch.md

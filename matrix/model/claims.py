@@ -80,6 +80,7 @@ class Edition(Struct, omit_defaults=True, forbid_unknown_fields=True):
 class Claims(Struct, omit_defaults=True, forbid_unknown_fields=True):
     format_version: int
     editions: list[Edition]
+    title: str = ""  # stands for the product where the pages name none
     credit: str = ""
     date: str = ""
     unread: list[str] = []  # each with its file and line

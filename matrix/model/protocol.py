@@ -18,6 +18,7 @@ class Launch:
     backend: str  # "module:class", made with the device name inside the worker
     service: str = "probes.prober:Prober"
     method_service: str = ""  # in its place for `--methods`, if the framework has such a table
+    recorder: str = ""  # "module:function" that records the calls of a program, for `check --trace`
     variables: dict[str, str | None] = field(default_factory=dict)  # None removes one
     # Modules that load no device driver, so that workers may be forked after importing them once.
     preload: tuple[str, ...] = ()

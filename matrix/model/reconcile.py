@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from matrix.model.calls import condition_of
 from matrix.model.cells import FAILS, Cell, Depth, Limit, LimitKind, Row, Status
 from matrix.model.claims import Claim, ClaimedLimit, Verdict
 from matrix.model.dtypes import DTYPES, NO_DTYPE, in_table_order
@@ -74,7 +75,7 @@ def is_refuted(limit: Limit, cell: Cell) -> bool:
     """Whether a case beyond it ran and passed."""
     if limit.kind is LimitKind.BACKWARD:
         return bool(cell.backward and cell.backward.status in (Status.SUPPORTED, Status.FALLBACK))
-    if any(_condition(found) == _condition(limit) for found in cell.limits):
+    if any(condition_of(found) == condition_of(limit) for found in cell.limits):
         return False
     if limit.kind is LimitKind.UNEXPLAINED:
         return cell.depth is Depth.FULL
@@ -88,10 +89,6 @@ def covers(claimed: ClaimedLimit, found: ClaimedLimit) -> bool:
     if claimed.bound is not None and found.bound is not None:
         return claimed.bound <= found.bound
     return claimed.value in ("", found.value)
-
-
-def _condition(limit: Limit | ClaimedLimit) -> tuple[object, ...]:
-    return limit.kind, limit.bound, limit.name, limit.value
 
 
 def _limits(claim: Claim, working: dict[str, Cell], untested: set[str]) -> tuple[ClaimedLimit, ...]:

@@ -2,6 +2,7 @@
 
 import functools
 import re
+from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -11,6 +12,8 @@ from matrix.model.dtypes import DTYPES, NO_DTYPE, in_table_order
 from matrix.model.files import MAX_JSON_BYTES, parse_json, read_text
 from matrix.model.run import Environment, Run
 from matrix.model.runfile import parse_run
+
+_FEW = 3
 
 
 @dataclass
@@ -62,7 +65,10 @@ def whole_sheets(source: Run | Claims) -> list[Sheet]:
 
 def _claimed(edition: Edition, claims: Claims) -> list[Sheet]:
     sheets: dict[str, Sheet] = {}
-    namespaces = sorted({namespace_of(entry.api) for entry in edition.entries})
+    counts = Counter(namespace_of(entry.api) for entry in edition.entries)
+    # A few strays, as `torch.autograd.grad_mode` on the page of `torch`, stay with their parent.
+    parents = {name for name in counts if counts[name] > _FEW}
+    namespaces = sorted(name for name in counts if name in parents or name.rpartition(".")[0] not in parents)
     for entry in edition.entries:
         for product, claim in entry.claims.items():
             key = "" if edition.classes else product

@@ -9,7 +9,7 @@ from matrix.model.errors import UserError
 from matrix.wording.catalogue import printable
 
 
-def import_pages(root: Path, out: Path, version: str | None, product: str | None, credit: str, date: str) -> None:
+def import_pages(root: Path, out: Path, version: str | None, product: str | None, labels: dict[str, str]) -> None:
     if out.exists():
         try:
             read_claims(out)
@@ -34,7 +34,7 @@ def import_pages(root: Path, out: Path, version: str | None, product: str | None
     if not editions:
         raise UserError(f"{root} holds no entry that could be read. The manual lists the layouts that `import` takes.")
     ordered = sorted(editions.values(), key=lambda e: (e.framework, version_order(e.version), e.language != "zh"))
-    write_claims(out, Claims(FORMAT_VERSION, ordered, credit, date, unread))
+    write_claims(out, Claims(FORMAT_VERSION, ordered, unread=unread, **labels))
     for edition in ordered:
         named = f"{edition.framework} {edition.version or '(no version; pass --version)'}, {edition.language}"
         print(f"{named}: {len(edition.entries)} entries", file=sys.stderr)

@@ -56,7 +56,7 @@ def _search_box(targets: list[Target], language: str) -> str:
     )
     action = "zh/explorer/" if language == "zh" else "explorer/"
     return (
-        f'<form class="ask" action="{action}">\n'
+        f'<form id="ask" class="ask" action="{action}">\n'
         f'<input type="search" name="api" aria-label="{say(language, "explorer.name")}" '
         f'placeholder="{say(language, "explorer.hint")}" autocomplete="off" spellcheck="false">\n'
         f'<select name="target" aria-label="{say(language, "explorer.target")}">{options}</select>\n'

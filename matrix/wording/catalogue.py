@@ -101,7 +101,7 @@ _CATALOGUE = {
     "column.hardware": ("硬件", "Hardware"),
     "support": ("支持情况", "Support"),
     "claim.name": ("厂商发布（非实测）", "published, not measured"),
-    "claim.banner": ("本页内容由厂商发布，未经本站实测。", "Published by the vendor, and not measured by us."),
+    "claim.banner": ("由厂商发布，未经本站实测。", "Published by the vendor, and not measured by us."),
     "claim.source": ("来源", "Source"),
     "claim.dash": (
         "“是”且“限制与说明”为“-”：厂商称其与原生API的支持度一致。",
@@ -261,6 +261,32 @@ _CATALOGUE = {
     "audit.kind.unclaimed": ("可用但未声明", "Working but not claimed"),
     "audit.kind.no_tensor": ("与Tensor无关却列出数据类型", "Dtypes on APIs with no tensor"),
     "audit.kind.missing": ("已实测但未收录", "Measured but missing"),
+    # check
+    "severity.blocker": ("阻塞项", "Blockers"),
+    "severity.wrong": ("结果错误且不报错", "Silently wrong results"),
+    "severity.limit": ("触及的限制", "Limits that are hit"),
+    "severity.fallback": ("回退至CPU", "CPU fallbacks"),
+    "severity.unverified": ("未验证", "Unverified"),
+    "check.calls": ("调用次数", "Calls"),
+    "check.where": ("位置", "Where"),
+    "check.working": ("可用的数据类型", "Works in"),
+    "check.no_row": ("支持表未收录", "The matrix has no row for it"),
+    "check.vendor_adds": ("厂商另有说明：{text}", "The vendor adds: {text}"),
+    "check.by_function": ("{text}（依据{api}）", "{text} (by the row of {api})"),
+    "check.only_function": ("支持表只收录了{api}", "The matrix has only {api}"),
+    "check.possibly": ("若该对象是Tensor：{text}", "Possibly, if this is a tensor: {text}"),
+    "check.may_hit": ("无法判断是否触及：{text}", "Not known whether this applies: {text}"),
+    "check.depends": ("取决于数据类型，请留意{dtypes}", "Depends on the dtype; look out for {dtypes}"),
+    "check.skipped": ("已跳过{place}", "Skipped {place}"),
+    "check.script_failed": (
+        "脚本以状态{status}结束，其后的调用未经检查。",
+        "The script ended with status {status}. What it would have called after that was not checked.",
+    ),
+    "check.summary": (
+        "用到{apis}个API，其中{known}个见于{target}。阻塞{blocker}项，错误{wrong}项，限制{limit}项，回退{fallback}项，未验证{unverified}项。",
+        "{apis} APIs used, {known} of them in {target}. Blockers {blocker}, wrong {wrong}, limits {limit}, "
+        "fallbacks {fallback}, unverified {unverified}.",
+    ),
     # The legend
     "legend.title": ("图例", "Legend"),
     "legend.mark": ("标记", "Mark"),

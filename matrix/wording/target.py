@@ -21,7 +21,7 @@ def sheet_name(sheet: Sheet, language: str) -> str:
     environment = sheet.environment
     if not sheet.claims:
         return target_name(environment, language)
-    subject = say(language, "methods.name") if environment.classes else environment.product
+    subject = say(language, "methods.name") if environment.classes else environment.product or sheet.claims.title
     parts = (f"{environment.framework} {environment.version}".strip(), subject, say(language, "claim.name"))
     return " · ".join(filter(None, parts))
 

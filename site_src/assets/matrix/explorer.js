@@ -28,7 +28,7 @@ export async function start(frame) {
   frame.replaceChildren(
     form,
     about,
-    element("p", { class: "keys" }, key, element("span", { class: "key" }, `∇ ${say("explorer.backward_mark")}`)),
+    element("p", { class: "marks" }, key, element("span", { class: "key" }, `∇ ${say("explorer.backward_mark")}`)),
     element("p", { class: "toolbar" }, count, download),
     results,
     element("p", { class: "toolbar" }, pager),

@@ -24,7 +24,7 @@ export function grid(shown, columns, index, words) {
   );
   const table = element(
     "table",
-    { class: "grid", onkeydown: moveFocus },
+    { class: "matrix", onkeydown: moveFocus },
     element("thead", {}, element("tr", {}, titles.map((title) => element("th", { scope: "col" }, title.replace("complex", "c"))))),
     element("tbody", {}, body),
   );

@@ -1,0 +1,167 @@
+"""Which names in a syntax tree are the framework's, and which values are surely its tensors."""
+
+import ast
+from collections import Counter
+from typing import NamedTuple
+
+from matrix.model.dtypes import known_dtype
+
+_FACTORIES = """
+    tensor as_tensor to_tensor from_numpy zeros ones empty full rand randn randint arange linspace eye
+    zeros_like ones_like empty_like full_like rand_like randn_like
+""".split()  # noqa: SIM905
+_CASTS = {name: known_dtype(name) or "" for name in ("half", "bfloat16", "float", "double", "int", "long", "bool")}
+_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
+_LEAVES = (ast.Constant, ast.expr_context, ast.operator, ast.cmpop, ast.boolop, ast.unaryop)
+
+
+class Use(NamedTuple):
+    names: tuple[str, ...]  # more than one after `import *`
+    line: int
+    cell: str
+    called: bool
+    dtype: str
+    arguments: dict[str, object]  # those given by name as literals
+    possible: bool = False
+
+
+class _Tensor(NamedTuple):
+    dtype: str
+
+
+Scope = dict[str, str | _Tensor | None]  # a dotted name, a tensor, or something else
+
+
+def uses_in(trees: list[tuple[str, ast.Module]], framework: str, methods: set[str]) -> list[Use]:
+    """The trees are a file, or a notebook's cells."""
+    reader = _Reader(framework, methods)
+    reader.read_scope([(cell, node) for cell, tree in trees for node in tree.body], {}, [])
+    return sorted(reader.uses, key=lambda use: (len(use.cell), use.cell, use.line))
+
+
+class _Reader:
+    def __init__(self, framework: str, methods: set[str]) -> None:
+        self._framework, self._methods = framework, methods
+        self._starred: list[str] = []
+        self.uses: list[Use] = []
+
+    def read_scope(self, body: list[tuple[str, ast.AST]], outer: Scope, parameters: list[ast.arg]) -> None:
+        found: dict[type, list[tuple[str, ast.AST]]] = {}
+        for cell, top in body:
+            pending = [top]
+            while pending:
+                node = pending.pop()
+                found.setdefault(type(node), []).append((cell, node))
+                if type(node) in _FUNCTIONS:  # its body is another scope, and annotations call nothing
+                    pending += [*getattr(node, "decorator_list", ()), *node.args.defaults]  # type: ignore[attr-defined]
+                else:
+                    for name in node._fields:
+                        child = getattr(node, name, None)
+                        if type(child) is list:
+                            pending += [item for item in child if isinstance(item, ast.AST)]
+                        elif isinstance(child, ast.AST) and not isinstance(child, _LEAVES) and name != "annotation":
+                            pending.append(child)
+        scope = self._bind(found, outer, parameters)
+        called = {id(node.func) for _, node in found.get(ast.Call, ()) if isinstance(node, ast.Call)}
+        inner = {id(node.value) for _, node in found.get(ast.Attribute, ()) if isinstance(node, ast.Attribute)}
+        for cell, node in found.get(ast.Call, ()):
+            assert isinstance(node, ast.Call)
+            self._call(node, cell, scope)
+        for cell, node in (*found.get(ast.Attribute, ()), *found.get(ast.Name, ())):
+            assert isinstance(node, ast.Attribute | ast.Name)
+            if id(node) not in called and id(node) not in inner and isinstance(node.ctx, ast.Load):
+                self.uses += (
+                    [Use(names, node.lineno, cell, False, "", {})] if (names := self._names(node, scope)) else []
+                )
+        for cell, node in (item for kind in _FUNCTIONS for item in found.get(kind, ())):
+            assert isinstance(node, _FUNCTIONS)
+            own = node.body if isinstance(node.body, list) else [node.body]
+            given = node.args
+            arguments = [*given.posonlyargs, *given.args, *given.kwonlyargs, *filter(None, (given.vararg, given.kwarg))]
+            self.read_scope([(cell, statement) for statement in own], scope, arguments)
+
+    def _bind(self, found: dict[type, list[tuple[str, ast.AST]]], outer: Scope, parameters: list[ast.arg]) -> Scope:
+        """A name means one thing only if it is bound once in its scope, or by an import."""
+        nodes = {kind: [node for _, node in own] for kind, own in found.items()}
+        bound = Counter(
+            n.id for n in nodes.get(ast.Name, ()) if isinstance(n, ast.Name) and not isinstance(n.ctx, ast.Load)
+        )
+        bound.update(parameter.arg for parameter in parameters)
+        # A method's name is its class's, and hides nothing.
+        members = {id(item) for node in nodes.get(ast.ClassDef, ()) for item in getattr(node, "body", ())}
+        defined = (
+            node for kind in (*_FUNCTIONS[:2], ast.ClassDef) for node in nodes.get(kind, ()) if id(node) not in members
+        )
+        bound.update(getattr(node, "name", "") for node in defined)
+        scope = outer | dict.fromkeys(bound)
+        for node in (*nodes.get(ast.Import, ()), *nodes.get(ast.ImportFrom, ())):
+            assert isinstance(node, ast.Import | ast.ImportFrom)
+            self._import(node, scope)
+        for parameter in parameters:
+            if parameter.annotation and bound[parameter.arg] == 1:
+                named = self._names(parameter.annotation, outer)
+                scope[parameter.arg] = _Tensor("") if named and named[0].endswith("Tensor") else None
+        for node in nodes.get(ast.Assign, ()):
+            assert isinstance(node, ast.Assign)
+            if isinstance(target := node.targets[0], ast.Name) and bound[target.id] == 1:
+                names = self._names(node.value, scope)
+                scope[target.id] = names[0] if len(names) == 1 else self._tensor(node.value, scope)
+        return scope
+
+    def _import(self, node: ast.Import | ast.ImportFrom, scope: Scope) -> None:
+        for alias in node.names:
+            if isinstance(node, ast.Import):
+                name = alias.name if alias.asname else alias.name.partition(".")[0]
+                scope[alias.asname or name] = name
+            elif alias.name != "*":
+                scope[alias.asname or alias.name] = "." * node.level + f"{node.module}.{alias.name}"
+            elif not node.level and (node.module or "").partition(".")[0] == self._framework:
+                self._starred.insert(0, node.module or "")
+
+    def _dotted(self, node: ast.expr, scope: Scope) -> str:
+        if isinstance(node, ast.Attribute):
+            return (owner := self._dotted(node.value, scope)) and f"{owner}.{node.attr}"
+        return value if isinstance(node, ast.Name) and isinstance(value := scope.get(node.id), str) else ""
+
+    def _names(self, node: ast.expr, scope: Scope) -> tuple[str, ...]:
+        if isinstance(node, ast.Name) and node.id not in scope:
+            return tuple(f"{module}.{node.id}" for module in self._starred if node.id in self._methods)
+        dotted = self._dotted(node, scope)
+        return (dotted,) if dotted.startswith(f"{self._framework}.") else ()
+
+    def _stated_dtype(self, nodes: list[ast.expr], scope: Scope) -> str:
+        spelt = (
+            node.value if isinstance(node, ast.Constant) else "".join(self._names(node, scope)[:1]) for node in nodes
+        )
+        return next((dtype for name in spelt if isinstance(name, str) and (dtype := known_dtype(name))), "")
+
+    def _tensor(self, node: ast.expr, scope: Scope) -> _Tensor | None:
+        if isinstance(node, ast.Name):
+            return value if isinstance(value := scope.get(node.id), _Tensor) else None
+        if not isinstance(node, ast.Call):
+            return None
+        stated = [keyword.value for keyword in node.keywords if keyword.arg == "dtype"]
+        if names := self._names(node.func, scope):
+            return _Tensor(self._stated_dtype(stated, scope)) if names[0].rpartition(".")[2] in _FACTORIES else None
+        if isinstance(node.func, ast.Attribute) and node.func.attr in ("to", "astype", *_CASTS):
+            dtype = _CASTS.get(node.func.attr) or self._stated_dtype([*stated, *node.args], scope)
+            return self._tensor(node.func.value, scope) and _Tensor(dtype)
+        return None
+
+    def _call(self, node: ast.Call, cell: str, scope: Scope) -> None:
+        names, data, possible = self._names(node.func, scope), node.args[0] if node.args else None, False
+        if not names:
+            if not isinstance(node.func, ast.Attribute) or self._dotted(node.func, scope):
+                return
+            names, data = (f"{self._framework}.Tensor.{node.func.attr}",), node.func.value
+            if (possible := not self._tensor(data, scope)) and node.func.attr not in self._methods:
+                return
+        last = names[0].rpartition(".")[2]
+        source = node if last in _FACTORIES else None if last in ("where", "embedding", "embedding_bag") else data
+        tensor = source and self._tensor(source, scope)
+        arguments: dict[str, object] = {
+            keyword.arg: keyword.value.value if isinstance(keyword.value, ast.Constant) else keyword.arg
+            for keyword in node.keywords
+            if keyword.arg and (isinstance(keyword.value, ast.Constant) or self._names(keyword.value, scope))
+        }
+        self.uses.append(Use(names, node.lineno, cell, True, tensor.dtype if tensor else "", arguments, possible))

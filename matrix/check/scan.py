@@ -1,0 +1,101 @@
+"""Finding a framework's calls in files, folders and notebooks, without running them."""
+
+import ast
+import gc
+import json
+import os
+import re
+import warnings
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from pathlib import Path
+
+from matrix.check.names import Use, uses_in
+from matrix.check.report import Report
+from matrix.model.calls import Call, condition_of, is_refused_value
+from matrix.model.cells import LimitKind
+from matrix.model.errors import UserError
+from matrix.model.files import MEGABYTE, read_text
+from matrix.wording.catalogue import say
+
+_MAX_SOURCE, _MAX_NOTEBOOK = 8 * MEGABYTE, 256 * MEGABYTE
+_PARALLEL_FROM = 100  # files
+_PYTHON_MAGICS = ("%%time", "%%capture", "%%prun")
+
+
+def scan(report: Report, root: Path) -> None:
+    against = report.against
+    files = list(_files(root)) if root.is_dir() else [root]
+    if not root.exists() or not files:
+        raise UserError(f"there is no Python file or notebook at {root}.")
+    methods = {api.rpartition(".")[2] for sheet in against.sheets for api in sheet.run.results}
+    read = partial(_read, against.framework, methods)
+    gc.disable()  # syntax trees have no cycles, and collecting among them doubles the time
+    if len(files) < _PARALLEL_FROM:
+        results = list(map(read, files))
+    else:
+        with ProcessPoolExecutor(min(os.cpu_count() or 1, 8), initializer=gc.disable) as pool:
+            results = list(pool.map(read, files, chunksize=50))
+    known: dict[str, bool] = {}
+    for file, (uses, problems) in zip(files, results, strict=True):
+        report.gaps += [say(report.language, "check.skipped", place=f"{file}{problem}") for problem in problems]
+        for use in uses:
+            api = next(
+                (name for name in use.names if known.setdefault(name, known.get(name) or name in against)), use.names[0]
+            )
+            if not use.called and not known[api]:
+                continue  # a constant, a module or a type
+            limits = (limit for limit in against.limits(api, use.dtype) if limit.kind is LimitKind.ARGUMENT)
+            beyond = [
+                limit
+                for limit in limits
+                if limit.name in use.arguments and is_refused_value(limit, use.arguments[limit.name])
+            ]
+            call = Call(api, use.dtype, str(file), use.line, use.cell, possible=use.possible)
+            call.beyond = tuple(map(condition_of, beyond))
+            report.calls.append(call)
+
+
+def _files(root: Path) -> Iterator[Path]:
+    for folder, inner, names in os.walk(root):
+        inner[:] = sorted(
+            name
+            for name in inner
+            if name[0] != "." and name != "node_modules" and not Path(folder, name, "pyvenv.cfg").exists()
+        )
+        yield from (Path(folder, name) for name in sorted(names) if name.lower().endswith((".py", ".ipynb")))
+
+
+def _read(framework: str, methods: set[str], file: Path) -> tuple[list[Use], list[str]]:
+    """With what could not be read, each to follow the file's name."""
+    trees: list[tuple[str, ast.Module]] = []
+    problems = []
+    warnings.simplefilter("ignore")  # of the user's escape sequences
+    try:
+        for cell, source in _sources(file):
+            try:
+                trees.append((cell, ast.parse(source)))
+            except SyntaxError as error:
+                problems.append(f":{error.lineno or 1}{cell and f' ({cell})'}: {error.msg}")
+        return uses_in(trees, framework, methods), problems
+    except (OSError, UserError, ValueError, RecursionError, MemoryError) as error:
+        return [], [f": {str(error).removeprefix(str(file)).lstrip(': ') or 'nested too deeply'}"]
+
+
+def _sources(file: Path) -> Iterator[tuple[str, str | bytes]]:
+    if file.suffix.lower() != ".ipynb":
+        if file.stat().st_size > _MAX_SOURCE:
+            raise ValueError(f"larger than {_MAX_SOURCE // MEGABYTE} MB")
+        yield "", file.read_bytes()  # Python reads its own encodings
+        return
+    try:
+        cells = [
+            (cell["cell_type"], "".join(cell["source"])) for cell in json.loads(read_text(file, _MAX_NOTEBOOK))["cells"]
+        ]
+    except (KeyError, TypeError):
+        raise ValueError("not a notebook") from None
+    for number, (kind, source) in enumerate(cells, 1):
+        if kind == "code" and (not source.lstrip().startswith("%%") or source.lstrip().startswith(_PYTHON_MAGICS)):
+            source = re.sub(r"(?m)^([ \t]*)%time(?:it)? ", r"\1", source)
+            yield f"cell {number}", re.sub(r"(?m)^([ \t]*)(?:\w+ *= *)?(?:%%?[a-z]|![^=]|\?).*", r"\1pass", source)

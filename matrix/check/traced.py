@@ -1,0 +1,91 @@
+"""Checking a program by running it on the CPU: in this process, or a script in one of its own."""
+
+import contextlib
+import os
+import pkgutil
+import runpy
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from importlib.metadata import entry_points
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from matrix.check.against import Against
+from matrix.check.report import Report
+from matrix.model.calls import Call
+from matrix.model.errors import UserError
+from matrix.wording.catalogue import say
+
+
+@contextlib.contextmanager
+def tracing(
+    against: str | Path,
+    product: str | None = None,
+    version: str | None = None,
+    data: str | Path = "data",
+    lang: str = "en",
+) -> Iterator[Report]:
+    """Records the calls that this thread makes in the block. Print the report, or read its `blockers`."""
+    report = Report(Against(Path(against), product, version), Path(data), lang)
+    with _recording(report.against, report.calls.append):
+        yield report
+
+
+def _recorder(against: Against) -> str:
+    recorder: str = entry_points(group="matrix.frameworks")[against.framework].load()("cpu").recorder
+    if not recorder:
+        raise UserError(f"only torch programs can be traced. Leave out --trace to scan {against.framework} code.")
+    return recorder
+
+
+def _recording(against: Against, found: Callable[[Call], None]) -> contextlib.AbstractContextManager[None]:
+    recording: Callable[..., contextlib.AbstractContextManager[None]] = pkgutil.resolve_name(_recorder(against))
+    return recording(against, against.limits, found)
+
+
+def trace_script(report: Report, script: Path, arguments: list[str], choice: list[str]) -> bool:
+    """Whether it ran to its end. `choice` is the file, product and version that `report` is against."""
+    if not script.is_file() or script.suffix == ".ipynb":
+        raise UserError(f"--trace runs one Python script, and {script} is none.")
+    _recorder(report.against)
+    with tempfile.NamedTemporaryFile(prefix="matrix-calls-") as journal:
+        command = [sys.executable, "-c", f"from {__name__} import run_script; run_script()", journal.name, *choice]
+        hidden = dict.fromkeys(("CUDA_VISIBLE_DEVICES", "ASCEND_RT_VISIBLE_DEVICES"), "")
+        variables = os.environ | hidden | {"TORCH_DEVICE_BACKEND_AUTOLOAD": "0"}
+        # What it prints must not get into a CSV.
+        with subprocess.Popen([*command, script, *arguments], stdout=sys.stderr, env=variables) as process:
+            try:
+                process.wait()
+            except KeyboardInterrupt:  # the way to stop a training loop, so what ran is still reported
+                process.terminate()
+        latest = dict(msgspec.json.decode(line, type=tuple[int, Call]) for line in journal if line.endswith(b"\n"))
+    report.calls += latest.values()
+    if process.returncode:
+        report.gaps.append(say(report.language, "check.script_failed", status=process.returncode))
+    return not process.returncode
+
+
+def run_script() -> None:
+    journal_name, against, product, version, script, *arguments = sys.argv[1:]
+    sys.argv, sys.path[0] = [script, *arguments], str(Path(script).resolve().parent)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    calls: list[Call] = []
+    tracer = os.getpid()
+    with Path(journal_name).open("ab", buffering=0) as journal:
+
+        def found(call: Call) -> None:
+            """At once, since the script may end with no chance to write anything."""
+            if os.getpid() == tracer:  # not a forked loader of data, which stays on the host
+                journal.write(msgspec.json.encode((len(calls), replace(call, count=1))) + b"\n")
+                calls.append(call)
+
+        try:
+            with _recording(Against(Path(against), product, version), found):
+                runpy.run_path(script, run_name="__main__")
+        finally:
+            journal.write(msgspec.json.Encoder().encode_lines(enumerate(calls)) if os.getpid() == tracer else b"")

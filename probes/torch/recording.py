@@ -1,0 +1,133 @@
+"""Recording the torch calls that somebody's program makes."""
+
+import contextlib
+import functools
+import site
+import sys
+import sysconfig
+from collections.abc import Callable, Container, Iterator
+from pathlib import Path
+from types import FrameType
+from typing import Any
+
+import torch
+from torch.nn.modules.module import register_module_forward_hook
+from torch.optim.optimizer import register_optimizer_step_pre_hook
+from torch.overrides import TorchFunctionMode
+
+from matrix.model.calls import Call, LimitsOf, condition_of, is_beyond
+from probes.torch.operands import TorchOperands, tensors_in
+
+_NAMESPACES = ("nn.functional", "nn.init", "linalg", "fft", "special", "")
+_TORCH = str(Path(torch.__file__).parent)
+_OURS = tuple(str(Path(__file__).parents[2] / name) + "/" for name in ("probes", "matrix"))
+_LIBRARIES = (
+    *{sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")},
+    *site.getsitepackages(),
+    "<frozen",
+)
+_OPTIMIZERS = str(Path(_TORCH, "optim"))
+
+
+@contextlib.contextmanager
+def recording(known: Container[str], limits: LimitsOf, found: Callable[[Call], None]) -> Iterator[None]:
+    """`found` gets each distinct call once. Its count, and whether backward ran, change afterwards."""
+    recorder = _Recorder(known, limits, found)
+    with register_module_forward_hook(recorder.module), register_optimizer_step_pre_hook(recorder.step), recorder:
+        yield
+
+
+@functools.cache
+def _public_names() -> dict[int, list[str]]:
+    names: dict[int, list[str]] = {}
+    for namespace in _NAMESPACES:
+        owner = functools.reduce(getattr, filter(None, namespace.split(".")), torch)
+        for name, value in vars(owner).items():
+            names.setdefault(id(value), []).append(f"{owner.__name__}.{name}")
+    return names
+
+
+def _spellings(function: Any) -> list[str]:
+    name = getattr(function, "__name__", "")
+    if name in ("__get__", "__set__"):
+        held = function.__self__
+        return [f"torch.Tensor.{getattr(held, '__name__', None) or held.fget.__name__}"]
+    if getattr(function, "__qualname__", "").startswith(("Tensor.", "TensorBase.")):
+        return [f"torch.Tensor.{name}"]
+    public = _public_names().get(id(function), [])
+    operator = isinstance(function, torch._ops.OpOverload | torch._ops.OpOverloadPacket)
+    return public or [
+        f"torch.ops.{function}" if operator else torch.overrides.resolve_name(function) or f"torch.{name}"
+    ]
+
+
+@functools.cache
+def _is_users(file: str) -> bool:
+    return file == sys.argv[0] or not (file.startswith((*_LIBRARIES, *_OURS, _TORCH)) or "-packages/" in file)
+
+
+class _Recorder(TorchFunctionMode):  # type: ignore[misc]
+    def __init__(self, known: Container[str], limits: LimitsOf, found: Callable[[Call], None]) -> None:
+        super().__init__()
+        self._known, self._limits, self._found = known, limits, found
+        self._calls: dict[tuple[object, ...], Call] = {}
+        self._names: dict[Any, str] = {}
+
+    def __torch_function__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        caller = sys._getframe(1)
+        # On a device an optimizer takes another path than here, and its step has a row of its own.
+        if caller.f_code.co_filename.startswith(_OPTIMIZERS):
+            return function(*args, **(kwargs or {}))
+        if (api := self._names.get(function)) is None:
+            spellings = _spellings(function)
+            api = self._names[function] = next((name for name in spellings if name in self._known), spellings[0])
+        operands = TorchOperands(api, args, kwargs or {})
+        if api.endswith("_") and any(self._limits(api, dtype) for dtype in operands.dtypes()):
+            operands.snapshot()  # the call is about to overwrite the values that a limit is about
+        operands.result = function(*args, **(kwargs or {}))
+        if not (call := self._record(operands, caller)).backward:
+            for tensor in tensors_in(operands.result):
+                if tensor.grad_fn is not None:
+                    tensor.grad_fn.register_prehook(functools.partial(_mark_backward, call))
+        return operands.result
+
+    def module(self, module: Any, args: Any, result: Any) -> None:
+        if type(module).__module__.startswith("torch.nn."):
+            with torch._C.DisableTorchFunction():
+                operands = TorchOperands(f"torch.nn.{type(module).__name__}", args, {}, vars(module), result)
+                operands.tensors += tensors_in(list(module._parameters.values()))[:1]
+                self._record(operands, sys._getframe(1), wraps=True)
+
+    def step(self, optimizer: Any, args: Any, kwargs: Any) -> None:
+        kind = next(base for base in type(optimizer).__mro__ if base.__module__.startswith("torch.optim"))
+        with torch._C.DisableTorchFunction():
+            for group in optimizer.param_groups if kind is not torch.optim.Optimizer else ():
+                for parameter in {(p.dtype, p.dim()): p for p in group["params"] if p.grad is not None}.values():
+                    self._record(
+                        TorchOperands(f"torch.optim.{kind.__name__}", (parameter,), {}, group), sys._getframe(1)
+                    )
+
+    def _record(self, operands: TorchOperands, caller: FrameType, wraps: bool = False) -> Call:
+        library: FrameType | None = None
+        frame: FrameType | None = caller
+        while frame and not _is_users(frame.f_code.co_filename):
+            if library is None and not frame.f_code.co_filename.startswith(_TORCH):
+                library = frame
+            frame = frame.f_back
+        frame, dtype = frame or library or caller, operands.dtype()
+        limits = self._limits(operands.api, dtype)
+        beyond = tuple(condition_of(limit) for limit in limits if is_beyond(limit, operands))
+        within = (library.f_code.co_filename, library.f_lineno) if library else None
+        key = (operands.api, dtype, operands.rank, beyond, frame.f_code.co_filename, frame.f_lineno, within)
+        if (call := self._calls.get(key)) is None:
+            place = f"{within[0].rpartition('-packages/')[2]}:{within[1]}" if within else ""
+            call = Call(operands.api, dtype, frame.f_code.co_filename, frame.f_lineno, place, 0, operands.rank)
+            call.beyond, call.traced, call.wraps = beyond, True, wraps
+            self._calls[key] = call
+            self._found(call)
+        call.count += 1
+        return call
+
+
+def _mark_backward(call: Call, gradients: Any) -> None:
+    call.backward = True

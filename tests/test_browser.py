@@ -1,0 +1,183 @@
+"""The site as a reader uses it."""
+
+import csv
+import re
+import shutil
+
+import pytest
+from msgspec.structs import replace
+from playwright.sync_api import expect
+
+from matrix.model.cells import Depth, Limit, LimitKind, Status
+from tests.browsing import AXE, CHROMIUM, build, chromium, served, watched_page
+from tests.commands import ROOT, matrix
+from tests.published import SECTIONS, publish
+from tests.records import NPU, cell, row, store, write_notes
+
+pytestmark = pytest.mark.skipif(not CHROMIUM, reason="chromium is not installed")
+expect.set_options(timeout=15_000)
+
+HOSTILE = "<script>alert(1)</script> | `x` {{ y }} <img src=x onerror=alert(2)> {: onclick=alert(3) }"
+CAPPED = Limit(
+    LimitKind.RANK, Status.LIMITED, 6, case="tensor[1]", message=f"aclnnTopk {HOSTILE}", repro="def call(): 1"
+)
+NEW = {
+    "torch.abs": row(int8="unsupported"),
+    "torch.masked_select": row(fp64="fallback"),
+    "torch.sin": row(fp32=cell("supported", Depth.FULL, backward=cell("wrong", Depth.FULL))),
+    "torch.topk": row(fp16=cell("limited", Depth.FULL, limits=(CAPPED,))),
+    "torch.logsumexp": row(fp32=cell("supported", operators=("aten::log_",))),
+    "torch.manual_seed": {"": cell("supported")},
+    **{f"torch.zz{number}": row(bool="untested") for number in range(60)},
+}
+OLD = NEW | {"torch.abs": row(), "torch.masked_select": row("unsupported")}
+
+
+@pytest.fixture(scope="module")
+def address(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("site")
+    matrix("init", ".", cwd=folder)
+    store(folder, NEW, name="new")
+    store(folder, OLD, replace(NPU, version="2.9.0"), name="old")
+    write_notes(folder, f"- {{api: torch.topk, en: '{HOSTILE}'}}")
+    matrix("import", publish(folder, SECTIONS), "--out=data/claims/vendor.json", f"--credit={HOSTILE}", cwd=folder)
+    for kept in ("operators", "reports"):
+        shutil.copytree(ROOT / "data" / kept, folder / "data" / kept)
+    shutil.copy(ROOT / "data/runs/paddle-2.6.2-methods.json", folder / "data/runs")
+    matrix("render", cwd=folder)
+    build(folder)
+    with served(folder) as address:
+        yield address
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def visit(browser, address):
+    troubles = []
+
+    def visit(path, **options):
+        page = watched_page(browser, address, troubles, **options)
+        page.goto(path)
+        return page
+
+    yield visit
+    for context in browser.contexts:
+        context.close()
+    assert troubles == []
+
+
+def names(page):
+    return page.locator("#explorer tbody th")
+
+
+QUERIES = ["masked_select", "torch.masked_select", "MaskedSelect", "回退"]
+
+
+@pytest.mark.parametrize("query", QUERIES)
+def test_the_home_page_finds_an_api(visit, query):
+    page = visit("./")
+    page.fill(".ask input", query)
+    page.keyboard.press("Enter")
+    expect(names(page)).to_have_text(["torch.masked_select"])
+
+
+@pytest.mark.parametrize("query", QUERIES)
+def test_the_search_in_the_header_finds_it_too(visit, query):
+    page = visit("en/legend/")
+    page.locator(".md-search__input").press_sequentially(query)
+    expect(page.locator(".md-search-result")).to_contain_text(re.compile("masked_?select", re.IGNORECASE))
+
+
+@pytest.mark.parametrize(
+    ("field", "value", "shown"),
+    [
+        ("api", "RuntimeError: call aclnnTopkGetWorkspaceSize failed", ["torch.topk"]),
+        ("api", "aten::log_", ["torch.logsumexp"]),
+        ("status", "l", ["torch.topk"]),
+        ("backward", "w", ["torch.sin"]),
+    ],
+)
+def test_filters_are_kept_in_the_address(visit, field, value, shown):
+    page = visit("en/explorer/")
+    expect(names(page)).to_have_count(50)
+    control = page.locator(f"#explorer [name={field}]")
+    control.fill(value) if field == "api" else control.select_option(value)
+    expect(names(page)).to_have_text(shown)
+    expect(names(visit(page.url))).to_have_text(shown)
+
+
+def test_two_versions_side_by_side_and_as_csv(visit):
+    page = visit("en/changes/")
+    expect(page.locator("tr", has_text="torch.abs")).to_contain_text("unsupported")
+    page.get_by_text("Compare side by side").click()
+    expect(names(page)).to_have_text(["torch.abs", "torch.masked_select"])
+    page.select_option("[name=dtype]", "int8")
+    with page.expect_download() as saving:
+        page.get_by_text("Download CSV").click()
+    rows = list(csv.DictReader(saving.value.path().read_text("utf-8-sig").splitlines()))
+    assert [found["status"] for found in rows] == ["unsupported", "supported", "supported", "unsupported"]
+    page.locator("[data-cell='torch.masked_select int8 0']").click()
+    expect(page.locator("dt:text('Supported since') + dd")).to_have_text("2.10.0")
+
+
+def test_a_claim_beside_a_run(visit):
+    page = visit("en/explorer/?target=vendor-2.10.0-ascend910b&versus=new&differences=1")
+    expect(names(page)).to_have_text(["torch.abs", "torch.topk"])
+    expect(page.locator(".about .claimed")).to_contain_text("not measured by us")
+
+
+def test_the_keyboard_opens_evidence_in_which_text_is_text(visit):
+    page = visit("en/explorer/?api=topk", permissions=["clipboard-read"])
+    page.locator("#explorer tbody button").first.focus()
+    page.keyboard.press("ArrowRight")
+    page.keyboard.press("Enter")
+    for shown in (page, visit(page.wait_for_selector("dialog[open]") and page.url)):
+        expect(shown.locator("dialog dl")).to_contain_text(HOSTILE)
+        expect(shown.locator("dialog dl")).to_contain_text("at most 6 dimensions")
+        expect(shown.locator("dialog pre").first).to_contain_text(f"aclnnTopk {HOSTILE}")
+    page.get_by_text("Copy the repro").click()
+    assert "def call(): 1" in page.evaluate("navigator.clipboard.readText()")
+    page.get_by_text("In the table").click()
+    expect(page.locator("tr:has(:target)")).to_contain_text(HOSTILE)
+
+
+@pytest.mark.parametrize("path", ["new/torch/#torch.topk", "explorer/?api=topk&target=old"])
+def test_the_language_switch_keeps_the_place(visit, address, path):
+    page = visit(f"zh/{path}")
+    page.click(".language-switch")
+    expect(page).to_have_url(f"{address}en/{path}")
+
+
+def test_the_tables_need_no_script(visit):
+    page = visit("./", java_script_enabled=False)
+    page.locator(".chart a").first.click()
+    expect(page.locator("tr:has([id='torch.masked_select'])")).to_contain_text("可能回退至CPU执行")
+
+
+PAGES = """
+    ./ zh/explorer/?versus=old en/explorer/?cell=torch.topk+fp16+0 zh/legend/ zh/new/torch/ en/changes/ en/audit/vendor/
+    zh/vendor-2.10.0-ascend950/torch/ zh/operators/masked_select_v3/ en/reports/example-cpu/ apis/
+"""
+
+
+@pytest.mark.skipif(not AXE.exists(), reason="axe-core is not installed; `make setup-browser` does that")
+@pytest.mark.parametrize(("scheme", "width"), [("light", 1280), ("dark", 375)])
+def test_every_kind_of_page_is_accessible_and_fits(visit, scheme, width):
+    page, found = visit("./", color_scheme=scheme, viewport={"width": width, "height": 800}), {}
+    for path in PAGES.split():
+        page.goto(path)
+        page.wait_for_selector("dialog[open]" if "cell=" in path else "table" if "explorer" in path else "h1")
+        page.add_script_tag(path=AXE)
+        violations = page.evaluate("axe.run({resultTypes: ['violations']})")["violations"]
+        found |= {
+            (path, one["id"]): one["nodes"][0]["html"][:150]
+            for one in violations
+            if one["impact"] in ("serious", "critical")
+        }
+        assert page.evaluate("document.documentElement.scrollWidth") <= width, path
+    assert found == {}
