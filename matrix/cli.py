@@ -2,6 +2,7 @@
 
 import argparse
 import codecs
+import gc
 import io
 import math
 import os
@@ -22,6 +23,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     end = words.index("--") if words[:1] == ["check"] and "--" in words else len(words)
     arguments = _parser().parse_args(words[:end], argparse.Namespace(script_arguments=words[end + 1 :]))
+    gc.set_threshold(1_000_000)  # records hold no cycles, and looking for them would take a third of the time
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # an ASCII terminal

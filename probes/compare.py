@@ -106,7 +106,7 @@ def _rounded(ours: Array, theirs: Array, precision: str) -> Mismatch | None:
     if step > 1 and bits(precision) > 16 and len(np.unique(sample := ours.flat[::step])) > 64:
         for lower in (name for name in _LOWER_PRECISIONS if bits(name) < bits(precision)):
             off = np.abs(sample - theirs.flat[::step]) > 16 * epsilon(precision) * np.abs(sample)
-            if off.mean() > 0.5 and _fits(sample, lower):
+            if off.mean() > 0.2 and _fits(sample, lower):
                 return _wrong_values(ours, theirs, ours != theirs, Status.DOWNCAST, f"accurate only to {lower}")
     return None
 

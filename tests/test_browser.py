@@ -104,7 +104,7 @@ def test_the_search_in_the_header_finds_it_too(visit, query):
 )
 def test_filters_are_kept_in_the_address(visit, field, value, shown):
     page = visit("en/explorer/")
-    expect(names(page)).to_have_count(50)
+    expect(names(page)).to_have_count(30)
     control = page.locator(f"#explorer [name={field}]")
     control.fill(value) if field == "api" else control.select_option(value)
     expect(names(page)).to_have_text(shown)

@@ -31,7 +31,6 @@ def scan(report: Report, root: Path) -> None:
         raise UserError(f"there is no Python file or notebook at {root}.")
     methods = {api.rpartition(".")[2] for sheet in against.sheets for api in sheet.run.results}
     read = partial(_read, against.framework, methods)
-    gc.disable()  # syntax trees have no cycles, and collecting among them doubles the time
     if len(files) < _PARALLEL_FROM:
         results = list(map(read, files))
     else:

@@ -2,13 +2,15 @@
 
 import subprocess
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from matrix.model.errors import UserError
 from matrix.model.files import MAX_JSON_BYTES, decoded, read_text
 from matrix.model.products import same_product
 from matrix.model.run import Run
-from matrix.model.sheets import Sheet, parse_source, sheets_of
+from matrix.model.runfile import stored_rows
+from matrix.model.sheets import Sheet, is_claims, parse_source, sheets_of
 
 _FOLDERS = ("runs", "claims")
 
@@ -20,11 +22,16 @@ def pairs(old: str, new: str) -> Iterator[tuple[Sheet, Sheet]]:
         raise UserError("compare a file with a file, or a folder with a folder.")
     for name in sorted(was.keys() | now.keys()):
         if was.get(name) != now.get(name) or not name:
-            sides = (
-                sheets_of(parse_source(texts[name], f"{given}/{name}".rstrip("/"))) if name in texts else []
-                for given, texts in ((old, was), (new, now))
+            files = [(texts.get(name), f"{given}/{name}".rstrip("/")) for given, texts in ((old, was), (new, now))]
+            runs = [stored_rows(text, path) for text, path in files if text is not None and not is_claims(text)]
+            wanted = partial(_differs, runs[0], runs[1]) if len(runs) == len(files) else None
+            yield from _paired(
+                *([] if text is None else sheets_of(parse_source(text, path, wanted)) for text, path in files)
             )
-            yield from _paired(*sides)
+
+
+def _differs(was: dict[str, bytes], now: dict[str, bytes], api: str, row: bytes) -> bool:
+    return was.get(api) != now.get(api)
 
 
 def _texts(given: str, other: str) -> dict[str, str]:

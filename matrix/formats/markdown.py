@@ -11,6 +11,7 @@ _MARKUP = re.compile(r"[&<>\\`*{}|~$#]|(?<![^\W_])_|_(?![^\W_])|\](?=[(\[:])|\[(
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
+@functools.lru_cache(maxsize=1 << 16)
 def text(words: str) -> str:
     """One line of Markdown that reads as `words`."""
     escaped = _MARKUP.sub(lambda match: f"&#{ord(match[0])};", words)

@@ -83,8 +83,8 @@ def parse_json(text: str, path: str, record: type[Record], kind: str, newest: in
             f"{path}: format_version {version} is newer than this tool reads ({newest}). Upgrade npu-support-matrix."
         )
     try:
-        return msgspec.convert(document, record)
-    except msgspec.ValidationError as error:
+        return msgspec.json.decode(text, type=record)
+    except (msgspec.MsgspecError, RecursionError) as error:
         raise UserError(f"{path}{_line_of(str(error), text)}: not a valid {kind} file: {error}.") from None
 
 

@@ -1,6 +1,8 @@
 """A run on disk: sorted, one API to a line, equal cells grouped, each message stored once."""
 
+import functools
 import hashlib
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +17,9 @@ from matrix.model.run import Environment, Run, SilentKernel
 
 FORMAT_VERSION = 2  # version 1 lacks only optional fields
 _DTYPE_COLUMNS = {NO_DTYPE, *LONG_NAMES}
+_GROUPS, _CELL = msgspec.json.Decoder(dict[str, msgspec.Raw]), msgspec.json.Decoder(Cell)
+
+Wanted = Callable[[str, bytes], bool]  # of an API and its stored row
 
 
 class _Stored(Struct, forbid_unknown_fields=True):
@@ -22,7 +27,7 @@ class _Stored(Struct, forbid_unknown_fields=True):
     environment: Environment
     namespaces: list[str]
     messages: dict[str, str]
-    results: dict[str, dict[str, Cell]]  # API -> dtypes joined by spaces -> cell
+    results: dict[str, msgspec.Raw]  # API -> dtypes joined by spaces -> cell
     silent_kernels: dict[str, SilentKernel] = {}
     name_lists: dict[str, list[str]] = {}
 
@@ -57,38 +62,64 @@ def write_run(path: Path, run: Run) -> None:
     write_atomically(path, json_by_lines(document, {"results", "messages", "silent_kernels", "name_lists"}))
 
 
-def read_run(path: Path) -> Run:
-    return parse_run(read_text(path, MAX_JSON_BYTES), str(path))
+def read_run(path: Path, wanted: Wanted | None = None) -> Run:
+    return parse_run(read_text(path, MAX_JSON_BYTES), str(path), wanted)
 
 
-def parse_run(text: str, path: str) -> Run:
+def stored_rows(text: str, path: str) -> dict[str, bytes]:
+    """Unread. Messages are stored under their hash, so equal bytes are equal rows."""
+    return {api: bytes(row) for api, row in parse_json(text, path, _Stored, "run", FORMAT_VERSION).results.items()}
+
+
+def parse_run(text: str, path: str, wanted: Wanted | None = None) -> Run:
+    """With `wanted`, only those rows are read, which is much faster."""
     stored = parse_json(text, path, _Stored, "run", FORMAT_VERSION)
     run = Run(stored.environment, stored.namespaces, {}, stored.silent_kernels, stored.name_lists)
-    for api, groups in stored.results.items():
+    reader = _RowReader(stored)
+    for api, raw in stored.results.items():
         try:
-            run.results[api] = _ungrouped(groups, stored)
-        except ValueError as error:
-            raise UserError(f"{path}: not a valid run file: {api} {error}.") from None
+            if wanted is None or wanted(api, bytes(raw)):
+                run.results[api] = reader.row(bytes(raw))
+        except (ValueError, RecursionError) as error:
+            line = text.count("\n", 0, max(text.find(f'"{api}":'), 0)) + 1
+            raise UserError(f"{path}:{line}: not a valid run file: {api}: {error}.") from None
     return run
 
 
-def read_runs(folder: Path) -> dict[Path, Run]:
-    return {path: read_run(path) for path in sorted(folder.glob("*.json"))}
+def read_runs(folder: Path, wanted: Wanted | None = None) -> dict[Path, Run]:
+    return {path: read_run(path, wanted) for path in sorted(folder.glob("*.json"))}
 
 
-def _ungrouped(groups: dict[str, Cell], stored: _Stored) -> Row:
-    row: Row = {}
-    for dtypes, cell in groups.items():
+class _RowReader:
+    """Most cells, and most groups of dtypes, occur many times. Each is worked out once, and shared."""
+
+    def __init__(self, stored: _Stored) -> None:
+        self._stored = stored
+        self._cell = functools.cache(self._read_cell)
+        self._layout = functools.cache(self._read_layout)
+
+    def row(self, raw: bytes) -> Row:
+        groups = _GROUPS.decode(raw)
+        cells = [self._cell(bytes(cell)) for cell in groups.values()]
+        return {column: cells[group] for column, group in self._layout(tuple(groups))}
+
+    def _read_cell(self, raw: bytes) -> Cell:
         try:
-            cell = with_messages(cell, stored.messages.__getitem__)
+            cell = with_messages(_CELL.decode(raw), self._stored.messages.__getitem__)
         except KeyError as error:
-            raise ValueError(f"refers to the missing message {error}") from None
-        if missing := set(cell.silent_host_operators) - stored.silent_kernels.keys():
-            raise ValueError(f"refers to the missing silent kernel {min(missing)!r}")
-        for dtype in dtypes.split() or [NO_DTYPE]:
-            if dtype in row or dtype not in (stored.environment.classes or _DTYPE_COLUMNS):
-                raise ValueError(f"has the unknown or repeated dtype {dtype!r}")
-            row[dtype] = cell
-    if not row:
-        raise ValueError("has no cells")
-    return {dtype: row[dtype] for dtype in stored.environment.in_column_order(row)}
+            raise ValueError(f"the message {error} is missing") from None
+        if missing := [name for name in cell.silent_host_operators if name not in self._stored.silent_kernels]:
+            raise ValueError(f"the silent kernel {missing[0]!r} is missing")
+        return cell
+
+    def _read_layout(self, groups: tuple[str, ...]) -> list[tuple[str, int]]:
+        environment = self._stored.environment
+        columns: dict[str, int] = {}
+        for group, dtypes in enumerate(groups):
+            for dtype in dtypes.split() or [NO_DTYPE]:
+                if dtype in columns or dtype not in (environment.classes or _DTYPE_COLUMNS):
+                    raise ValueError(f"the dtype {dtype!r} is unknown or repeated")
+                columns[dtype] = group
+        if not columns:
+            raise ValueError("it has no cells")
+        return [(column, columns[column]) for column in environment.in_column_order(columns)]

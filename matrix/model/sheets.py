@@ -11,7 +11,7 @@ from matrix.model.claims import FORMAT_VERSION, UNNAMED, Claim, Claims, Edition,
 from matrix.model.dtypes import DTYPES, NO_DTYPE, in_table_order
 from matrix.model.files import MAX_JSON_BYTES, parse_json, read_text
 from matrix.model.run import Environment, Run
-from matrix.model.runfile import parse_run
+from matrix.model.runfile import Wanted, parse_run
 
 _FEW = 3
 
@@ -38,10 +38,14 @@ def read_source(path: Path) -> Run | Claims:
     return parse_source(read_text(path, MAX_JSON_BYTES), str(path))
 
 
-def parse_source(text: str, name: str) -> Run | Claims:
-    if re.search(r'"editions"\s*:', text):
-        return parse_json(text, name, Claims, "claims", FORMAT_VERSION)
-    return parse_run(text, name)
+def is_claims(text: str) -> bool:
+    return bool(re.search(r'"editions"\s*:', text))
+
+
+def parse_source(text: str, name: str, wanted: Wanted | None = None) -> Run | Claims:
+    return (
+        parse_json(text, name, Claims, "claims", FORMAT_VERSION) if is_claims(text) else parse_run(text, name, wanted)
+    )
 
 
 def sheets_of(source: Run | Claims) -> list[Sheet]:

@@ -7,50 +7,81 @@ from pathlib import Path
 
 from msgspec.structs import asdict
 
-from matrix.model.cells import FAILS, Cell, Status
+from matrix.model.cells import FAILS, Cell, Reason, Status
+from matrix.model.claims import read_claims
 from matrix.model.errors import UserError, suggestion
 from matrix.model.notes import Notes, read_notes
 from matrix.model.run import Run
-from matrix.model.runfile import read_run, read_runs
+from matrix.model.runfile import Wanted, read_run, read_runs
+from matrix.model.sheets import Sheet, sheets_of
 from matrix.show.repro import repro
 from matrix.wording.catalogue import listing, printable, say
+from matrix.wording.claims import claim_remarks, provenance
 from matrix.wording.limits import compact
 from matrix.wording.methods import method_summary
 from matrix.wording.remarks import device_remarks, remarks, verdict
-from matrix.wording.target import target_name, versions
+from matrix.wording.target import sheet_name, target_name, versions
 
 
 def show(name: str, data: Path, files: list[Path] | None, language: str) -> str:
-    runs, notes = _runs(data, files), read_notes(data / "notes")
-    if blocks := [found for run in runs if (found := _reaching(name, run, language))]:
-        return "\n\n".join(blocks)
-    return "\n\n".join("\n".join(map(printable, _lines(api, run, notes, language))) for api, run in _rows(name, runs))
+    notes = read_notes(data / "notes")
+    if name.startswith(("aten::", "aclnn")):
+        runs = _runs(data, files, lambda api, row: name.startswith("aclnn") or name.encode() in row)
+        if blocks := [found for run in runs if (found := _reaching(name, run, language))]:
+            return "\n\n".join(blocks)
+    shown = [_claim_lines(*found, notes, language) for found in ([] if files else _claimed(name, data))]
+    measured = [_lines(api, run, notes, language) for api, run in _rows(name, data, files, required=not shown)]
+    return "\n\n".join("\n".join(map(printable, lines)) for lines in measured + shown)
 
 
 def show_repro(name: str, data: Path, files: list[Path] | None, dtype: str | None, number: int) -> str:
-    return repro(_rows(name, _runs(data, files)), dtype, number)
+    return repro(_rows(name, data, files), dtype, number)
 
 
-def _runs(data: Path, files: list[Path] | None) -> list[Run]:
-    runs = [read_run(file) for file in files] if files else list(read_runs(data / "runs").values())
-    if not runs:
-        raise UserError(f"there is no run in {data / 'runs'}. Run `python -m matrix.probe`, or pass --run.")
-    return runs
+def _runs(data: Path, files: list[Path] | None, wanted: Wanted) -> list[Run]:
+    return [read_run(file, wanted) for file in files] if files else list(read_runs(data / "runs", wanted).values())
 
 
-def _rows(name: str, runs: list[Run]) -> list[tuple[str, Run]]:
+def _rows(name: str, data: Path, files: list[Path] | None, required: bool = True) -> list[tuple[str, Run]]:
+    names, member = set(), f".{name.rpartition('.')[2]}"
+
+    def wanted(api: str, row: bytes) -> bool:
+        names.add(api)
+        return api.endswith(member) or Reason.DTYPE_UNAVAILABLE.encode() in row  # which is said for the device
+
+    runs = _runs(data, files, wanted)
     found = [
         (api, run) for run in runs if (api := run.row_for(name) or run.row_for(f"{run.environment.framework}.{name}"))
     ]
-    if not found:
-        raise UserError(f"no run has {name!r}.{suggestion(name, {api for run in runs for api in run.results})}")
+    if required and not runs:
+        raise UserError(f"there is no run in {data / 'runs'}. Run `python -m matrix.probe`, or pass --run.")
+    if required and not found:
+        raise UserError(f"no run has {name!r}.{suggestion(name, names)}")
     return found
+
+
+def _claimed(name: str, data: Path) -> Iterator[tuple[str, Sheet]]:
+    for claims in map(read_claims, sorted((data / "claims").glob("*.json"))):
+        for edition in claims.editions:
+            edition.entries = [one for one in edition.entries if one.api in (name, f"{edition.framework}.{name}")]
+        yield from ((api, sheet) for sheet in sheets_of(claims) for api in sheet.entries)
+
+
+def _claim_lines(api: str, sheet: Sheet, notes: Notes, language: str) -> Iterator[str]:
+    assert sheet.claims
+    yield f"{api}  [{sheet_name(sheet, language)}]"
+    yield f"  {provenance(sheet.claims, language)}"
+    claims = (
+        sheet.entries[api].claims if sheet.environment.classes else {say(language, "column.verdict"): sheet.claim(api)}
+    )
+    for label, claim in claims.items():
+        yield f"  {say(language, 'labelled', label=label, text=say(language, f'verdict.{claim.verdict}'))}"
+        yield from (f"    {line}" for line in claim_remarks(claim, language))
+    yield from (f"    {line}" for line in notes.texts(api, sheet.environment, language))
 
 
 def _reaching(operator: str, run: Run, language: str) -> str:
     """The APIs that reach an aten operator, or whose errors name an aclnn one."""
-    if not operator.startswith(("aten::", "aclnn")):
-        return ""
     whole_word = re.compile(rf"\b{re.escape(operator)}\b")
 
     def mentions(cell: Cell) -> bool:

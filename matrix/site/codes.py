@@ -2,7 +2,6 @@
 
 from matrix.model.cells import Cell, Depth, Row, Status
 from matrix.model.dtypes import DTYPES, LONG_NAMES, NO_DTYPE
-from matrix.model.sheets import cell_for
 
 AS_NATIVE, ABSENT = "a", " "
 # With its mark, so that no status is told by colour alone.
@@ -29,12 +28,14 @@ def row_letters(row: Row) -> str:
         rest = AS_NATIVE  # a bare 是 promises no dtype in particular
     if row.keys() == {NO_DTYPE}:
         return rest
-    return "".join(_letter(row[d]) if d in row else rest if d in DTYPES else ABSENT for d in LONG_NAMES).rstrip()
+    letters = dict.fromkeys(LONG_NAMES, ABSENT) | dict.fromkeys(DTYPES, rest)
+    letters |= {dtype: _letter(cell) for dtype, cell in row.items() if dtype}
+    return "".join(letters.values()).rstrip()
 
 
 def backward_letters(row: Row) -> str:
-    cells = (cell_for(row, dtype) for dtype in LONG_NAMES)
-    return "".join(_letter(cell.backward) if cell and cell.backward else ABSENT for cell in cells).rstrip()
+    own = {dtype: _letter(cell.backward) if cell.backward else ABSENT for dtype, cell in row.items()}
+    return "".join((dict.fromkeys(LONG_NAMES, own.pop(NO_DTYPE, ABSENT)) | own).values()).rstrip()
 
 
 def _letter(cell: Cell) -> str:

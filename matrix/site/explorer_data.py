@@ -20,7 +20,6 @@ from matrix.site.upstream import documentation
 from matrix.wording.catalogue import LANGUAGES, words
 from matrix.wording.claims import own_sentences, provenance
 from matrix.wording.limits import compact
-from matrix.wording.remarks import cell_remarks, gist
 from matrix.wording.target import versions
 
 _WORDS = ("explorer.", "short.", "depth.", "cases.", "largest", "difference", "operators", "backward", "versions")
@@ -82,16 +81,18 @@ def _grid(target: Target) -> Iterator[tuple[str, list[Any]]]:
 
 def _operators(target: Target) -> dict[str, str]:
     """The aten operators that each API reaches, and the aclnn ones that its errors name."""
-    found = {}
-    for api, groups in target.groups.items():
-        names: set[str] = set()
-        for cell, _ in groups:
-            names.update(cell.operators, cell.host_operators)
-            for part in (cell, *cell.limits, cell.backward):
-                if part and "aclnn" in part.message:
-                    names.update(re.findall(r"aclnn\w+", part.message))
-        found[api] = " ".join(sorted(names)).replace("aten::", "")
-    return {api: names for api, names in found.items() if names}
+    named = {identity: names for identity, cell in target.cells.items() if (names := _named_in(cell))}
+    found = {api: {name for cell, _ in own for name in named.get(id(cell), ())} for api, own in target.groups.items()}
+    return {api: " ".join(sorted(names)).replace("aten::", "") for api, names in found.items() if names}
+
+
+def _named_in(cell: Cell) -> list[str]:
+    messages = (part.message for part in (cell, *cell.limits, cell.backward) if part and "aclnn" in part.message)
+    return [
+        *cell.operators,
+        *cell.host_operators,
+        *(name for text in messages for name in re.findall(r"aclnn\w+", text)),
+    ]
 
 
 @functools.cache
@@ -103,7 +104,7 @@ def _key(text: str) -> str:
 class _Evidence:
     def __init__(self, target: Target, notes: Notes, since: dict[str, str]) -> None:
         self._target, self._sheet, self._notes, self._since = target, target.sheet, notes, since
-        self._said: dict[object, list[str]] = {}
+        self._cells: dict[int, list[Any]] = {}
         self.texts: dict[str, str] = {}
 
     def of(self, api: str) -> dict[str, Any]:
@@ -123,9 +124,14 @@ class _Evidence:
         return key
 
     def _cell(self, api: str, cell: Cell, dtypes: list[str]) -> list[Any]:
-        if (said := self._said.get(meaning := gist(cell))) is None:
-            remarks = ("\n".join(cell_remarks(cell, self._sheet.run, language)) for language in LANGUAGES)
-            said = self._said[meaning] = list(map(self._text, remarks))
+        if (known := self._cells.get(id(cell))) is None:
+            known = self._described(api, cell, dtypes)
+            if not any(part and part.repro for part in (cell, *cell.limits, cell.backward)):  # a script names its API
+                self._cells[id(cell)] = known
+        return [" ".join(dtypes), *known]
+
+    def _described(self, api: str, cell: Cell, dtypes: list[str]) -> list[Any]:
+        said = [self._text("\n".join(self._target.cell_remarks[language](cell))) for language in LANGUAGES]
         named: list[tuple[str, Cell | Limit | None]] = [
             ("", cell),
             *((compact(limit), limit) for limit in cell.limits),
@@ -136,7 +142,7 @@ class _Evidence:
             for label, part in named
             if part and (part.message or part.case or part.repro)
         ]
-        return [" ".join(dtypes), cell.depth, cell.cases, cell.failed, cell.largest, said, failures]
+        return [cell.depth, cell.cases, cell.failed, cell.largest, said, failures]
 
     def _failure(self, api: str, dtypes: list[str], label: str, failure: Cell | Limit) -> dict[str, Any]:
         script = ""

@@ -1,11 +1,9 @@
 """The home page: a search box, and each target's coverage as charts that need no script."""
 
 import html
-from collections import Counter
 from collections.abc import Iterator
 
 from matrix.formats.markdown import page, table, text
-from matrix.model.dtypes import DTYPES
 from matrix.site import method_table
 from matrix.site.links import HOME, link, path_of, switch
 from matrix.site.targets import Target
@@ -80,16 +78,12 @@ def _card(target: Target, language: str) -> Iterator[str]:
         ]
         for name, counts in target.verdict_counts.items()
     }
-    by_dtype = {}
-    for position, dtype in enumerate(DTYPES):
-        counts: Counter[str] = Counter()
-        for letters, count in target.letter_counts.items():
-            # An API that has no dtype counts under none, but an untested one might have any.
-            if len(letters) > 1 or letters == "u" or sheet.claims:
-                counts[letters[position if len(letters) > 1 else 0].lower()] += count
-        by_dtype[dtype] = [
+    by_dtype = {
+        dtype: [
             (own[0], say(language, f"bar.{key}"), sum(counts[one] for one in own)) for key, own in _BY_LETTER.items()
         ]
+        for dtype, counts in target.letter_counts.items()
+    }
     yield '<div class="charts" markdown>'
     yield from _chart(say(language, "explorer.namespace"), by_namespace, language)
     yield from _chart(say(language, "explorer.dtype"), by_dtype, language)

@@ -1,7 +1,6 @@
 """Bringing the site's folder up to date, or checking that it is."""
 
 import contextlib
-import gc
 import re
 import sys
 from pathlib import Path
@@ -20,7 +19,6 @@ def render(data: Path, site: Path, check: bool) -> bool:
     """Returns False if `check` finds a stale page. Everything is read before anything is written."""
     if not data.is_dir():
         raise UserError(f"there is no folder {data}. Run `python -m matrix.probe` first, or pass --data.")
-    gc.disable()  # millions of records and no cycles: collecting would take a third of the time
     sources = read_data(data)
     targets = targets_of(sources)
     problems = list(note_problems(sources.notes, [target.sheet for target in targets]))

@@ -49,7 +49,7 @@ class SupportTables:
         if mixed and verdict(row) != "unverified" and not any(map(is_deep, row.values())):
             added.insert(0, say(language, "smoke_only"))
         if (cells := self._said.get(key := (self._target.readings[api], *added))) is None:
-            said = "<br>".join(map(text, remarks(row, self._run, language, added)))
+            said = "<br>".join(map(text, remarks(row, self._run, language, added, self._target.cell_remarks[language])))
             cells = self._said[key] = [say(language, f"verdict.{verdict(row)}"), said]
         return cells
 

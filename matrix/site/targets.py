@@ -9,12 +9,13 @@ from pathlib import Path
 from matrix.model.cells import Cell, Row
 from matrix.model.claims import version_order
 from matrix.model.data import Data
+from matrix.model.dtypes import DTYPES
 from matrix.model.products import families
 from matrix.model.sheets import Sheet, whole_sheets
 from matrix.site.codes import row_letters
 from matrix.site.links import slug
 from matrix.wording.catalogue import LANGUAGES
-from matrix.wording.remarks import device_remarks, gist, verdict
+from matrix.wording.remarks import cell_remarks, device_remarks, gist, verdict
 from matrix.wording.target import sheet_name
 
 
@@ -46,8 +47,30 @@ class Target:
     def readings(self) -> dict[str, int]:
         """The same number for rows that read the same."""
         numbers: dict[object, int] = {}
-        keys = {api: tuple((gist(cell), *dtypes) for cell, dtypes in own) for api, own in self.groups.items()}
-        return {api: numbers.setdefault(key, len(numbers)) for api, key in keys.items()}
+        rows = self.sheet.run.results
+        keys = ((api, (*row, *map(self._gists.__getitem__, map(id, row.values())))) for api, row in rows.items())
+        return {api: numbers.setdefault(key, len(numbers)) for api, key in keys}
+
+    @functools.cached_property
+    def cells(self) -> dict[int, Cell]:
+        return {id(cell): cell for own in self.groups.values() for cell, _ in own}
+
+    @functools.cached_property
+    def _gists(self) -> dict[int, int]:
+        numbers: dict[object, int] = {}
+        return {identity: numbers.setdefault(gist(cell), len(numbers)) for identity, cell in self.cells.items()}
+
+    @functools.cached_property
+    def cell_remarks(self) -> dict[str, Callable[[Cell], list[str]]]:
+        """By language."""
+        examples = {self._gists[identity]: cell for identity, cell in self.cells.items()}
+
+        def remembered(language: str) -> Callable[[Cell], list[str]]:
+            said = {number: cell_remarks(cell, self.sheet.run, language) for number, cell in examples.items()}
+            by_cell = {identity: said[number] for identity, number in self._gists.items()}
+            return lambda cell: by_cell[id(cell)]
+
+        return {language: remembered(language) for language in LANGUAGES}
 
     def each_reading(self, of_row: Callable[[Row], str]) -> dict[str, str]:
         rows = self.sheet.run.results
@@ -59,8 +82,11 @@ class Target:
         return self.each_reading(row_letters)
 
     @functools.cached_property
-    def letter_counts(self) -> Counter[str]:
-        return Counter(self.letters.values())
+    def letter_counts(self) -> dict[str, Counter[str]]:
+        """By dtype. An API that has no dtype counts under none, but an untested or a published one might have any."""
+        counted = (one for one in self.letters.values() if len(one) > 1 or one == "u" or self.sheet.claims)
+        columns = zip(*((one * len(DTYPES)).lower()[: len(DTYPES)] for one in counted), strict=True)
+        return dict(zip(DTYPES, map(Counter, columns), strict=False))
 
     @functools.cached_property
     def verdict_counts(self) -> dict[str, Counter[str]]:

@@ -1,10 +1,12 @@
 """Where a framework documents an API."""
 
+import functools
 from urllib.parse import quote
 
 _ON_ONE_PAGE = ("torch.nn.init.", "torch.special.", "torch.distributions.")
 
 
+@functools.cache
 def documentation(api: str, version: str) -> str:
     """Paddle's address holds `{language}` and `{suffix}`. Empty for what has no page."""
     parts = api.split(".")

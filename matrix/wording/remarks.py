@@ -1,5 +1,8 @@
 """A row's 是否支持 and 限制与说明, worked out from its cells."""
 
+from collections.abc import Callable
+from functools import partial
+
 from matrix.model.cells import FAILS, Cell, Reason, Row, Status
 from matrix.model.dtypes import DTYPES, NO_DTYPE, in_table_order
 from matrix.model.run import Run
@@ -7,6 +10,8 @@ from matrix.wording.catalogue import listing, say
 from matrix.wording.limits import limit_sentence
 
 SAME_AS_CPU = "-"
+_USUAL = frozenset(DTYPES)
+_UNLISTED = (Status.UNSUPPORTED, Status.NOT_APPLICABLE)
 
 
 def verdict(row: Row) -> str:
@@ -20,39 +25,36 @@ def verdict(row: Row) -> str:
     return "no" if failed and not any(cell.status is Status.UNTESTED for cell in row.values()) else "unverified"
 
 
-def remarks(row: Row, run: Run, language: str, added: list[str]) -> list[str]:
-    """The lines of 限制与说明, ending with the `added` ones."""
+def remarks(
+    row: Row, run: Run, language: str, added: list[str], of_cell: Callable[[Cell], list[str]] | None = None
+) -> list[str]:
+    """The lines of 限制与说明, ending with the `added` ones. `of_cell` is `cell_remarks` with a memory."""
+    of_cell = of_cell or partial(cell_remarks, run=run, language=language)
     if NO_DTYPE in row and row[NO_DTYPE].reason is Reason.NO_PROBE:
         return [say(language, "no_probe"), *added]
     if NO_DTYPE in row:
-        return [*cell_remarks(row[NO_DTYPE], run, language), *added] or [SAME_AS_CPU]
+        return [*of_cell(row[NO_DTYPE]), *added] or [SAME_AS_CPU]
     if not added and run.environment.device != "cpu" and _is_as_on_cpu(row):
         return [SAME_AS_CPU]
-    listed = [dtype for dtype in in_table_order(row) if row[dtype].listed]
+    listed = [dtype for dtype, cell in row.items() if cell.listed]
     # Beside a 支持 list, being left out of it says enough for the 12 dtypes that are always probed.
-    refused = [d for d in in_table_order(row) if row[d].status is Status.UNSUPPORTED and not (listed and d in DTYPES)]
+    refused = [d for d, cell in row.items() if not (listed and d in DTYPES) and cell.status is Status.UNSUPPORTED]
     lines = [
         say(language, key, dtypes=listing(language, ds))
         for key, ds in (("supports", listed), ("refuses", refused))
         if ds
     ]
-
-    nothing_applies = all(cell.status is Status.NOT_APPLICABLE for cell in row.values())
+    nothing_applies = not listed and all(cell.status is Status.NOT_APPLICABLE for cell in row.values())
     dtypes_of: dict[str, list[str]] = {}
-    for dtype in in_table_order([*row, *DTYPES]):
-        if dtype not in row:
+    for dtype in row if row.keys() >= _USUAL else in_table_order([*row, *DTYPES]):
+        if (cell := row.get(dtype)) is None:
             sentences = [
-                say(
-                    language,
-                    "aside",
-                    text=say(language, "status.untested"),
-                    aside=say(language, "not_probed"),
-                )
+                say(language, "aside", text=say(language, "status.untested"), aside=say(language, "not_probed"))
             ]
-        elif row[dtype].status in (Status.UNSUPPORTED, Status.NOT_APPLICABLE):
-            sentences = cell_remarks(row[dtype], run, language) if nothing_applies else []
+        elif nothing_applies or (cell.status not in _UNLISTED and cell.reason is not Reason.DTYPE_UNAVAILABLE):
+            sentences = of_cell(cell)
         else:
-            sentences = [] if row[dtype].reason is Reason.DTYPE_UNAVAILABLE else cell_remarks(row[dtype], run, language)
+            continue
         for sentence in sentences:
             dtypes_of.setdefault(sentence, []).append(dtype)
     for sentence, dtypes in dtypes_of.items():
@@ -101,11 +103,9 @@ def gist(cell: Cell) -> tuple[object, ...]:
 
 def device_remarks(run: Run, language: str) -> list[str]:
     """What is true of the whole device, and so is said once."""
+    reason = Reason.DTYPE_UNAVAILABLE
     unavailable = {
-        dtype: cell.message
-        for row in run.results.values()
-        for dtype, cell in row.items()
-        if cell.reason is Reason.DTYPE_UNAVAILABLE
+        dtype: cell.message for row in run.results.values() for dtype, cell in row.items() if cell.reason is reason
     }
     lines = [say(language, "unavailable", dtype=d, message=unavailable[d]) for d in in_table_order(unavailable)]
     return lines + ([say(language, "saturates")] if run.environment.settings.get("inf_nan") == "saturate" else [])
@@ -113,7 +113,7 @@ def device_remarks(run: Run, language: str) -> list[str]:
 
 def _is_as_on_cpu(row: Row) -> bool:
     return (
-        row.keys() >= set(DTYPES)
+        row.keys() >= _USUAL
         and any(cell.listed for cell in row.values())
         and all(
             cell.status in (Status.SUPPORTED, Status.NOT_APPLICABLE)

@@ -5,7 +5,7 @@ import { evidence } from "./evidence.js";
 import { filtered, matcher } from "./filter.js";
 import { asCsv, grid } from "./grid.js";
 
-const PAGE = 50;
+const PAGE = 30;
 const FIELDS = ["api", "target", "versus", "differences", "namespace", "dtype", "status", "backward"];
 
 export async function start(frame) {
