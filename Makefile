@@ -42,7 +42,11 @@ test: setup
 build/triton: | setup
 	"$(BIN)/python" -m pip install --quiet --no-deps --target $@ triton
 
-test-all: setup-browser setup-paddle26 build/triton test
+.venv/installed-all: .venv/installed
+	"$(BIN)/python" -m pip install --quiet ray transformers
+	touch $@
+
+test-all: setup-browser setup-paddle26 build/triton .venv/installed-all test
 	"$(BIN)/pytest" -m whole
 
 lint: setup

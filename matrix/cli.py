@@ -66,7 +66,7 @@ def _parser() -> argparse.ArgumentParser:
         "--device",
         default="cpu",
         type=str.lower,
-        help="such as npu, npu:1, cuda or gpu; default: cpu",
+        help="such as npu, npu:1, npu:0,1,2,3, npu:all, cuda or gpu; default: cpu",
     )
     option("--api", action="append", default=[], metavar="GLOB", help="such as 'torch.log*'; repeatable")
     option("--dtype", action="append", default=[], metavar="D", help="repeatable; default: the 12 in the table")
@@ -76,6 +76,11 @@ def _parser() -> argparse.ArgumentParser:
     option("--timeout", type=_positive(float), default=300.0, metavar="S", help="for one cell; default: 300")
     option("--product", help="the product's name, in place of the one that the chip implies")
     option("--out", type=Path, metavar="FILE", help="default: a file in data/runs named after the target")
+    option("--shard", type=_shard, metavar="I/N", help="one of N parts, from 1; `merge` joins them")
+    option("--executor", choices=["local", "ray"], default="local", help="ray: on the cluster at RAY_ADDRESS")
+    option("--failed", action="store_true", help="only the cells that fell short in an earlier run")
+    option("--operator", action="append", default=[], metavar="OP", help="only APIs that reached it there; repeatable")
+    option("--from", dest="source", type=Path, metavar="RUN", help="that run; default: the file being updated")
 
     option = command("render", _render, "Write the site's pages from the runs and notes.")
     option("--site", type=Path, default=Path("site_src"), metavar="DIR", help="default: site_src")
@@ -184,10 +189,19 @@ def _positive(number: Callable[[str], float]) -> Callable[[str], float]:
     return positive_number
 
 
+def _shard(text: str) -> tuple[int, int]:
+    index, _, count = text.partition("/")
+    if not (index.isdecimal() and count.isdecimal() and 1 <= int(index) <= int(count)):
+        raise argparse.ArgumentTypeError("write it as I/N, with I from 1 to N")
+    return int(index), int(count)
+
+
 def _probe(arguments: Arguments) -> None:
     from matrix.model.cells import Depth
     from matrix.runner.job import Request, probe
 
+    if arguments.source and not (arguments.failed or arguments.operator):
+        raise UserError("--from needs --failed or --operator.")
     dtypes = [parse_dtype(name) for given in arguments.dtype for name in given.split(",")]
     probe(
         Request(
@@ -203,6 +217,11 @@ def _probe(arguments: Arguments) -> None:
             methods=arguments.methods,
             data=arguments.data,
             out=arguments.out,
+            executor=arguments.executor,
+            shard=arguments.shard,
+            failed=arguments.failed,
+            operators=arguments.operator,
+            source=arguments.source,
         )
     )
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from matrix.model.cells import Status
 from matrix.model.errors import UserError
-from matrix.model.run import Run
+from matrix.model.run import Run, Shard
 from matrix.model.runfile import read_run, write_run
 
 
@@ -14,6 +14,7 @@ def merge(files: list[Path], out: Path) -> None:
     if out.exists() and not any(file.exists() and out.samefile(file) for file in files):
         files = [out, *files]
     runs = [read_run(file) for file in files]
+    _require_every_shard([(file, run.shard) for file, run in zip(files, runs, strict=True) if run.shard])
     merged, replaced = Run(runs[-1].environment, []), 0
     for file, run in zip(files, runs, strict=True):
         _refuse_foreign(run, file, merged, files[-1])
@@ -30,6 +31,18 @@ def merge(files: list[Path], out: Path) -> None:
                 replaced += bool(before and before.status is not merged.results[api][dtype].status)
     write_run(out, merged)
     print(f"Wrote {out}: {len(merged.results)} APIs; a later file changed {replaced} statuses.", file=sys.stderr)
+
+
+def _require_every_shard(shards: list[tuple[Path, Shard]]) -> None:
+    seen: dict[int, Path] = {}
+    for file, shard in shards:
+        if (shard.count, shard.selection) != (shards[0][1].count, shards[0][1].selection):
+            raise UserError(f"{file} is a shard of another selection, depth or count than {shards[0][0]}.")
+        if shard.index in seen:
+            raise UserError(f"shard {shard} is given twice: {seen[shard.index]} and {file}.")
+        seen[shard.index] = file
+    if shards and len(seen) < (count := shards[0][1].count):
+        raise UserError(f"shard {next(i for i in range(1, count + 1) if i not in seen)}/{count} is missing.")
 
 
 def _refuse_foreign(run: Run, file: Path, merged: Run, last: Path) -> None:

@@ -46,6 +46,7 @@ class Backend(Protocol):
     quirks: Device
     host: Side
     device: Side
+    cards: int  # known once it is open
 
     def survey(self) -> Survey:
         """List the APIs. Called before `open`, so no vendor has patched the framework yet."""

@@ -19,6 +19,7 @@ class Facts:
     product: str = ""
     versions: dict[str, str] = field(default_factory=dict)
     settings: dict[str, str] = field(default_factory=dict)
+    cards: int = 1  # that are visible
 
     def environment(self, framework: str, version: str, device: str, build: dict[str, str]) -> Environment:
         product = self.product or self.chip
@@ -46,7 +47,7 @@ class Device:
 def split_device(name: str) -> tuple[str, int]:
     parts = re.fullmatch(r"(\w+)(?::(\d{1,4}))?", name)
     if not parts:
-        raise UserError(f"cannot read the device {name!r}. Write it as `npu` or `npu:1`.")
+        raise UserError(f"cannot read the device {name!r}. Write it as `npu`, `npu:1`, `npu:0,1` or `npu:all`.")
     return parts[1], int(parts[2] or 0)
 
 
@@ -57,11 +58,12 @@ def find_device(name: str, devices: Mapping[str, Device]) -> Device:
     return devices[kind]
 
 
-def require_card(kind: str, index: int, count: int, hint: str) -> None:
+def require_card(kind: str, index: int, count: int, hint: str) -> int:
     if not count:
         raise UserError(f"no {kind} device is available. {hint}")
     if index >= count:
         raise UserError(f"there is no {kind}:{index}; {count} visible, numbered from 0.")
+    return count
 
 
 def _open_cpu(index: int) -> Facts:

@@ -38,7 +38,7 @@ class DeviceService:
     def open(self) -> Opened:
         self.environment = self.backend.open()
         self.silent_kernels = self.backend.quirks.silent_kernels()
-        return Opened(self.environment, self.silent_kernels, len(CANARIES))
+        return Opened(self.environment, self.silent_kernels, len(CANARIES), self.backend.cards)
 
     def adopt_canary(self, canary: int) -> str:
         self.health = Health(self.backend.device, canary)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -24,7 +25,7 @@ def environment(npu=None, **variables):
     return {name: value for name, value in os.environ.items() if name != "PYTHONPATH"} | variables
 
 
-def matrix(*arguments, cwd, npu=None, status=0, python=sys.executable, **variables):
+def matrix(*arguments, cwd, npu=None, status=0, python=sys.executable, quiet=True, **variables):
     done = subprocess.run(
         command_line(*arguments, python=python),
         cwd=cwd,
@@ -33,7 +34,7 @@ def matrix(*arguments, cwd, npu=None, status=0, python=sys.executable, **variabl
         text=True,
     )
     assert done.returncode == status, done.stderr
-    assert "Traceback" not in done.stderr
+    assert "Traceback" not in done.stderr or not quiet
     return done
 
 
@@ -69,6 +70,14 @@ def fault(kernel, kind, *dtypes, **details):
 
 def snapshot(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def walk_through(page, folder, variables):
+    """Runs the shell blocks of a page of the manual, as a reader would."""
+    blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "site_src/manual" / page).read_text(), re.DOTALL)
+    done = subprocess.run(["bash", "-ec", "".join(blocks)], cwd=folder, text=True, capture_output=True, env=variables)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
 
 
 def published_apis():

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from matrix.model.cells import Depth, Limit, LimitKind, Status
 from matrix.model.runfile import read_run
-from tests.commands import ROOT, environment, matrix, snapshot
+from tests.commands import environment, matrix, snapshot, walk_through
 from tests.published import SECTIONS, TABLE, publish, rows_of
 from tests.records import NPU, cell, row, store, write_notes
 
@@ -132,19 +132,10 @@ def test_the_workflow_passes_actionlint(tmp_path):
     assert done.returncode == 0, done.stdout + done.stderr
 
 
-def walk_through(page, folder, **variables):
-    """Runs the page's shell blocks as a reader would."""
-    blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "site_src/manual" / page).read_text(), re.DOTALL)
-    assert blocks
-    done = subprocess.run(["bash", "-ec", "".join(blocks)], cwd=folder, text=True, capture_output=True, **variables)
-    assert done.returncode == 0, done.stderr
-    return done.stdout
-
-
 def test_the_maintainers_walk_through(tmp_path):
     page = publish(tmp_path, TABLE, "2-13-0")
     faults = [{"kernel": "abs", "kind": "unsupported", "dtypes": ["float16"]}]
-    printed = walk_through("adopting.md", tmp_path, env=environment({"faults": faults}))
+    printed = walk_through("adopting.md", tmp_path, environment({"faults": faults}))
     assert "[alias] torch.absolute" in printed
     assert "[failing] torch.abs  fp16" in printed
     assert "|torch.abs|是|支持bf16，fp32，fp64，" in page.read_text()

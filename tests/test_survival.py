@@ -2,6 +2,8 @@
 
 import contextlib
 import os
+import random
+import resource
 import signal
 import subprocess
 import time
@@ -131,3 +133,54 @@ def test_a_device_that_goes_down_stops_the_run_and_blames_no_cell(tmp_path):
     assert "another chip" in matrix(*arguments, cwd=tmp_path, npu={"soc": "Ascend910B1"}, status=2).stderr
     matrix(*arguments, cwd=tmp_path, npu={})
     assert set(statuses(read_run(tmp_path / "run.json")).values()) == {"supported"}
+
+
+@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.whole) for seed in range(1, 6))])
+def test_kills_at_random_moments(undisturbed, tmp_path, seed):
+    draw, journal, family = random.Random(seed), tmp_path / "run.json.journal", []
+
+    def finished():
+        return journal.read_bytes().count(b"\n") if journal.exists() else 0
+
+    parent = subprocess.Popen(command_line(*ARGUMENTS, "--jobs=2"), cwd=tmp_path, env=environment({"faults": FAULTS}))
+    for lines in sorted(draw.sample(range(2, 20), 3)):
+        eventually(lambda lines=lines: finished() >= lines or parent.poll() is not None)
+        with contextlib.suppress(psutil.Error, IndexError):
+            family += psutil.Process(parent.pid).children(recursive=True)
+            workers = [
+                one for one in family if not is_gone(one) and "matrix-worker-" in one.cwd() and "python" in one.name()
+            ]
+            draw.choice(workers).kill()
+    time.sleep(draw.random() / 4)
+    parent.kill()
+    parent.wait()
+    eventually(lambda: all(map(is_gone, family)))
+    kept = finished() - 1
+    said = matrix(*ARGUMENTS, cwd=tmp_path, npu={"faults": FAULTS}).stderr
+    assert kept < 1 or f"Resuming after {kept} finished" in said
+    assert (tmp_path / "run.json").read_bytes() == undisturbed.read_bytes()
+
+
+def test_a_full_disk_loses_no_finished_cell(undisturbed, tmp_path):
+    def with_little_room():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (6000, 6000))
+
+    variables = environment({"faults": FAULTS}, PYTHONDONTWRITEBYTECODE="1")
+    full = subprocess.run(
+        command_line(*ARGUMENTS), cwd=tmp_path, env=variables, preexec_fn=with_little_room, capture_output=True
+    )
+    assert (full.returncode, b"Traceback" in full.stderr) == (2, False), full.stderr
+    assert not (tmp_path / "run.json").exists()
+    assert "Resuming after" in matrix(*ARGUMENTS, cwd=tmp_path, npu={"faults": FAULTS}).stderr
+    assert (tmp_path / "run.json").read_bytes() == undisturbed.read_bytes()
+
+
+def test_a_worker_that_floods_its_output_or_exhausts_its_memory_costs_one_cell(tmp_path):
+    faults = [fault("sin", "flood"), fault("cos", "devour"), fault("tan", "killed_for_memory")]
+    run = probe(tmp_path, ["sin", "cos", "tan", "abs"], ["fp32"], "--timeout=2", npu={"faults": faults})
+    assert {api: (row["fp32"].status, row["fp32"].reason) for api, row in run.results.items()} == {
+        "torch.abs": ("supported", None),
+        "torch.cos": ("untested", "out_of_memory"),
+        "torch.sin": ("timeout", None),
+        "torch.tan": ("untested", "out_of_memory"),
+    }

@@ -138,6 +138,11 @@ class Cell(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
         """Whether the table names this dtype under 支持."""
         return self.status in WORKS or bool(self.limits)
 
+    @property
+    def reached(self) -> tuple[str, ...]:
+        """Every operator that it is known to reach."""
+        return *self.operators, *self.host_operators, *(self.backward.reached if self.backward else ())
+
     def clears(self, limit: Limit) -> bool:
         """Whether a case beyond this limit ran and passed."""
         words = self.cleared.split()

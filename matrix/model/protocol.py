@@ -43,6 +43,7 @@ class Opened:
     environment: Environment
     silent_kernels: dict[str, SilentKernel]
     canaries: int
+    cards: int = 1
 
 
 @dataclass(frozen=True)

@@ -45,12 +45,22 @@ class Environment(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields
         return sorted(columns, key=self.classes.index) if self.classes else in_table_order(columns)
 
 
+class Shard(Struct, frozen=True, forbid_unknown_fields=True):
+    index: int  # from 1
+    count: int
+    selection: str  # a hash of what all the shards were asked for
+
+    def __str__(self) -> str:
+        return f"{self.index}/{self.count}"
+
+
 class Run(Struct):
     environment: Environment
     namespaces: list[str]
     results: dict[str, Row] = field(default_factory=dict)
     silent_kernels: dict[str, SilentKernel] = field(default_factory=dict)
     name_lists: dict[str, list[str]] = field(default_factory=dict)  # the framework's own, such as base classes
+    shard: Shard | None = None
 
     def update(self, api: str, dtype: str, cell: Cell) -> None:
         """Store a newly measured cell, unless it would replace a deeper finding."""

@@ -13,7 +13,7 @@ from matrix.model.cells import Cell, Row, with_messages
 from matrix.model.dtypes import LONG_NAMES, NO_DTYPE
 from matrix.model.errors import UserError
 from matrix.model.files import MAX_JSON_BYTES, json_by_lines, parse_json, read_text, write_atomically
-from matrix.model.run import Environment, Run, SilentKernel
+from matrix.model.run import Environment, Run, Shard, SilentKernel
 
 FORMAT_VERSION = 2  # version 1 lacks only optional fields
 _DTYPE_COLUMNS = {NO_DTYPE, *LONG_NAMES}
@@ -30,6 +30,7 @@ class _Stored(Struct, forbid_unknown_fields=True):
     results: dict[str, msgspec.Raw]  # API -> dtypes joined by spaces -> cell
     silent_kernels: dict[str, SilentKernel] = {}
     name_lists: dict[str, list[str]] = {}
+    shard: Shard | None = None
 
 
 def write_run(path: Path, run: Run) -> None:
@@ -57,6 +58,8 @@ def write_run(path: Path, run: Run) -> None:
         "messages": messages,
         "silent_kernels": {operator: run.silent_kernels[operator] for operator in reached},
     }
+    if run.shard:
+        document["shard"] = run.shard
     if run.name_lists:
         document["name_lists"] = run.name_lists
     write_atomically(path, json_by_lines(document, {"results", "messages", "silent_kernels", "name_lists"}))
@@ -74,7 +77,7 @@ def stored_rows(text: str, path: str) -> dict[str, bytes]:
 def parse_run(text: str, path: str, wanted: Wanted | None = None) -> Run:
     """With `wanted`, only those rows are read, which is much faster."""
     stored = parse_json(text, path, _Stored, "run", FORMAT_VERSION)
-    run = Run(stored.environment, stored.namespaces, {}, stored.silent_kernels, stored.name_lists)
+    run = Run(stored.environment, stored.namespaces, {}, stored.silent_kernels, stored.name_lists, stored.shard)
     reader = _RowReader(stored)
     for api, raw in stored.results.items():
         try:

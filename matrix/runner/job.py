@@ -1,10 +1,12 @@
 """One `probe` command, from the framework's inventory to the written run."""
 
+import contextlib
 import dataclasses
 import sys
 import time
 from dataclasses import dataclass
 from importlib.metadata import entry_points
+from importlib.util import find_spec
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -13,14 +15,13 @@ from matrix.model.cells import Cell, Depth, Reason, Status
 from matrix.model.errors import UserError
 from matrix.model.inventory import write_inventory
 from matrix.model.protocol import DEFAULT_MAX_ELEMENTS, MAX_ELEMENTS_VARIABLE, Launch, Survey
-from matrix.model.run import UNKNOWN_CHIP, Environment, Run, is_deep
+from matrix.model.run import UNKNOWN_CHIP, Environment, Run, Shard, is_deep
 from matrix.model.runfile import read_run, write_run
 from matrix.runner.journal import Journal
+from matrix.runner.pool import LocalPool, Pool, first_card
 from matrix.runner.progress import progress_bar, summary
-from matrix.runner.schedule import default_jobs, measure_all
-from matrix.runner.selection import select_cells
-from matrix.runner.supervisor import Supervisor
-from matrix.runner.worker import Launcher
+from matrix.runner.schedule import measure_all
+from matrix.runner.selection import narrowed, select_cells, sharded
 
 
 @dataclass(frozen=True)
@@ -37,33 +38,44 @@ class Request:
     max_elements: int | None
     data: Path
     out: Path | None
+    executor: str
+    shard: tuple[int, int] | None
+    failed: bool
+    operators: list[str]
+    source: Path | None  # the run that `failed` and `operators` refer to, if not the one being updated
 
 
 def probe(request: Request) -> None:
     started = time.monotonic()
     if request.out and request.out.exists():
         read_run(request.out)  # refuse a corrupt file before the slow start
-    with Launcher(_launch(request), request.device) as launcher:
-        first = Supervisor(launcher, request.depth, request.timeout)
-        survey = first.survey()
+    earlier = read_run(request.source) if request.source else None
+    with contextlib.closing(_pool(request)) as pool:
+        survey = pool.survey()
         wanted = select_cells(survey, request.apis, request.dtypes)
-        opened = first.find_canary()
+        opened = pool.open()
         environment = opened.environment
         if environment.chip == UNKNOWN_CHIP and request.product:  # it alone keeps two chips' runs apart
             environment = replace(environment, chip=request.product)
         path = request.out or request.data / "runs" / f"{environment.slug}.json"
+        if request.failed or request.operators:
+            wanted = narrowed(wanted, earlier or read_run(path), request.failed, request.operators)
+        shard = None
+        if request.shard:
+            wanted, shard = sharded(wanted, *request.shard, request.depth)
+            path = request.out or request.data / "shards" / f"{environment.slug}-{shard.index}-of-{shard.count}.json"
         with Journal(path, environment) as journal:
-            run = _run_to_update(path, environment, request, wanted, survey)
+            run = _run_to_update(path, environment, request, wanted, survey, shard)
             print(f"Probing {run.environment}: {run.environment.product}", file=sys.stderr)
             try:
-                _measure(request, first, survey, wanted, journal)
-            except (KeyboardInterrupt, UserError):
+                _measure(request, pool, survey, wanted, journal)
+            except (KeyboardInterrupt, UserError, OSError):
                 if journal.cells:
                     kept = f"{len(journal.cells)} finished cells are kept in {journal.path}"
                     print(f"{kept}; the same command resumes.", file=sys.stderr)
                 raise
             run.namespaces = survey.inventory.namespaces
-            run.name_lists = survey.name_lists
+            run.name_lists, run.shard = survey.name_lists, shard
             run.silent_kernels |= opened.silent_kernels
             for (api, dtype), cell in journal.cells.items():
                 run.update(api, dtype, cell)
@@ -73,8 +85,19 @@ def probe(request: Request) -> None:
     print(summary(journal.cells, time.monotonic() - started), f"Wrote {path}", sep="\n", file=sys.stderr)
 
 
+def _pool(request: Request) -> Pool:
+    arguments = (_launch(request), request.device, request.depth, request.timeout)
+    if request.executor == "local":
+        return LocalPool(*arguments)
+    if find_spec("ray") is None:
+        raise UserError("Ray is not installed. Install the `ray` extra, here and on every node.")
+    from matrix.runner.ray_pool import RayPool
+
+    return RayPool(*arguments)
+
+
 def _launch(request: Request) -> Launch:
-    launch = launch_for(request.framework, request.device)
+    launch = launch_for(request.framework, first_card(request.device))
     if not request.methods:
         return dataclasses.replace(
             launch,
@@ -96,10 +119,19 @@ def launch_for(framework: str, device: str) -> Launch:
 
 
 def _run_to_update(
-    path: Path, environment: Environment, request: Request, wanted: dict[str, list[str]], survey: Survey
+    path: Path,
+    environment: Environment,
+    request: Request,
+    wanted: dict[str, list[str]],
+    survey: Survey,
+    shard: Shard | None,
 ) -> Run:
     """The stored run, if this probe's cells may stand beside those that it leaves."""
     old = read_run(path) if path.exists() else Run(environment, [])
+    if path.exists() and old.shard != shard:
+        raise UserError(
+            f"{path} is {f'shard {old.shard} of another probe' if old.shard else 'no shard'}. Choose another --out."
+        )
     if old.environment.target != environment.target:
         raise UserError(f"{path} was measured with {old.environment}, not {environment}. Choose another --out.")
     environment = replace(environment, product=request.product or old.environment.product)
@@ -123,9 +155,7 @@ def _run_to_update(
     return Run(environment, []) if changed else replace(old, environment=environment)
 
 
-def _measure(
-    request: Request, first: Supervisor, survey: Survey, wanted: dict[str, list[str]], journal: Journal
-) -> None:
+def _measure(request: Request, pool: Pool, survey: Survey, wanted: dict[str, list[str]], journal: Journal) -> None:
     if journal.cells:
         print(f"Resuming after {len(journal.cells)} finished cells.", file=sys.stderr)
     pending: dict[str, list[str]] = {}
@@ -138,12 +168,10 @@ def _measure(
             else:
                 journal.record(api, dtype, Cell(Status.UNTESTED, request.depth, Reason.NO_PROBE))
     total = sum(len(dtypes) for api, dtypes in wanted.items() if api in survey.probes)
-    jobs = min(request.jobs or default_jobs(request.device), len(pending))
-    others = [Supervisor(first.launcher, request.depth, request.timeout, first.canary) for _ in range(jobs - 1)]
     with progress_bar(total - sum(map(len, pending.values())), total) as advance:
 
         def record(api: str, dtype: str, cell: Cell) -> None:
             journal.record(api, dtype, cell)
             advance(api)
 
-        measure_all([first, *others], pending, record)
+        measure_all(pool.stations(request.jobs, max(1, len(pending))), pending, record)

@@ -1,47 +1,94 @@
-"""Spreading APIs over workers."""
+"""Spreading APIs over stations, and handing on the work of one whose card or machine dies."""
 
-import os
-import queue
+import sys
 import threading
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Sequence
+from typing import Protocol
 
-import psutil
+from matrix.model.cells import Cell, Depth, Reason, Status
+from matrix.runner.supervisor import DeviceDown
 
-from matrix.model.cells import Cell
-from matrix.runner.supervisor import Supervisor
-
-_WORKER_BYTES = 1 << 30
-_WORKERS_PER_CARD = 4
-
-
-def default_jobs(device: str) -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    jobs = min(cores, psutil.virtual_memory().available // _WORKER_BYTES)
-    return max(1, jobs if device == "cpu" else min(jobs, _WORKERS_PER_CARD))
+Record = Callable[[str, str, Cell], None]
 
 
-def measure_all(
-    supervisors: list[Supervisor], wanted: dict[str, list[str]], record: Callable[[str, str, Cell], None]
-) -> None:
-    """Measure every wanted dtype of every API. The first error stops all workers and is raised."""
-    apis = iter(list(wanted.items()))  # shared: taking an item from a list iterator is atomic
-    endings: queue.SimpleQueue[BaseException | None] = queue.SimpleQueue()
+class Station(Protocol):
+    """One place where cells are measured, one at a time. Both `prepare` and `measure` may raise `DeviceDown`."""
 
-    def drive(supervisor: Supervisor) -> None:
+    @property
+    def card(self) -> str: ...
+
+    def prepare(self) -> None: ...
+
+    def measure(self, api: str, dtype: str) -> Cell: ...
+
+    def retire(self) -> None: ...
+
+
+def measure_all(stations: Sequence[Station], wanted: dict[str, list[str]], record: Record) -> None:
+    """Returns when every cell is recorded. Any error but a dead card that others can stand in for is raised."""
+    board = _Board(wanted, record, len(stations))
+    for station in stations:
+        threading.Thread(target=board.serve, args=(station,), daemon=True).start()
+    with board.changed:
+        board.changed.wait_for(lambda: board.error or not board.unfinished)
+        if board.error:
+            raise board.error
+
+
+def _slowest_first(item: tuple[str, list[str]]) -> int:
+    """Modules, optimizers and linear algebra take longest, and are the ones with longer names."""
+    return -item[0].replace(".Tensor", "").count(".")
+
+
+class _Board:
+    def __init__(self, wanted: dict[str, list[str]], record: Record, stations: int) -> None:
+        self.changed = threading.Condition()
+        self.error: BaseException | None = None
+        self.unfinished = len(wanted)
+        self._waiting = deque((api, deque(dtypes)) for api, dtypes in sorted(wanted.items(), key=_slowest_first))
+        self._record, self._stations = record, stations
+        self._dead: set[str] = set()
+        self._killers: dict[tuple[str, str], set[str]] = {}
+
+    def serve(self, station: Station) -> None:
         try:
-            for api, dtypes in apis:
-                for dtype in dtypes:
-                    record(api, dtype, supervisor.measure(api, dtype))
-            supervisor.retire()
-            endings.put(None)
+            station.prepare()  # before taking any work, since it may wait long for a machine
+            while work := self._take():
+                self._measure(station, *work)
+            station.retire()
         except BaseException as error:
-            endings.put(error)
+            with self.changed:
+                self._stations -= 1
+                if not isinstance(error, DeviceDown) or not self._stations:
+                    self.error = self.error or (error if self.unfinished else None)
+                elif station.card not in self._dead:
+                    self._dead.add(station.card)
+                    print(f"warning: {error} Any other card takes over its work.", file=sys.stderr)
+                self.changed.notify_all()
 
-    for supervisor in supervisors:
-        threading.Thread(target=drive, args=(supervisor,), daemon=True).start()
-    try:
-        for _ in supervisors:
-            if error := endings.get():
-                raise error
-    finally:
-        supervisors[0].launcher.close()
+    def _take(self) -> tuple[str, deque[str]] | None:
+        with self.changed:
+            self.changed.wait_for(lambda: self._waiting or self.error or not self.unfinished)
+            return self._waiting.popleft() if self._waiting and not self.error else None
+
+    def _measure(self, station: Station, api: str, dtypes: deque[str]) -> None:
+        try:
+            while dtypes:
+                self._record(api, dtypes[0], station.measure(api, dtypes[0]))
+                dtypes.popleft()
+        except DeviceDown as down:
+            with self.changed:
+                killed = self._killers.setdefault((api, dtypes[0]), set())
+                killed.update([station.card] if down.by_a_cell and station.card not in self._dead else [])
+            if len(killed) > 1:  # or it would go on to kill every card
+                message = "two cards went down during this cell"
+                self._record(
+                    api, dtypes.popleft(), Cell(Status.CRASH, Depth.SMOKE, Reason.DEVICE_UNUSABLE, message=message)
+                )
+            raise
+        finally:
+            with self.changed:
+                self._waiting.extendleft([(api, dtypes)] if dtypes else [])
+                self.unfinished -= not dtypes
+                self.changed.notify_all()

@@ -1,14 +1,20 @@
 """Which cells a command asks for."""
 
+import hashlib
+import zlib
 from collections.abc import Collection, Sequence
 from fnmatch import fnmatchcase
 
+from matrix.model.cells import FAILS, Cell, Depth, Reason, Status
 from matrix.model.dtypes import NO_DTYPE
 from matrix.model.errors import UserError, suggestion
 from matrix.model.protocol import ProbeKind, Survey
+from matrix.model.run import Run, Shard
+
+Cells = dict[str, list[str]]  # dtypes by API
 
 
-def select_cells(survey: Survey, patterns: Sequence[str], dtypes: list[str]) -> dict[str, list[str]]:
+def select_cells(survey: Survey, patterns: Sequence[str], dtypes: list[str]) -> Cells:
     names = survey.inventory.apis.keys()
     apis = {api for pattern in patterns for api in _matching(pattern, names)} if patterns else names
     columns = {ProbeKind.PER_DTYPE: dtypes, ProbeKind.PER_CLASS: list(survey.classes), ProbeKind.BEHAVIOUR: [NO_DTYPE]}
@@ -20,3 +26,40 @@ def _matching(pattern: str, names: Collection[str]) -> list[str]:
     if not matches:
         raise UserError(f"--api {pattern!r} matches no API.{suggestion(pattern, names)}")
     return matches
+
+
+def narrowed(wanted: Cells, earlier: Run, failed: bool, operators: Sequence[str]) -> Cells:
+    """To the cells that failed in `earlier`, and the APIs that reached one of the operators there."""
+    reaching = {api for operator in operators for api in _reaching(operator, earlier)}
+    kept = {
+        api: [d for d in dtypes if api in reaching or (failed and _failed(earlier.results.get(api, {}).get(d)))]
+        for api, dtypes in wanted.items()
+    }
+    return {api: dtypes for api, dtypes in kept.items() if dtypes}
+
+
+def _failed(cell: Cell | None) -> bool:
+    """Or fell short in any other way that a fix might end."""
+    if cell is None or cell.reason is Reason.NO_PROBE:
+        return False
+    return cell.status in (*FAILS, Status.LIMITED, Status.FALLBACK, Status.UNTESTED) or _failed(cell.backward)
+
+
+def _reaching(operator: str, run: Run) -> list[str]:
+    name = operator if "::" in operator else f"aten::{operator}"
+    reached = {
+        api: {spelt for cell in row.values() for full in cell.reached for spelt in (full, full.partition(".")[0])}
+        for api, row in run.results.items()
+    }
+    if not (apis := [api for api, names in reached.items() if name in names]):
+        known = {spelt for names in reached.values() for spelt in names}
+        hint = suggestion(name, known) if known else " Only a full-depth run of torch records operators."
+        raise UserError(f"no API in that run reaches {name}.{hint}")
+    return apis
+
+
+def sharded(wanted: Cells, index: int, count: int, depth: Depth) -> tuple[Cells, Shard]:
+    """By a hash of the name, which spreads the slow families."""
+    selection = hashlib.sha256(repr((sorted(wanted.items()), str(depth))).encode()).hexdigest()[:12]
+    ours = {api: dtypes for api, dtypes in wanted.items() if zlib.crc32(api.encode()) % count == index - 1}
+    return ours, Shard(index, count, selection)

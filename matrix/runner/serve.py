@@ -1,5 +1,6 @@
 """The inside of a worker process: contain it, then answer the parent's requests."""
 
+import contextlib
 import os
 import pkgutil
 import resource
@@ -47,6 +48,8 @@ def _contain(scratch: Path) -> None:
     os.chdir(scratch)
     os.environ["TMPDIR"] = str(scratch)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    with contextlib.suppress(OSError):  # when memory runs out, Linux should take a worker and nothing else
+        Path("/proc/self/oom_score_adj").write_text("1000")
     parent = parent_process()
     assert parent is not None
     subprocess.Popen(["/bin/sh", "-c", _WATCHDOG, "watchdog", str(os.getpid()), scratch], stdin=parent.sentinel)

@@ -6,6 +6,7 @@ from typing import Any
 from matrix.model.cells import Cell, Depth, Reason, Status
 from matrix.model.errors import UserError
 from matrix.model.protocol import Measured, Opened, Stage, Step, Survey
+from matrix.model.run import Environment
 from matrix.runner.worker import Launcher, Worker, WorkerLost
 
 _LEAST_SETUP_TIMEOUT = 30.0
@@ -13,8 +14,10 @@ _MAX_LOST_STEPS = 40  # enough to bisect a size at which the device crashes
 
 
 class DeviceDown(UserError):
-    def __init__(self, device: str, cause: str) -> None:
-        super().__init__(f"the device {device} is down: {cause}.")
+    by_a_cell = False  # it went down while one was being measured
+
+    def __str__(self) -> str:
+        return "the device {} is down: {}.".format(*self.args)
 
 
 @dataclass
@@ -25,15 +28,26 @@ class Supervisor:
     depth: Depth
     timeout: float
     canary: int = 0
+    environment: Environment | None = None  # that every worker must find
+    card: str = ""
     _worker: Worker | None = None
     _ready: bool = False
 
+    def __post_init__(self) -> None:
+        self.card = self.card or self.launcher.device
+
+    def another(self, card: str) -> "Supervisor":
+        return Supervisor(self.launcher, self.depth, self.timeout, self.canary, self.environment, card)
+
+    def prepare(self) -> None:
+        self._make_ready()
+
     def start(self) -> Worker:
         try:
-            self._worker = Worker(self.launcher)
+            self._worker = Worker(self.launcher, self.card)
         except (EOFError, ConnectionError):  # the import killed the fork server; a spawned worker will say why
             self.launcher.forks = False
-            self._worker = Worker(self.launcher)
+            self._worker = Worker(self.launcher, self.card)
         return self._worker
 
     def survey(self) -> Survey:
@@ -49,10 +63,11 @@ class Supervisor:
             opened = self._open()
             trouble = self._canary_trouble()
             if not trouble:
+                self.environment = opened.environment
                 return opened
             self.canary += 1
             if self.canary == opened.canaries:
-                raise DeviceDown(self.launcher.device, f"every tiny test computation fails ({trouble})")
+                raise DeviceDown(self.card, f"every tiny test computation fails ({trouble})")
 
     def measure(self, api: str, dtype: str) -> Cell:
         cell = self.settle(api, dtype).cell
@@ -73,12 +88,13 @@ class Supervisor:
         measured = self._attempt(subject, dtype, None)
         while (measured.suspect or measured.cell is None) and len(lost) < _MAX_LOST_STEPS:
             self.retire()
+            self._recover()
             measured = self._attempt(subject, dtype, lost)
             if not (measured.suspect and measured.step and measured.cell):
                 break
             lost[measured.step] = measured.cell  # one edge input must not cost the cell its other findings
         if measured.suspect:
-            self._make_ready()  # if the device has just gone down, this cell is not to blame
+            self._recover()
         return measured
 
     def retire(self) -> None:
@@ -103,7 +119,7 @@ class Supervisor:
             status, reason = Status.UNTESTED, Reason.OUT_OF_MEMORY
         elif stage is Stage.INPUT:
             status, reason = Status.UNTESTED, Reason.INPUT_FAILED
-        elif stage is Stage.REFERENCE and not (case and not key and self.launcher.device == "cpu"):
+        elif stage is Stage.REFERENCE and not (case and not key and self.card.startswith("cpu")):
             status, reason = Status.UNTESTED, Reason.PROBE_FAILED
         elif lost.timed_out:
             return Cell(Status.TIMEOUT, self.depth, case=case, message=str(lost), repro=step.repro)
@@ -123,14 +139,24 @@ class Supervisor:
                     trouble = str(error).rstrip(".")
             if self._ready and self._worker:
                 return self._worker
-        raise DeviceDown(self.launcher.device, f"a fresh worker cannot use it ({trouble})")
+        raise DeviceDown(self.card, f"a fresh worker cannot use it ({trouble})")
+
+    def _recover(self) -> None:
+        """If the device has just gone down, the cell may be innocent, and gets no verdict here."""
+        try:
+            self._make_ready()
+        except DeviceDown as down:
+            down.by_a_cell = True
+            raise
 
     def _open(self) -> Opened:
-        self._worker = self._worker or Worker(self.launcher)
+        self._worker = self._worker or Worker(self.launcher, self.card)
         try:
             opened: Opened = self._worker.call("open")
         except WorkerLost as lost:
             raise UserError(f"the device could not be opened: the worker {_story(lost)}.") from None
+        if self.environment not in (None, opened.environment):
+            raise UserError(f"it is {opened.environment} with {opened.environment.versions}, unlike the first")
         return opened
 
     def _canary_trouble(self) -> str:

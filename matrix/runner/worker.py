@@ -19,6 +19,7 @@ from matrix.model.protocol import Launch, Step
 from matrix.runner.serve import LOG_NAME, serve
 
 START_TIMEOUT = 600.0
+_MAX_LOG_BYTES = 64 << 20
 # Starting one process polls the others, which would race with a thread that is reaping its own.
 _BOOKKEEPING = threading.Lock()
 
@@ -88,7 +89,7 @@ class Launcher:
 
 
 class Worker:
-    def __init__(self, launcher: Launcher) -> None:
+    def __init__(self, launcher: Launcher, card: str) -> None:
         self._launcher = launcher
         context = multiprocessing.get_context("forkserver") if launcher.forks else multiprocessing.get_context("spawn")
         with _BOOKKEEPING:
@@ -97,7 +98,7 @@ class Worker:
             self._scratch = Path(tempfile.mkdtemp(prefix="matrix-worker-"))
             self._log = (self._scratch / LOG_NAME).open("a+b")
             self._connection, theirs = context.Pipe()
-            arguments = (theirs, launcher.launch, launcher.device, self._scratch)
+            arguments = (theirs, launcher.launch, card, self._scratch)
             self._process = context.Process(target=serve, args=arguments)
             try:
                 self._process.start()
@@ -112,7 +113,7 @@ class Worker:
         step = None
         with contextlib.suppress(EOFError, ConnectionError):
             self._connection.send((method, arguments))
-            while ready := wait([self._connection, self._process.sentinel], deadline - time.monotonic()):
+            while ready := self._wait(deadline):
                 if self._connection not in ready:
                     break
                 kind, content = self._connection.recv()
@@ -126,6 +127,15 @@ class Worker:
             else:
                 raise self._lost(step, f"no answer in {timeout:g} s")
         raise self._lost(step)
+
+    def _wait(self, deadline: float) -> list[Any]:
+        """Meanwhile a flood of output is kept from filling the disk."""
+        while not (ready := wait([self._connection, self._process.sentinel], min(1, deadline - time.monotonic()))):
+            if time.monotonic() >= deadline:
+                break
+            if os.fstat(self._log.fileno()).st_size > _MAX_LOG_BYTES:
+                self._log.truncate(0)
+        return ready
 
     def stop(self) -> None:
         with _BOOKKEEPING:

@@ -86,7 +86,7 @@ def _reaching(operator: str, run: Run, language: str) -> str:
 
     def mentions(cell: Cell) -> bool:
         if operator.startswith("aten::"):
-            return any(map(whole_word.match, (*cell.operators, *cell.host_operators)))
+            return any(map(whole_word.match, cell.reached))
         messages = (
             cell.message,
             *(limit.message for limit in cell.limits),

@@ -54,6 +54,7 @@ class PaddleBackend:
     def open(self) -> Environment:
         paddle.disable_signal_handler()  # it would turn a crash into a slow, unrepeatable stack dump
         facts = self.quirks.open(self._index)
+        self.cards = facts.cards
         # Some of Paddle's functions break with a newer NumPy.
         build = {"paddle": VERSION, "commit": paddle.version.commit[:7], "numpy": np.__version__}
         return facts.environment("paddle", VERSION, self._kind, build)

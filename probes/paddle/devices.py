@@ -17,18 +17,22 @@ def _open_gpu(index: int) -> Facts:
     import paddle
 
     count = paddle.device.cuda.device_count() if paddle.is_compiled_with_cuda() else 0
-    require_card("gpu", index, count, "Install paddlepaddle-gpu, and check the driver and CUDA_VISIBLE_DEVICES.")
+    cards = require_card(
+        "gpu", index, count, "Install paddlepaddle-gpu, and check the driver and CUDA_VISIBLE_DEVICES."
+    )
     versions = {"CUDA": str(paddle.version.cuda()), "cuDNN": str(paddle.version.cudnn())}
-    return Facts(paddle.device.cuda.get_device_name(index), versions=versions, settings={"tf32": "off"})
+    return Facts(
+        cards=cards, chip=paddle.device.cuda.get_device_name(index), versions=versions, settings={"tf32": "off"}
+    )
 
 
 def _open_xpu(index: int) -> Facts:
     import paddle
 
     count = paddle.base.core.get_xpu_device_count() if paddle.is_compiled_with_xpu() else 0
-    require_card("xpu", index, count, "Install paddlepaddle-xpu, the build for Kunlunxin cards.")
+    cards = require_card("xpu", index, count, "Install paddlepaddle-xpu, the build for Kunlunxin cards.")
     generation = str(paddle.base.core.get_xpu_device_version(index)).rpartition(".")[2]
-    return Facts(f"Kunlunxin {generation}")
+    return Facts(cards=cards, chip=f"Kunlunxin {generation}")
 
 
 def _open_plugin(kind: str, index: int) -> Facts:
@@ -40,12 +44,12 @@ def _open_plugin(kind: str, index: int) -> Facts:
             f"Paddle has no {kind} plugin (loaded: {', '.join(loaded) or 'none'}; built in: cpu, gpu, xpu). "
             f"Install it (`pip install paddle-custom-{kind}`), or point CUSTOM_DEVICE_ROOT at its folder."
         )
-    require_card(kind, index, paddle.base.core.get_custom_device_count(kind), "Its plugin finds no card.")
+    cards = require_card(kind, index, paddle.base.core.get_custom_device_count(kind), "Its plugin finds no card.")
     versions = {}
     with contextlib.suppress(ImportError, AttributeError):  # a bare library has no package to ask
         told = importlib.import_module(f"paddle_custom_device.{kind}").version()
         versions = {name: str(told[key]) for name, key in (("plugin", "version"), ("CANN", "cann")) if key in told}
-    return Facts(UNKNOWN_CHIP, product=kind, versions=versions)
+    return Facts(cards=cards, chip=UNKNOWN_CHIP, product=kind, versions=versions)
 
 
 def _open_npu(index: int) -> Facts:

@@ -56,6 +56,7 @@ class TorchBackend:
             facts = self.quirks.open(self._index)
         except RuntimeError as error:
             raise UserError(f"the device {self._kind} could not be opened: {describe(error)}") from None
+        self.cards = facts.cards
         if self.quirks.fallback_notices:
             torch.set_warn_always(True)  # makes torch's own once-only warnings repeat
         return facts.environment("torch", VERSION, self._kind, {"torch": str(torch.__version__)})

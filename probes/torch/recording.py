@@ -7,7 +7,7 @@ import sys
 import sysconfig
 from collections.abc import Callable, Container, Iterator
 from pathlib import Path
-from types import FrameType
+from types import FrameType, FunctionType
 from typing import Any
 
 import torch
@@ -26,6 +26,11 @@ _LIBRARIES = (
     *site.getsitepackages(),
     "<frozen",
 )
+# Private calls that do a public API's work.
+_HELPS = {
+    "_set_grad_enabled": "torch.set_grad_enabled",
+    **dict.fromkeys(("_parse_to", "_has_compatible_shallow_copy_type"), "torch.nn.Module.to"),
+}
 _OPTIMIZERS = str(Path(_TORCH, "optim"))
 
 
@@ -54,7 +59,11 @@ def _spellings(function: Any) -> list[str]:
         return [f"torch.Tensor.{getattr(held, '__name__', None) or held.fget.__name__}"]
     if getattr(function, "__qualname__", "").startswith(("Tensor.", "TensorBase.")):
         return [f"torch.Tensor.{name}"]
-    public = _public_names().get(id(function), [])
+    if name in _HELPS:
+        return [_HELPS[name]]
+    # A library may have patched the namespace, as transformers does `nn.init`.
+    defined = [f"{function.__module__}.{name}"] if isinstance(function, FunctionType) else []
+    public = _public_names().get(id(function), []) + defined
     operator = isinstance(function, torch._ops.OpOverload | torch._ops.OpOverloadPacket)
     return public or [
         f"torch.ops.{function}" if operator else torch.overrides.resolve_name(function) or f"torch.{name}"
@@ -81,6 +90,8 @@ class _Recorder(TorchFunctionMode):  # type: ignore[misc]
         if (api := self._names.get(function)) is None:
             spellings = _spellings(function)
             api = self._names[function] = next((name for name in spellings if name in self._known), spellings[0])
+        if api.startswith("torch.ops.profiler."):  # labels a span of time, on the host
+            return function(*args, **(kwargs or {}))
         operands = TorchOperands(api, args, kwargs or {})
         if api.endswith("_") and any(self._limits(api, dtype) for dtype in operands.dtypes()):
             operands.snapshot()  # the call is about to overwrite the values that a limit is about

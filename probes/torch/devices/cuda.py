@@ -8,7 +8,7 @@ def _open(index: int) -> Facts:
     import torch
 
     hint = "Check the driver, CUDA_VISIBLE_DEVICES, and that this is a CUDA build of torch."
-    require_card("cuda", index, torch.cuda.device_count() if torch.cuda.is_available() else 0, hint)
+    cards = require_card("cuda", index, torch.cuda.device_count() if torch.cuda.is_available() else 0, hint)
     torch.cuda.set_device(index)
     torch.backends.cuda.matmul.allow_tf32 = False
     torch.backends.cudnn.allow_tf32 = False
@@ -18,6 +18,7 @@ def _open(index: int) -> Facts:
         "cuDNN": torch.backends.cudnn.version(),
     }
     return Facts(
+        cards=cards,
         chip=torch.cuda.get_device_name(index),
         versions={name: str(version) for name, version in versions.items() if version},
         settings={"tf32": "off"},

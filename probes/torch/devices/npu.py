@@ -19,7 +19,7 @@ def _open(index: int) -> Facts:
 
     torch_npu = _import_torch_npu()
     hint = "Check `npu-smi info`, and that the ids in ASCEND_RT_VISIBLE_DEVICES, if it is set, ascend."
-    require_card("npu", index, torch.npu.device_count() if torch.npu.is_available() else 0, hint)
+    cards = require_card("npu", index, torch.npu.device_count() if torch.npu.is_available() else 0, hint)
     torch.npu.set_device(index)
     torch.npu.matmul.allow_hf32 = False
     torch.npu.conv.allow_hf32 = False
@@ -27,6 +27,7 @@ def _open(index: int) -> Facts:
     torch.npu.config.allow_internal_format = False
     soc = torch.npu.get_device_name(index)
     return Facts(
+        cards=cards,
         chip=soc,
         product=ascend.product_of(soc),
         versions={

@@ -6,10 +6,12 @@ from probes.device import Device, Facts, require_card
 def _open(index: int) -> Facts:
     import torch
 
-    require_card("xpu", index, torch.xpu.device_count(), "Check the driver, and that this is an XPU build of torch.")
+    cards = require_card(
+        "xpu", index, torch.xpu.device_count(), "Check the driver, and that this is an XPU build of torch."
+    )
     torch.xpu.set_device(index)
     card = torch.xpu.get_device_properties(index)
-    return Facts(chip=card.name, versions={"driver": card.driver_version})
+    return Facts(cards=cards, chip=card.name, versions={"driver": card.driver_version})
 
 
 DEVICE = Device(

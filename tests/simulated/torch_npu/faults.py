@@ -3,6 +3,8 @@
 import ctypes
 import json
 import os
+import resource
+import signal
 import sys
 import time
 from dataclasses import dataclass
@@ -49,7 +51,7 @@ def run(kernel, args, kwargs):
             if not CONDITIONS[fault.when](call, fault.bound):
                 continue
             if fault.once:
-                Path(fault.once).touch()
+                Path(fault.once).write_text(os.environ.get("SIMULATED_NODE", ""))
             if fault.kind not in ("wrong", "downcast"):
                 call.fired()
             return globals()[fault.kind](call)
@@ -213,7 +215,7 @@ def device_fault(call):
 
 
 def device_down(call):
-    Path(PLAN.down_marker).touch()
+    stream.down_marker().touch()
     stream.check()
 
 
@@ -238,3 +240,20 @@ def slow(call):
 def chatty(call):
     os.write(2, b"noise\n" * 100_000)
     return call.compute()
+
+
+def flood(call):
+    while True:
+        os.write(2, b"noise" * 100_000)
+        time.sleep(0.002)
+
+
+def devour(call):
+    hoard = []
+    resource.setrlimit(resource.RLIMIT_DATA, (3 << 30, 3 << 30))
+    while True:
+        hoard.append(bytes(1 << 28))
+
+
+def killed_for_memory(call):
+    os.kill(os.getpid(), signal.SIGKILL)  # as the kernel does it

@@ -1,5 +1,7 @@
 """`torch.npu`: the part of the vendor's module that a prober uses."""
 
+import os
+from pathlib import Path
 from types import SimpleNamespace
 
 import torch
@@ -50,6 +52,10 @@ def current_device():
 
 
 def set_device(index):
+    stream.state.card = index  # its tensors say npu:0 all the same
+    if PLAN.starts:
+        with Path(PLAN.starts).open("a") as starts:
+            print(os.getpid(), file=starts)
     stream.check()
 
 

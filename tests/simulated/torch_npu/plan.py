@@ -26,7 +26,8 @@ class Plan:
     cards: int = 1
     missing_cann: bool = False
     honours_fallback_switch: bool = True
-    down_marker: str = ""  # a path; the device is down for every process once it exists
+    down_marker: str = ""  # a path, with {card} or for all; the device is down for every process once it exists
+    starts: str = ""  # a path; each process that opens the device adds a line
     refused_dtypes: list = field(default_factory=list)  # cannot be put on the device
     extra_dtypes: dict = field(default_factory=dict)  # kernel -> dtypes that it takes though the CPU does not
     noisy: bool = False  # rounds, sums and breaks ties in its own way

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 from torch_npu.plan import PLAN
 
 SATURATES = PLAN.soc.startswith("Ascend310") or PLAN.soc in ("Ascend910A", "Ascend910B")
-state = SimpleNamespace(late_error="", dead=False, faulted=False)
+state = SimpleNamespace(late_error="", dead=False, faulted=False, card=0)
 
 
 def vendor_error(call, code, detail):
@@ -23,9 +23,13 @@ def vendor_error(call, code, detail):
     )
 
 
+def down_marker():
+    return Path(PLAN.down_marker.replace("{card}", str(state.card)))
+
+
 def check():
     """Raises what the queue has in store. Returns whether work still gets done."""
-    if state.faulted or (PLAN.down_marker and Path(PLAN.down_marker).exists()):
+    if state.faulted or (PLAN.down_marker and down_marker().exists()):
         raise vendor_error("synchronize", 507015, "EZ9999: The aicore execution is abnormal.")
     if state.late_error:
         name, state.late_error, state.dead = state.late_error, "", True

@@ -1,0 +1,63 @@
+"""The tool as users install it, away from this checkout."""
+
+import shutil
+import subprocess
+import sys
+import sysconfig
+import venv
+
+import pytest
+
+from tests.browsing import build
+from tests.commands import ROOT, matrix
+from tests.published import TABLE, publish
+
+
+def run(*command, cwd=None):
+    done = subprocess.run(list(map(str, command)), cwd=cwd, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.mark.parametrize("source", ["wheel", pytest.param("git", marks=pytest.mark.whole)])
+def test_init_probe_render_and_build(tmp_path, source):
+    copy = tmp_path / "source"
+    for name in ("matrix", "probes", "data/inventory"):
+        shutil.copytree(ROOT / name, copy / name, symlinks=True, ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("pyproject.toml", "README.md"):
+        shutil.copy(ROOT / name, copy)
+    pip, offline = [sys.executable, "-m", "pip"], ["--no-deps", "--no-build-isolation", "--no-index"]
+    if source == "wheel":
+        run(*pip, "wheel", *offline, "--wheel-dir", tmp_path, copy)
+        (requirement,) = tmp_path.glob("*.whl")
+        shutil.rmtree(copy)
+    else:
+        for command in ("init", "add .", "-c user.name=test -c user.email=test@example.invalid commit -m all"):
+            run("git", *command.split(), cwd=copy)
+        requirement = f"git+{copy.as_uri()}"
+
+    # It borrows the libraries of this environment, whose link to the checkout is not followed.
+    venv.create(tmp_path / "env", symlinks=True)
+    python = tmp_path / "env/bin/python"
+    (packages,) = (tmp_path / "env/lib").glob("*/site-packages")
+    (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    run(python, "-m", "pip", "install", *offline, "--ignore-installed", requirement, cwd=tmp_path)
+    assert str(packages) in run(python, "-c", "import matrix; print(matrix.__file__)", cwd=tmp_path)
+
+    run(tmp_path / "env/bin/npu-support-matrix", "init", "new", cwd=tmp_path)
+    folder = tmp_path / "new"
+    assert ("git+file:" if source == "git" else ".whl") in (folder / "requirements.txt").read_text()
+    assert (folder / ".github/workflows/matrix.yml").exists()
+    matrix("import", publish(tmp_path, TABLE, "2-7-1"), cwd=folder, python=python)
+    assert "[absent]" in matrix("audit", "data/claims/torch.json", cwd=folder, python=python, status=1).stdout
+    matrix("probe", "--api=torch.abs", cwd=folder, python=python)
+    matrix("render", cwd=folder, python=python)
+    for builder in ("mkdocs", "zensical"):
+        build(folder, builder, python)
+        assert "torch.abs" in next((folder / "site/assets/matrix/data").glob("torch-*-cpu/grid.json")).read_text()
+        shutil.rmtree(folder / "site")
+
+    metadata = next(packages.glob("npu_support_matrix-*/METADATA")).read_text().splitlines()
+    required = [line for line in metadata if line.startswith("Requires-Dist") and "extra ==" not in line]
+    assert required
+    assert not [line for line in required if "torch" in line or "paddle" in line]

@@ -1,0 +1,106 @@
+"""Many cards, shards and Ray write the bytes that one worker does."""
+
+import importlib.util
+import os
+import subprocess
+
+import pytest
+
+from matrix.model.runfile import read_run
+from tests.commands import command_line, environment, fault, matrix, probe, selecting, statuses
+from tests.test_survival import eventually
+
+APIS = ["abs", "cos", "erf", "exp", "log_", "logsumexp", "manual_seed", "sin", "tan", "topk"]
+FAULTS = [
+    fault("cos", "segfault", "float32"),
+    fault("erf", "unsupported"),
+    fault("log_", "fallback"),
+    fault("sin", "wrong"),
+]
+PROBE = ["probe", "--max-elements=5000", *selecting(APIS, ["fp32", "int32"])]
+PLAN = {"faults": FAULTS, "cards": 3}
+
+
+@pytest.fixture(scope="module")
+def alone(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("alone")
+    matrix(*PROBE, "--device=npu", "--jobs=1", "--out=run.json", cwd=folder, npu=PLAN)
+    return folder / "run.json"
+
+
+def test_a_card_that_dies_hands_its_work_to_the_others(alone, tmp_path):
+    (tmp_path / "down0").touch()
+    dying = fault("exp", "device_down", once=str(tmp_path / "once"))
+    plan = PLAN | {"faults": [*FAULTS, dying], "down_marker": str(tmp_path / "down{card}")}
+    said = matrix(*PROBE, "--device=npu:all", "--jobs=3", "--out=run.json", cwd=tmp_path, npu=plan).stderr
+    assert said.count("takes over its work") == len(list(tmp_path.glob("down*"))) == 2
+    assert (tmp_path / "run.json").read_bytes() == alone.read_bytes()
+    assert "there is no npu:7" in matrix(*PROBE, "--device=npu:1,7", cwd=tmp_path, npu=PLAN, status=2).stderr
+
+
+def test_a_cell_that_kills_two_cards_is_not_given_a_third(tmp_path):
+    plan = {"cards": 3, "faults": [fault("exp", "device_down")], "down_marker": str(tmp_path / "down{card}")}
+    run = probe(tmp_path, ["exp", "sin"], ["fp32"], "--device=npu:0,1,2", "--jobs=3", "--api=torch.tan", npu=plan)
+    assert statuses(run) == {
+        ("torch.exp", "fp32"): "crash",
+        **{(f"torch.{a}", "fp32"): "supported" for a in ("sin", "tan")},
+    }
+
+
+def test_shards(alone, tmp_path):
+    for index in (1, 2):
+        matrix(*PROBE, "--device=npu", f"--shard={index}/2", f"--out={index}.json", cwd=tmp_path, npu=PLAN)
+    probe(tmp_path, ["abs"], ["fp32"], "--shard=2/2", npu=PLAN, out="foreign.json")
+    for files, complaint in (("1", "2/2 is missing"), ("1 1 2", "twice"), ("1 foreign", "another selection")):
+        refused = matrix("merge", *(f"{name}.json" for name in files.split()), "--out=all.json", cwd=tmp_path, status=2)
+        assert complaint in refused.stderr
+    matrix("merge", "2.json", "1.json", "--out=all.json", cwd=tmp_path)
+    assert (tmp_path / "all.json").read_bytes() == alone.read_bytes()
+
+
+def test_probing_again_only_what_matters(alone, tmp_path):
+    again = probe(tmp_path, [], [], "--failed", "--from", alone, npu={})
+    assert {api for api, _ in statuses(again)} == {f"torch.{api}" for api in ("cos", "erf", "log_", "logsumexp", "sin")}
+    assert statuses(again)["torch.cos", "fp32"] == "supported"
+    reaching = probe(tmp_path, [], ["fp32"], "--operator=log_", "--from", alone, npu={}, out="reaching.json")
+    assert list(reaching.results) == ["torch.log_", "torch.logsumexp"]
+
+
+def test_refusals_cost_no_restart(tmp_path):
+    refused = [fault(api, "unsupported") for api in ("abs", "cos", "erf", "exp", "sin")]
+    run = probe(tmp_path, APIS, [], "--jobs=1", npu={"faults": refused, "starts": str(tmp_path / "starts")})
+    assert list(statuses(run).values()).count("unsupported") > 50
+    assert len((tmp_path / "starts").read_text().split()) == 1
+
+
+@pytest.mark.whole
+def test_ray_with_a_node_killed_in_mid_run(alone, tmp_path, monkeypatch):
+    if not importlib.util.find_spec("ray"):
+        pytest.skip("ray is not installed")
+    from ray.cluster_utils import Cluster
+
+    hanging = tmp_path / "hanging"
+    variables = environment(PLAN | {"faults": [*FAULTS, fault("tan", "hang", once=str(hanging))]})
+    for name, value in {**variables, "RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}.items():
+        monkeypatch.setenv(name, value)
+    small = {"object_store_memory": 100 << 20, "node_ip_address": "127.0.0.1"}
+    cluster = Cluster(initialize_head=True, head_node_args={"num_cpus": 0, "include_dashboard": False, **small})
+    try:
+        nodes = {}
+        for name in "ab":
+            monkeypatch.setenv("SIMULATED_NODE", name)
+            nodes[name] = cluster.add_node(num_cpus=1, resources={"NPU": 1}, **small)
+        command = command_line(*PROBE, "--device=npu", "--executor=ray", "--out=run.json")
+        with subprocess.Popen(
+            command, cwd=tmp_path, env=os.environ | {"RAY_ADDRESS": cluster.address}, stderr=subprocess.PIPE
+        ) as parent:
+            eventually(lambda: parent.poll() is not None or (hanging.exists() and hanging.read_text()))
+            assert parent.poll() is None, parent.stderr.read().decode()
+            cluster.remove_node(nodes[hanging.read_text()], allow_graceful=False)
+            said = parent.communicate(timeout=240)[1].decode()
+    finally:
+        cluster.shutdown()
+    assert parent.returncode == 0, said
+    assert "its machine was lost" in said
+    assert read_run(tmp_path / "run.json").results["torch.tan"]["fp32"].listed
+    assert (tmp_path / "run.json").read_bytes() == alone.read_bytes()
