@@ -55,6 +55,6 @@ lint: setup
 	"$(BIN)/mypy"
 	"$(BIN)/lint-imports"
 
-# PEER=path/to/torchcts adds the comparison with TorchCTS.
-benchmark: setup
-	"$(BIN)/python" -m tests.benchmarks --full $(if $(PEER),--peer "$(PEER)")
+# PARTS=probing runs one part. PEER=path/to/torchcts adds the comparison with TorchCTS.
+benchmark: .venv/installed-all
+	"$(BIN)/python" -m tests.benchmarks $(PARTS) $(if $(PEER),--peer "$(PEER)")

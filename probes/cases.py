@@ -1,6 +1,6 @@
 """A call's arguments, held in NumPy so that every framework and device starts from the same values."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -38,23 +38,30 @@ class TheDevice:
 DEVICE = TheDevice()
 
 
+_NESTS = frozenset((list, tuple, dict))
+
+
 def map_leaves(function: Callable[[Any], Any], tree: Any) -> Any:
-    if type(tree) in (list, tuple):
-        return type(tree)([map_leaves(function, item) for item in tree])
-    if type(tree) is dict:
-        return {key: map_leaves(function, item) for key, item in tree.items()}
-    return function(tree)
+    if (nest := type(tree)) not in _NESTS:
+        return function(tree)
+    if nest is dict:
+        return {key: map_leaves(function, item) for key, item in tree.items()} if tree else {}
+    return nest([map_leaves(function, item) if type(item) in _NESTS else function(item) for item in tree])
 
 
-def leaves(tree: Any) -> Iterator[Any]:
-    if type(tree) in (list, tuple, dict):
-        for item in tree.values() if type(tree) is dict else tree:
-            yield from leaves(item)
-    else:
-        yield tree
+def leaves(tree: Any) -> list[Any]:
+    if (nest := type(tree)) not in _NESTS:
+        return [tree]
+    found: list[Any] = []
+    for item in tree.values() if nest is dict else tree:
+        if type(item) not in _NESTS:
+            found.append(item)
+        elif item:
+            found += leaves(item)
+    return found
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)
 class Case:
     args: tuple[Any, ...]
     kwargs: dict[str, Any] = field(default_factory=dict)
@@ -66,7 +73,7 @@ class Case:
         return self.map(lambda leaf: function(leaf) if isinstance(leaf, Tensor) else leaf)
 
     def tensors(self) -> list[Tensor]:
-        return [leaf for leaf in leaves((self.args, self.kwargs)) if isinstance(leaf, Tensor)]
+        return [leaf for leaf in leaves((self.args, self.kwargs)) if type(leaf) is Tensor]
 
     def retyped(self, new_dtype: Callable[[str], str]) -> "Case":
         def retype(leaf: Any) -> Any:

@@ -65,7 +65,9 @@ class Prober(DeviceService):
         candidates = trial.candidates()
         attempts = trial.accepted_by_cpu(candidates)
         not_applicable = None
-        if not attempts:
+        if attempts:
+            self._works_somewhere[api] = True
+        else:
             not_applicable = self._refused_by_cpu(trial, depth)
             attempts = trial.accepted_when_wider(candidates)
             if not attempts:

@@ -37,19 +37,19 @@ class _Steps:
 STEPS = _Steps()
 
 
-@contextmanager
-def preparing() -> Iterator[None]:
+class preparing:
     """Marks work that only serves the call: making its inputs, or reading its results."""
-    outer = STEPS.current
-    STEPS.announce(Stage.INPUT, lambda: outer.case)
-    try:
-        yield
-    except Unprepared:
-        raise
-    except Exception as error:
-        raise Unprepared from error
-    finally:
-        STEPS.announce(outer.stage, lambda: outer.case, lambda: outer.repro)
+
+    def __enter__(self) -> None:
+        self._outer = outer = STEPS.current
+        if STEPS.listener:
+            STEPS.announce(Stage.INPUT, lambda: outer.case)
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if STEPS.listener:
+            STEPS.announce(self._outer.stage, lambda: self._outer.case, lambda: self._outer.repro)
+        if isinstance(error, Exception) and not isinstance(error, Unprepared):
+            raise Unprepared from error
 
 
 def cause(error: Exception) -> BaseException:

@@ -1,10 +1,11 @@
 """Choosing a few ordinary, varied cases from many."""
 
+import functools
 from collections.abc import Hashable, Iterator
 from typing import Any
 
 from probes.cases import Case, DType, Tensor, leaves
-from probes.numerics import bits, is_inexact
+from probes.numerics import SIGNIFICAND_BITS, bits, is_inexact
 
 _MAX_ELEMENTS = 1 << 16
 
@@ -28,23 +29,28 @@ def _ordinariness(case: Case, dtype: str) -> tuple[bool, ...]:
     A case in another float type would pin that type's faults on this one. A lone value takes shortcuts
     that accept dtypes which the real kernel refuses.
     """
-    arguments = list(leaves((case.args, case.kwargs)))
-    tensors = [leaf for leaf in arguments if isinstance(leaf, Tensor)]
-    named = {leaf.name for leaf in arguments if isinstance(leaf, DType)}
+    arguments = leaves((case.args, case.kwargs))
+    tensors = [leaf for leaf in arguments if type(leaf) is Tensor]
+    named = {leaf.name for leaf in arguments if type(leaf) is DType}
     held = {tensor.dtype for tensor in tensors}
     sizes = [tensor.values.size for tensor in tensors]
     return (
         dtype in held | named,
         0 not in sizes,
         named <= {dtype},
-        not any(is_inexact(other) and (is_inexact(dtype) and bits(other) != bits(dtype)) for other in held),
+        held.isdisjoint(_other_precisions(dtype)),
         not sizes or 1 < max(sizes) <= _MAX_ELEMENTS,
         not (sizes and sizes[0] == 1 and tensors[0] is case.argument(0)),
     )
 
 
+@functools.cache
+def _other_precisions(dtype: str) -> set[str]:
+    return {other for other in SIGNIFICAND_BITS if is_inexact(dtype) and bits(other) != bits(dtype)}
+
+
 def _traits(variant: str, case: Case) -> set[Hashable]:
-    arguments = {str(position): value for position, value in enumerate(case.args)} | case.kwargs
+    arguments = {**dict(enumerate(case.args)), **case.kwargs}
     shapes = {tensor.values.shape for tensor in case.tensors()}
     traits: set[Hashable] = {(variant, name, _trait(value)) for name, value in arguments.items()}
     return traits | {(variant,), (variant, tuple(arguments)), (variant, len(shapes) > 1)}

@@ -82,6 +82,12 @@ nav:
 - Manual:
   - manual/index.md
   - manual/commands.md
+  - manual/porting.md
+  - manual/adopting.md
+  - manual/published.md
+  - manual/pull-requests.md
+  - manual/scaling.md
+  - manual/site.md
   - manual/tables.md
   - manual/notes.md
   - manual/method.md
@@ -93,6 +99,3 @@ nav:
   - manual/files.md
   - manual/figures.md
   - manual/architecture.md
-  - manual/adopting.md
-  - manual/published.md
-  - manual/pull-requests.md

@@ -2,8 +2,13 @@
 
 import openpyxl
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from matrix.model.claims import read_claims
+from matrix.model.errors import UserError
+from matrix.model.sheets import parse_source, sheets_of
+from matrix.published.importing import import_pages
 from tests.commands import matrix
 from tests.published import A2, A3, A5, ENGLISH, METHODS, PASTED, SECTIONS, TABLE, imported, publish
 from tests.records import row, store, write_notes
@@ -108,3 +113,26 @@ def test_a_workbook_holds_text_as_text(tmp_path):
     sheet = openpyxl.load_workbook(tmp_path / "run.xlsx").active
     assert [cell.value for cell in sheet[1][:7]] == ["api", "dtype", "product", "status", "backward", "limits", "note"]
     assert (sheet.max_row, sheet["G2"].value, sheet["G2"].data_type) == (13, "=HYPERLINK(1)", "s")
+
+
+@pytest.mark.parametrize("name", ["page.md", "list.csv"])
+@given(start=st.integers(0, 600), length=st.integers(0, 40), junk=st.text(max_size=6) | st.sampled_from('|",;\t\n\r\0'))
+def test_a_damaged_page_or_claims_file_is_read_or_refused_by_name(tmp_path_factory, name, start, length, junk):
+    folder = tmp_path_factory.getbasetemp() / "damaged"
+
+    def damaged(text):
+        return text[: start % len(text)] + junk + text[start % len(text) + length :]
+
+    page = SECTIONS + TABLE if name == "page.md" else "api,dtype,status,limits\ntorch.abs,fp16,limited,rank<=6\n" * 3
+    try:
+        import_pages(publish(folder, damaged(page), name=name), claims := folder / f"{name}.json", None, None, {})
+        sheets = sheets_of(parse_source(damaged(claims.read_text()), str(claims)))
+        assert all(row for sheet in sheets for row in sheet.run.results.values())
+    except UserError as error:
+        assert name in str(error)
+
+
+@pytest.mark.parametrize("filler", ["|", "支持fp32，", "<term>", "Atlas /", "[", "a ", "fp32 ", "\\"])
+def test_a_huge_line_is_read_like_any_other(tmp_path, filler):
+    for page in (TABLE + f"|torch.cos|是|{filler * 100_000}|\n", SECTIONS.replace("调用示例", filler * 100_000)):
+        assert "0 entries not read" in matrix("import", publish(tmp_path, page), "--out=c.json", cwd=tmp_path).stderr

@@ -163,7 +163,8 @@ def test_check_finds_stale_pages_and_render_removes_only_its_own(tmp_path):
     assert "old/torch.md is stale" in matrix("render", "--check", cwd=tmp_path, status=1).stderr
     assert snapshot(tmp_path) == before
     matrix("render", cwd=tmp_path)
-    assert sorted(path.name for path in mine.parent.iterdir()) == ["mine.md", "run"]
+    assert {path.name for path in mine.parent.iterdir()} & {"mine.md", "run", "old"} == {"mine.md", "run"}
+    assert not (tmp_path / "site_src/assets/matrix/data/old").exists()
 
     (tmp_path / "site_src" / "index.md").write_text("# My own home page")
     assert "would be overwritten" in matrix("render", cwd=tmp_path, status=2).stderr

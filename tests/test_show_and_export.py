@@ -43,9 +43,9 @@ def test_export_has_a_row_for_each_cell_and_no_formula(run, tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "told"),
     [
-        ('"format_version":1', '"format_version":9', "format_version 9 is newer"),
+        ('"format_version":2', '"format_version":9', "format_version 9 is newer"),
         ('"wrong"', '"wrung"', "run.json:7: not a valid run file"),
-        ('"fp32"', '"fp33"', "torch.sin has the unknown or repeated dtype 'fp33'"),
+        ('"fp32"', '"fp33"', "run.json:7: not a valid run file: torch.sin: the dtype 'fp33' is unknown"),
         ('"results":{', '<<<<<<< HEAD\n"results":{', "run.json:5: not valid JSON"),
     ],
 )
@@ -63,3 +63,21 @@ def test_no_framework_is_imported(run, tmp_path, command):
     packages = {line.rpartition("|")[2].strip().partition(".")[0] for line in imports.splitlines()}
     assert "msgspec" in packages
     assert not packages & {"torch", "paddle", "numpy", "probes"}
+
+
+FORMAT_1 = """{"format_version":1,
+"environment":{"framework":"torch","version":"2.13.0","device":"npu","chip":"Ascend910B4","product":"A2"},
+"namespaces":["torch"],
+"results":{"torch.cos":{"fp16 fp32":{"status":"wrong","depth":"full","largest":9,"limits":[
+  {"kind":"rank","status":"wrong","bound":6,"message":"m","repro":"r"}]}}},
+"messages":{"m":"too deep","r":"def call():\\n    return wrapped(\\"torch.cos\\")()\\n"},"silent_kernels":{}}"""
+
+
+def test_a_run_of_format_1_opens_whole(tmp_path):
+    (tmp_path / "old.json").write_text(FORMAT_1)
+    matrix("merge", "old.json", "--out=new.json", cwd=tmp_path)
+    for file in ("old.json", "new.json"):
+        assert "torch.cos,fp16,A2,wrong,,rank<=6," in matrix("export", file, cwd=tmp_path).stdout
+        script = matrix("show", "cos", "--run", file, "--repro", cwd=tmp_path).stdout
+        assert "# too deep" in script
+        assert "def wrapped(" in script

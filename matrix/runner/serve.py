@@ -1,6 +1,7 @@
 """The inside of a worker process: contain it, then answer the parent's requests."""
 
 import contextlib
+import gc
 import os
 import pkgutil
 import resource
@@ -25,9 +26,13 @@ def serve(connection: Connection, launch: Launch, device: str, scratch: Path) ->
         while True:
             method, arguments = connection.recv()
             try:
-                service = service or pkgutil.resolve_name(launch.service)(
-                    launch.backend, device, scratch / LOG_NAME, lambda step: connection.send(("step", step))
-                )
+                if service is None:
+                    gc.disable()
+                    service = pkgutil.resolve_name(launch.service)(
+                        launch.backend, device, scratch / LOG_NAME, lambda step: connection.send(("step", step))
+                    )
+                    gc.freeze()  # or each collection would walk the framework, and copy its shared pages
+                    gc.enable()
                 reply = ("result", getattr(service, method)(*arguments))
             except UserError as error:
                 reply = ("refusal", str(error))

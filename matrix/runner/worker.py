@@ -68,7 +68,7 @@ class Launcher:
         # Workers change folder, which must not change what these mean.
         sys.path[:] = [str(Path(entry).absolute()) for entry in sys.path]
         if self.forks:
-            forkserver.set_forkserver_preload([serve.__module__, *launch.preload])
+            forkserver.set_forkserver_preload(["matrix.runner.preloading", serve.__module__, *launch.preload])
             try:
                 _start_fork_server()
             except OSError:  # as when TMPDIR is too long for its socket

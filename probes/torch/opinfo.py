@@ -25,6 +25,7 @@ with torch.backends.__allow_nonbracketed_mutation():
     from torch.testing._internal.common_optimizers import optim_db
     from torch.testing._internal.opinfo.core import UnaryUfuncInfo
 
+_PLAIN = frozenset((int, float, bool, str, type(None)))
 _MAX_SAMPLES = 128  # looked at for each variant
 _MAX_BYTES = 1 << 20  # a generator that gets here goes on to sizes that would fill a worker
 
@@ -111,18 +112,19 @@ def _reshaped(case: Case, shape: tuple[int, ...]) -> Case:
 
 
 def _as_case(op: Any, sample: Any) -> Case | None:
-    case = Case((sample.input, *sample.args), dict(sample.kwargs))
-    tensors = [leaf for leaf in leaves((case.args, case.kwargs)) if isinstance(leaf, torch.Tensor)]
-    if any(tensor.layout is not torch.strided or tensor.dtype not in DTYPE_NAMES for tensor in tensors):
+    try:
+        case = Case((sample.input, *sample.args), sample.kwargs).map(_neutral)
+    except (KeyError, TypeError):  # a dtype or a layout that NumPy cannot carry
         return None
-    case = case.map(_neutral)
-    if "device" in case.kwargs or op.is_factory_function or not tensors:
+    if "device" in case.kwargs or op.is_factory_function or not (type(case.args[0]) is Tensor or case.tensors()):
         case.kwargs["device"] = DEVICE  # or the call would quietly run on the CPU
     adapt = _ADAPTERS.get(op.name)
     return adapt(case) if adapt else case
 
 
 def _neutral(leaf: Any) -> Any:
+    if type(leaf) in _PLAIN:
+        return leaf
     if isinstance(leaf, torch.Tensor):
         return from_torch(leaf)
     if isinstance(leaf, torch.dtype):

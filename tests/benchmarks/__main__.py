@@ -1,15 +1,22 @@
-"""Prints the manual's speed figures: `python -m tests.benchmarks [--full] [--peer PATH_TO_TORCHCTS]`."""
+"""Prints the manual's speed figures: `python -m tests.benchmarks [PART]... [--peer PATH_TO_TORCHCTS]`."""
 
 import argparse
+import json
 import shutil
+import subprocess
+import sys
 import tempfile
+import time
 from pathlib import Path
 
-from matrix.model.cells import Depth
-from matrix.model.runfile import read_run, write_run
+from matrix.model.runfile import read_run
+from tests.benchmarks.checking import checking
+from tests.benchmarks.documents import claims, site
 from tests.benchmarks.measure import best_of, timed
 from tests.benchmarks.torchcts import run_peer
-from tests.commands import ROOT, command_line, published_apis, selecting
+from tests.commands import ROOT, command_line, environment, selecting
+
+_RUN = ROOT / "data/runs/torch-2.13.0-cpu.json"
 
 
 def probe_rate(label, folder, *options):
@@ -24,16 +31,36 @@ def probe_rate(label, folder, *options):
     return rate
 
 
-def light_commands(folder):
-    run = read_run(folder / "run.json")
-    large = {f"{api}{copy or ''}": row for copy in range(4) for api, row in run.results.items()}
-    for label, targets, results in (("1 target", 1, run.results), ("10 targets", 10, large)):
-        run.results = results
-        for target in range(targets):
-            write_run(folder / "data" / "runs" / f"{target}.json", run)
-        commands = [["--help"], ["show", "torch.add"], ["export", "data/runs/0.json"], ["render"]]
-        times = [f"{words[0]} {best_of(3, command_line(*words), folder):.2f} s" for words in commands]
-        print(f"{label} of {len(results)} APIs: {', '.join(times)}", flush=True)
+def probing(folder, peer):
+    started = time.perf_counter()
+    loop = [sys.executable, "-m", "tests.benchmarks.bare_loop"]
+    bare = json.loads(subprocess.run(loop, cwd=ROOT, env=environment(), capture_output=True, check=True).stdout)
+    bare_rate = bare["cells"] / (time.perf_counter() - started)
+    apis = sorted(set(bare["apis"]) & read_run(_RUN).results.keys())
+    ours = probe_rate(f"the {len(apis)} APIs of OpInfo", folder, *selecting(apis))
+    print(f"the bare loop: {bare_rate:.0f} a second; we are at {ours / bare_rate:.1f} times that")
+    probe_rate("all of Paddle", folder, "--framework=paddle")
+    one, two = (probe_rate(f"all of torch, {jobs} at a time", folder, f"--jobs={jobs}") for jobs in (1, 2))
+    print(f"two workers: {two / one:.2f} times one", flush=True)
+    if peer:
+        cells, seconds, inside = run_peer(peer.absolute(), apis, folder / "peer")
+        print(
+            f"TorchCTS: {cells} cells in {seconds:.0f} s ({inside:.0f} s inside tests), {cells / seconds:.1f} a second"
+        )
+        print(f"we are at {ours * seconds / cells:.0f} times that", flush=True)
+
+
+def depth(folder):
+    smoke, full = (timed(command_line("probe", f"--depth={d}", f"--out={d}.json"), folder) for d in ("smoke", "full"))
+    print(f"full depth: {full.seconds:.0f} s, {full.seconds / smoke.seconds:.0f} times smoke; ", end="")
+    print(f"largest process {full.largest_process_mb:.0f} MB", flush=True)
+
+
+def commands(folder):
+    """On the committed data."""
+    older = ROOT / "data/runs/torch-2.7.1-cpu.json"
+    light = [["--help"], ["show", "torch.add"], ["diff", older, _RUN], ["export", _RUN], ["render", "--check"]]
+    print(", ".join(f"{words[0]} {best_of(3, command_line(*words), ROOT):.2f} s" for words in light), flush=True)
 
 
 def operators(folder):
@@ -49,30 +76,17 @@ def operators(folder):
         print(f"{count} operators: import {read:.1f} s, render {write:.1f} s", flush=True)
 
 
+PARTS = {part.__name__: part for part in (commands, operators, claims, site, checking, depth, probing)}
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--peer", type=Path, help="the `torchcts` program; adds some minutes")
-    parser.add_argument("--full", action="store_true", help="time full depth too; adds some minutes")
+    parser.add_argument("parts", nargs="*", help=f"default: all of {', '.join(PARTS)}")
+    parser.add_argument("--peer", type=Path, help="the `torchcts` program; adds some 20 minutes")
     arguments = parser.parse_args()
-    peer = arguments.peer
-    with tempfile.TemporaryDirectory() as name:
-        folder, apis = Path(name), published_apis()
-        ours = probe_rate(f"{len(apis)} published APIs", folder, *selecting(apis))
-        alone = probe_rate("the same, one worker", folder, "--jobs=1", *selecting(apis))
-        paddle = probe_rate("all of Paddle", folder, "--framework=paddle")
-        torch = probe_rate("all of torch", folder)
-        print(f"Paddle's rate is {paddle / torch:.2f} times torch's")
-        light_commands(folder)
-        operators(folder)
-        if arguments.full:
-            smoke, full = (timed(command_line("probe", f"--depth={d}", f"--out={d}.json"), folder) for d in Depth)
-            print(f"full depth: {full.seconds:.0f} s, {full.seconds / smoke.seconds:.0f} times smoke; ", end="")
-            print(f"largest process {full.largest_process_mb:.0f} MB", flush=True)
-        if peer:
-            cells, seconds, inside = run_peer(peer.absolute(), apis, folder / "peer")
-            theirs = cells / seconds
-            print(f"TorchCTS: {cells} cells in {seconds:.0f} s ({inside:.0f} s inside tests), {theirs:.1f} a second")
-            print(f"ratio: {ours / theirs:.0f} times, or {alone / theirs:.0f} times with one worker")
+    for name in arguments.parts or PARTS:
+        with tempfile.TemporaryDirectory() as folder:
+            PARTS[name](Path(folder), *([arguments.peer] if name == "probing" else []))
 
 
 if __name__ == "__main__":

@@ -41,8 +41,8 @@ def read_csv_list(text: str) -> Page:
         for row in reader:
             if not columns and "api" in map(_column, row):
                 columns, page.language = list(map(_column, row)), language_of("".join(row))
-            elif columns and any(cell.strip() for cell in row) and list(map(_column, row)) != columns:
-                cells = {column: cell.strip().removeprefix("'") for column, cell in zip(columns, row, strict=False)}
+            elif columns and any(cell.strip("` ") for cell in row) and list(map(_column, row)) != columns:
+                cells = _by_column(columns, row)
                 if any(cell.strip() for cell in row[len(columns) :]):
                     page.unread.append(
                         (number, f"more cells than the header has. Quote a cell that holds {separator!r}")
@@ -59,6 +59,14 @@ def read_csv_list(text: str) -> Page:
     for key, rows in groups.items():
         _add_entry(page, key.partition(" ")[0], rows)
     return page
+
+
+def _by_column(columns: list[str], row: list[str]) -> Cells:
+    """Two columns of one meaning, such as 说明 and 备注, are read as one."""
+    cells: Cells = {}
+    for column, cell in zip(columns, row, strict=False):
+        cells[column] = f"{cells.get(column, '')}\n{cell.strip().removeprefix(chr(39))}".strip()
+    return cells
 
 
 def _header_width(text: str, separator: str) -> int:

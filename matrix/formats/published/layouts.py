@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from matrix.formats.published.csv_list import read_csv_list
-from matrix.formats.published.method_marks import CLASS_HEADER, read_method_marks
+from matrix.formats.published.method_marks import method_header, read_method_marks
 from matrix.formats.published.page import Page
 from matrix.formats.published.sections import PRODUCT_HEADER, read_sections
 from matrix.formats.published.table import read_pasted, read_table
@@ -54,8 +54,8 @@ def published_pages(root: Path, version: str | None) -> Iterator[Published]:
 def _read(path: Path, text: str) -> Page:
     if "\r" in text and "\n" not in text:
         text = text.replace("\r", "\n")
-    if CLASS_HEADER.search(text[:5000]):
-        return read_method_marks(text)
+    if header := method_header(text):
+        return read_method_marks(text, header)
     if path.suffix.lower() in (".csv", ".tsv"):
         return read_csv_list(text)
     if PRODUCT_HEADER.search(text):
