@@ -33,7 +33,7 @@ nav:
       - paddle.Tensor: zh/paddle-2.6.2-methods/paddle-Tensor.md
   - 版本变化: zh/changes.md
   - 审计结果:
-    - torch_npu-2.7.1: zh/audit/torch_npu-2-7-1.md
+    - torch_npu-2.7.1: zh/audit/torch_npu-2.7.1.md
   - 算子:
     - MaskedSelectV3: zh/operators/masked_select_v3.md
     - RadixTopK: zh/operators/radix_top_k.md
@@ -72,7 +72,7 @@ nav:
       - paddle.Tensor: en/paddle-2.6.2-methods/paddle-Tensor.md
   - Changes: en/changes.md
   - Audit findings:
-    - torch_npu-2.7.1: en/audit/torch_npu-2-7-1.md
+    - torch_npu-2.7.1: en/audit/torch_npu-2.7.1.md
   - Operators:
     - MaskedSelectV3: en/operators/masked_select_v3.md
     - RadixTopK: en/operators/radix_top_k.md

@@ -28,7 +28,7 @@ def _csv(found: list[tuple[str, Change]]) -> str:
 
 
 def change_table(shown: list[Change], language: str) -> str:
-    header = [say(language, key) for key in ("column.api", "report.dtype", "diff.before", "diff.after")]
+    header = [say(language, key) for key in ("column.api", "diff.column", "diff.before", "diff.after")]
     return table(header, (_cells(change, language) for change in shown))
 
 
@@ -37,7 +37,14 @@ def _cells(change: Change, language: str) -> list[str]:
     name = (
         f"`{change.api}`" if change.api.replace(".", "_").isidentifier() else text(change.api).replace("@", "@\u200b")
     )
-    return [name, *(text(words) or "-" for words in (listing(language, change.columns), change.before, change.after))]
+    sides = (_in_words(side, language) for side in (change.before, change.after))
+    return [name, *(text(words) or "-" for words in (listing(language, change.columns), *sides))]
+
+
+def _in_words(brief: str, language: str) -> str:
+    """In English the statuses are their own names."""
+    status, space, details = brief.partition(" ")
+    return say(language, f"short.{status}") + space + details if status and language != "en" else brief
 
 
 def _markdown(found: list[tuple[str, Change]], language: str) -> str:

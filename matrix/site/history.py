@@ -57,7 +57,8 @@ def changes_pages(targets: list[Target]) -> dict[str, str]:
 
 
 def _between(old: Target, new: Target, found: list[Change], language: str) -> Iterator[str]:
-    yield f"## {text(old.name(language))} → {text(new.sheet.environment.version)}"
+    was, now = old.sheet.environment.version, new.sheet.environment.version
+    yield f"## {text(new.name(language).replace(now, f'{was} → {now}', 1))}"
     if not new.sheet.environment.classes:
         query = f"target={new.slug}&versus={old.slug}&differences=1"
         yield link(say(language, "changes.compare"), path_of(language, STEM), path_of(language, "explorer"), query)

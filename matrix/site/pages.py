@@ -113,7 +113,7 @@ def _findings(data: Data, targets: list[Target]) -> Iterator[_Page]:
     for language, content in history.changes_pages(targets).items():
         yield _Page(language, data.folder, history.STEM, (), say(language, "changes.title"), content)
     for source, claims in data.claims.items():
-        stem = f"audit/{slug(source.stem)}"
+        stem = f"audit/{slug(source.stem, keep='.')}"
         for language, content in audit_pages(claims, source.stem, stem, data).items():
             title = say(language, "audit.title")
             yield _Page(language, source, stem, (title,), source.stem, content, say(language, "audit.summary"))

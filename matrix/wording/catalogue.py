@@ -119,6 +119,7 @@ _CATALOGUE = {
     "diff.fix": ("修复", "Fixes"),
     "diff.new": ("新增", "New"),
     "diff.other": ("其他变化", "Other changes"),
+    "diff.column": ("数据类型或类", "Dtype or class"),
     "diff.before": ("之前", "Before"),
     "diff.after": ("之后", "After"),
     "diff.more": (
@@ -333,9 +334,9 @@ _CATALOGUE = {
     "meaning.wrong": ("某些有效输入得到错误结果，且不报错。", "Some valid input gives a wrong result, with no error."),
     "meaning.crash": (
         "调用使进程退出或使设备不可用，且可复现。",
-        "The call kills the process or the device, and did so twice.",
+        "The call kills its process or the device, repeatably.",
     ),
-    "meaning.timeout": ("调用不返回，且可复现。", "The call does not return, and did not twice."),
+    "meaning.timeout": ("调用不返回，且可复现。", "The call hangs, also in a fresh process."),
     "meaning.unsupported": (
         "CPU接受而设备拒绝；或厂商未列出该类型。",
         "The device refuses what the CPU takes; or the vendor does not list the dtype.",
