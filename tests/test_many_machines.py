@@ -42,7 +42,7 @@ def test_a_cell_that_kills_two_cards_is_not_given_a_third(tmp_path):
     plan = {"cards": 3, "faults": [fault("exp", "device_down")], "down_marker": str(tmp_path / "down{card}")}
     run = probe(tmp_path, ["exp", "sin"], ["fp32"], "--device=npu:0,1,2", "--jobs=3", "--api=torch.tan", npu=plan)
     assert statuses(run) == {
-        ("torch.exp", "fp32"): "crash",
+        ("torch.exp", "fp32"): "untested",
         **{(f"torch.{a}", "fp32"): "supported" for a in ("sin", "tan")},
     }
 

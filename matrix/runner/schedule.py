@@ -49,7 +49,7 @@ class _Board:
         self._waiting = deque((api, deque(dtypes)) for api, dtypes in sorted(wanted.items(), key=_slowest_first))
         self._record, self._stations = record, stations
         self._dead: set[str] = set()
-        self._killers: dict[tuple[str, str], set[str]] = {}
+        self._present_at_deaths: dict[tuple[str, str], set[str]] = {}
 
     def serve(self, station: Station) -> None:
         try:
@@ -79,12 +79,12 @@ class _Board:
                 dtypes.popleft()
         except DeviceDown as down:
             with self.changed:
-                killed = self._killers.setdefault((api, dtypes[0]), set())
-                killed.update([station.card] if down.by_a_cell and station.card not in self._dead else [])
-            if len(killed) > 1:  # or it would go on to kill every card
+                killed = self._present_at_deaths.setdefault((api, dtypes[0]), set())
+                killed.update([station.card] if down.by_a_cell else [])
+            if len(killed) > 1:  # It might go on to kill every card. But it may only have shared both with the culprit.
                 message = "two cards went down during this cell"
                 self._record(
-                    api, dtypes.popleft(), Cell(Status.CRASH, Depth.SMOKE, Reason.DEVICE_UNUSABLE, message=message)
+                    api, dtypes.popleft(), Cell(Status.UNTESTED, Depth.SMOKE, Reason.DEVICE_UNUSABLE, message=message)
                 )
             raise
         finally:
