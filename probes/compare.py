@@ -12,6 +12,7 @@ from probes.recipe import Judge
 from probes.statistics import same_distribution
 from probes.tolerance import Evaluate, Truth, beyond_rounding, is_accurate_to, wide
 
+_BLOCK = 1 << 16
 _LOWER_PRECISIONS = ("fp32", "fp16", "bf16")
 
 
@@ -45,7 +46,7 @@ class Comparison:
                     return _unlike(Reason.DTYPE, ours.dtype, theirs.dtype)
                 lesser = _unlike(Reason.DTYPE, ours.dtype, theirs.dtype, Status.DOWNCAST)
         pairs = zip(actual.tensors, expected.tensors, strict=True)
-        if all(ours.values.tobytes() == theirs.values.tobytes() for ours, theirs in pairs):
+        if all(_same_bits(ours.values, theirs.values) for ours, theirs in pairs):
             return lesser
         return self._values(expected.tensors, actual.tensors) or lesser
 
@@ -84,6 +85,15 @@ class Comparison:
             if plausible and is_accurate_to(lower, ours, theirs, truth, position):
                 return _wrong_values(ours, theirs, bad, Status.DOWNCAST, f"accurate only to {lower}")
         return _wrong_values(ours, theirs, bad)
+
+
+def _same_bits(ours: Array, theirs: Array) -> bool:
+    if ours.size < _BLOCK:
+        return ours.tobytes() == theirs.tobytes()
+    ours, theirs = ours.reshape(-1), theirs.reshape(-1)  # in blocks, or two more copies would have to fit
+    return all(
+        ours[at : at + _BLOCK].tobytes() == theirs[at : at + _BLOCK].tobytes() for at in range(0, ours.size, _BLOCK)
+    )
 
 
 def worst(mismatches: list[Mismatch]) -> Mismatch | None:

@@ -4,12 +4,14 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 
 from matrix.model.cells import Cell, Depth, Status
-from probes.cases import Case
+from probes.cases import Case, call
 from probes.depth.doubts import is_in_doubt
 from probes.judges import UNINITIALISED
 from probes.outcome import verdict
 from probes.steps import STEPS
 from probes.trial import Attempt, Trial
+
+_KEPT = 1 << 17  # elements; a search holds on to several results
 
 
 class Suspect(Exception):
@@ -24,10 +26,13 @@ class Tried:
     attempt: Attempt
     failure: Cell | None  # None if the device agreed with the CPU
 
-    @property
-    def elements(self) -> int:
+    def __post_init__(self) -> None:
         results = self.attempt.expected.tensors if self.attempt.expected else []
-        return max(tensor.values.size for tensor in (*self.attempt.case.tensors(), *results))
+        self.elements = max((tensor.values.size for tensor in (*self.attempt.case.tensors(), *results)), default=0)
+        self.result_sizes = [tensor.values.size for tensor in results]
+        self.attempt.repro = str  # which refers back to it, and would keep its arrays until the next collection
+        if self.elements > _KEPT:
+            self.attempt = Attempt(call())
 
 
 @dataclass

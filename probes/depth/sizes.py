@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from itertools import chain
 
 from matrix.model.cells import Limit, LimitKind
@@ -65,7 +65,7 @@ class Sizes:
         for base in self._passing[:3] if not bases or recipe.judge.statistical else ():
             ways += [(counting, partial(variants.with_count, base, position=at)) for at in range(3)]
         for number, (bench, grown) in enumerate(ways + last_resorts):
-            yield partial(_run, bench, grown, number)
+            yield cache(partial(_run, bench, grown, number))
 
     def _pilot(self, run: Run) -> _Growth | None:
         small = run(16)
@@ -121,7 +121,5 @@ def _row_size(case: Case) -> int:
 
 def _grows_linearly(small: Tried, pilot: Tried) -> bool:
     """Four times the rows must give at most about four times the output, and no more tensors."""
-    before, after = small.attempt.expected, pilot.attempt.expected
-    if not (before and after) or len(before.tensors) != len(after.tensors):
-        return False
-    return all(a.values.size <= 5 * max(b.values.size, 1) for a, b in zip(after.tensors, before.tensors, strict=True))
+    before, after = small.result_sizes, pilot.result_sizes
+    return len(before) == len(after) and all(a <= 5 * max(b, 1) for a, b in zip(after, before, strict=True))

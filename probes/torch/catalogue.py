@@ -17,6 +17,7 @@ from probes.torch.inventory import resolve
 _WRITTEN = recipes.BOOK.recipes
 # As methods these take their tensor first, and as functions second.
 _REORDERED = ("where", "polygamma")
+_ACTIVATIONS = ("relu", "selu", "celu", "threshold")  # which `nn.functional` wraps
 # Their other results are each backend's own: statistics saved for its backward, and what its solver reports.
 _FIRST_RESULT_ONLY = ("torch.native_batch_norm", "torch.native_layer_norm", "torch.linalg.lstsq")
 
@@ -74,6 +75,8 @@ def _source(api: str) -> tuple[str, Sampler] | None:
         return api, partial(opinfo.samples, api)
     if owner == "torch.Tensor" and (found := _source(f"torch.{name}")):
         return found[0], partial(_as_method, found[1], name.rstrip("_") in _REORDERED)
+    if owner == "torch" and name in _ACTIVATIONS:
+        return _source(f"torch.nn.functional.{name}")
     if name.startswith("_foreach_") and (found := _source(f"torch.{name.removeprefix('_foreach_')}")):
         return api, partial(_as_lists, found[1], bool(inspect.getdoc(resolve(api))) or name == "_foreach_max")
     for suffix in ("_", "_copy"):
