@@ -50,7 +50,7 @@ def _other_precisions(dtype: str) -> set[str]:
 
 
 def _traits(variant: str, case: Case) -> set[Hashable]:
-    arguments = {**dict(enumerate(case.args)), **case.kwargs}
+    arguments: dict[Any, Any] = {**dict(enumerate(case.args)), **case.kwargs}
     shapes = {tensor.values.shape for tensor in case.tensors()}
     traits: set[Hashable] = {(variant, name, _trait(value)) for name, value in arguments.items()}
     return traits | {(variant,), (variant, tuple(arguments)), (variant, len(shapes) > 1)}

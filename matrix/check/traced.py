@@ -9,7 +9,6 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
-from importlib.metadata import entry_points
 from pathlib import Path
 
 import msgspec
@@ -19,6 +18,7 @@ from matrix.check.against import Against
 from matrix.check.report import Report
 from matrix.model.calls import Call
 from matrix.model.errors import UserError
+from matrix.model.frameworks import launch_for
 from matrix.wording.catalogue import say
 
 
@@ -37,8 +37,7 @@ def tracing(
 
 
 def _recorder(against: Against) -> str:
-    recorder: str = entry_points(group="matrix.frameworks")[against.framework].load()("cpu").recorder
-    if not recorder:
+    if not (recorder := launch_for(against.framework, "cpu").recorder):
         raise UserError(f"only torch programs can be traced. Leave out --trace to scan {against.framework} code.")
     return recorder
 
@@ -72,7 +71,7 @@ def trace_script(report: Report, script: Path, arguments: list[str], choice: lis
 
 def run_script() -> None:
     journal_name, against, product, version, script, *arguments = sys.argv[1:]
-    sys.argv, sys.path[0] = [script, *arguments], str(Path(script).resolve().parent)
+    sys.argv = [script, *arguments]
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     calls: list[Call] = []
     tracer = os.getpid()
@@ -86,6 +85,7 @@ def run_script() -> None:
 
         try:
             with _recording(Against(Path(against), product, version), found):
+                sys.path[0] = str(Path(script).resolve().parent)
                 runpy.run_path(script, run_name="__main__")
         finally:
             journal.write(msgspec.json.Encoder().encode_lines(enumerate(calls)) if os.getpid() == tracer else b"")

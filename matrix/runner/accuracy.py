@@ -15,9 +15,9 @@ from matrix.formats.accuracy_report import case_note, report_csv, report_markdow
 from matrix.model.cells import Depth, Status
 from matrix.model.errors import UserError, suggestion
 from matrix.model.files import write_atomically
+from matrix.model.frameworks import launch_for
 from matrix.model.plan import CaseJob, CheckedPlan, read_plan
 from matrix.model.report import FORMAT_VERSION, CaseResult, Cause, Outcome, Report, failures, read_report, report_json
-from matrix.runner.job import launch_for
 from matrix.runner.progress import progress_bar
 from matrix.runner.supervisor import Supervisor
 from matrix.runner.worker import Launcher

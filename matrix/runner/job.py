@@ -5,7 +5,6 @@ import dataclasses
 import sys
 import time
 from dataclasses import dataclass
-from importlib.metadata import entry_points
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -13,6 +12,7 @@ from msgspec.structs import replace
 
 from matrix.model.cells import Cell, Depth, Reason, Status
 from matrix.model.errors import UserError
+from matrix.model.frameworks import launch_for
 from matrix.model.inventory import write_inventory
 from matrix.model.protocol import DEFAULT_MAX_ELEMENTS, MAX_ELEMENTS_VARIABLE, Launch, Survey
 from matrix.model.run import UNKNOWN_CHIP, Environment, Run, Shard, is_deep
@@ -106,16 +106,6 @@ def _launch(request: Request) -> Launch:
     if not launch.method_service or request.device != "cpu":
         raise UserError("--methods compares Paddle's classes on the CPU. Use `--framework paddle --methods`.")
     return dataclasses.replace(launch, service=launch.method_service)
-
-
-def launch_for(framework: str, device: str) -> Launch:
-    frameworks = entry_points(group="matrix.frameworks")
-    if not frameworks:
-        raise UserError("npu-support-matrix is not installed. Run `pip install .` in its folder.")
-    if framework not in frameworks.names:
-        raise UserError(f"unknown framework {framework!r}. Choose from {', '.join(sorted(frameworks.names))}.")
-    launch: Launch = frameworks[framework].load()(device)
-    return launch
 
 
 def _run_to_update(
