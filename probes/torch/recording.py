@@ -18,7 +18,7 @@ from torch.overrides import TorchFunctionMode
 from matrix.model.calls import Call, LimitsOf, condition_of, is_beyond
 from probes.torch.operands import TorchOperands, tensors_in
 
-_NAMESPACES = ("nn.functional", "nn.init", "linalg", "fft", "special", "")
+_NAMESPACES = (torch.nn.functional, torch.nn.init, torch.linalg, torch.fft, torch.special, torch)
 _TORCH = str(Path(torch.__file__).parent)
 _OURS = tuple(str(Path(__file__).parents[2] / name) + "/" for name in ("probes", "matrix"))
 _LIBRARIES = (
@@ -45,8 +45,7 @@ def recording(known: Container[str], limits: LimitsOf, found: Callable[[Call], N
 @functools.cache
 def _public_names() -> dict[int, list[str]]:
     names: dict[int, list[str]] = {}
-    for namespace in _NAMESPACES:
-        owner = functools.reduce(getattr, filter(None, namespace.split(".")), torch)
+    for owner in _NAMESPACES:
         for name, value in vars(owner).items():
             names.setdefault(id(value), []).append(f"{owner.__name__}.{name}")
     return names
@@ -62,8 +61,9 @@ def _spellings(function: Any) -> list[str]:
     if name in _HELPS:
         return [_HELPS[name]]
     # A library may have patched the namespace, as transformers does `nn.init`.
+    patched = [f"{owner.__name__}.{name}" for owner in _NAMESPACES if vars(owner).get(name) is function]
     defined = [f"{function.__module__}.{name}"] if isinstance(function, FunctionType) else []
-    public = _public_names().get(id(function), []) + defined
+    public = _public_names().get(id(function), []) + patched + defined
     operator = isinstance(function, torch._ops.OpOverload | torch._ops.OpOverloadPacket)
     return public or [
         f"torch.ops.{function}" if operator else torch.overrides.resolve_name(function) or f"torch.{name}"

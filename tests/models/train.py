@@ -1,5 +1,6 @@
 """Forward, backward and an optimizer step: `train.py MODEL DEVICE [STEPS]`. Prints the seconds and the peak memory."""
 
+import os
 import resource
 import sys
 import time
@@ -18,31 +19,37 @@ class Small(nn.Module):
         return torch.softmax(hidden.cumsum(-1), 1).sin().mean()
 
 
-def build(name, device):
-    """The model, and a function that gives its loss."""
+def build(name):
+    """The model, and its inputs."""
     torch.manual_seed(0)
-    tokens, images, labels = torch.randint(11, (4, 128)), torch.randn(2, 3, 64, 64), torch.tensor([0, 1])
-    tokens, images, labels = (tensor.to(device) for tensor in (tokens, images, labels))
+    tokens = torch.randint(11, (4, int(os.environ.get("TOKENS", 128))))
     if name == "small":
-        return (model := Small()), lambda: model(tokens)
+        return Small(), {"tokens": tokens}
+    sys.modules["torch_npu"] = None  # or transformers would ask the simulated one for fused kernels
     import transformers
 
     if name == "distilgpt2":
         model = transformers.AutoModelForCausalLM.from_pretrained("distilbert/distilgpt2")
-        return model, lambda: model(tokens, labels=tokens).loss
-    shape = transformers.ResNetConfig(layer_type="basic", depths=[2] * 4, hidden_sizes=[64, 128, 256, 512])
-    return (model := transformers.ResNetForImageClassification(shape)), lambda: model(images, labels=labels).loss
+        inputs = {"input_ids": tokens, "labels": tokens}
+    else:
+        shape = transformers.ResNetConfig(layer_type="basic", depths=[2] * 4, hidden_sizes=[64, 128, 256, 512])
+        model = transformers.ResNetForImageClassification(shape)
+        inputs = {"pixel_values": torch.randn(2, 3, 64, 64), "labels": torch.tensor([0, 1])}
+    del sys.modules["torch_npu"]
+    return model, inputs
 
 
 if __name__ == "__main__":
     name, device, *steps = sys.argv[1:]
+    model, inputs = build(name)
     if device == "npu":
         import torch_npu  # noqa: F401
-    model, loss = build(name, device)
+    inputs = {key: tensor.to(device) for key, tensor in inputs.items()}
     optimizer = torch.optim.AdamW(model.to(device).train().parameters())
     started = time.perf_counter()
     for _ in range(int(*steps or [1])):
-        loss().backward()
+        output = model(**inputs)
+        getattr(output, "loss", output).backward()
         optimizer.step()
         optimizer.zero_grad()
     print("measured", time.perf_counter() - started, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
