@@ -40,7 +40,7 @@ def changes(old: Sheet, new: Sheet) -> Iterator[Change]:
         key = id(was.get(api)), id(now.get(api))
         if key not in known:
             known[key] = _row_changes(was.get(api, {}), now.get(api, {}))
-        yield from (Change(group, api, *rest) for group, *rest in known[key])  # type: ignore[arg-type]
+        yield from (Change(group, api, columns, before, after) for group, columns, before, after in known[key])
 
 
 def _row_changes(was: Row, now: Row) -> list[tuple[Group, tuple[str, ...], str, str]]:
@@ -73,41 +73,29 @@ def brief(cell: Cell | None) -> str:
 
 def _group(before: Cell | None, after: Cell | None, was_general: bool, is_general: bool) -> Group | None:
     if before is None or before.status is Status.UNTESTED:
-        return (
-            None if after and (after.reason is Reason.UNLISTED or after.status is Status.NOT_APPLICABLE) else Group.NEW
-        )
+        return None if after and _goes_without_saying(after) else Group.NEW
     if after is None or after.status is Status.UNTESTED:
-        return None if before.reason is Reason.UNLISTED or before.status is Status.NOT_APPLICABLE else Group.OTHER
-    # 是 with no list promises what the CPU does, which need not include this dtype.
-    if (was_general and after.status is Status.NOT_APPLICABLE) or (
-        is_general and before.status is Status.NOT_APPLICABLE
-    ):
+        return None if _goes_without_saying(before) else Group.OTHER
+    for general, other in ((was_general, after), (is_general, before)):
+        if general and other.status is Status.NOT_APPLICABLE:
+            return None  # 是 with no list promises what the CPU does, which is not this dtype
+    if _goes_without_saying(before) and _goes_without_saying(after):
         return None
-    if Status.NOT_APPLICABLE in (before.status, after.status) and not (before.listed or after.listed):
-        return (
-            Group.REGRESSION
-            if after.status in _SILENT_OR_FATAL
-            else None
-            if Depth.CLAIMED in (before.depth, after.depth)
-            else Group.OTHER
-        )
-    # A limit that only the deeper of two probes could see has not come or gone.
-    deeper = (
-        Depth.SMOKE in (before.depth, after.depth) and before.depth != after.depth and before.listed == after.listed
-    )
     if _is_worse(after, before):
-        return (
-            Group.NEW
-            if deeper and after.depth is Depth.FULL and falls_back(after) <= falls_back(before)
-            else Group.REGRESSION
-        )
+        return Group.NEW if _only_looked_deeper(after, before) else Group.REGRESSION
     if _is_worse(before, after):
-        return (
-            Group.OTHER
-            if deeper and before.depth is Depth.FULL and falls_back(before) <= falls_back(after)
-            else Group.FIX
-        )
+        return Group.OTHER if _only_looked_deeper(before, after) else Group.FIX
     return Group.OTHER
+
+
+def _goes_without_saying(cell: Cell) -> bool:
+    return cell.reason is Reason.UNLISTED or cell.status is Status.NOT_APPLICABLE
+
+
+def _only_looked_deeper(worse: Cell, better: Cell) -> bool:
+    """A limit that a smoke probe could not see has neither come nor gone."""
+    depths = (worse.depth, better.depth) == (Depth.FULL, Depth.SMOKE)
+    return depths and worse.listed and falls_back(worse) <= falls_back(better)
 
 
 def _is_worse(cell: Cell, than: Cell) -> bool:

@@ -28,8 +28,10 @@ def sync(root: Path, source_file: Path, product: str | None, version: str | None
     pages = [published for published in published_pages(root, version) if _is_readable(published)]
     if not pages:
         raise UserError(f"{root} holds no entry that could be read.")
-    wanting = _from_run if isinstance(source, Run) else _from_claims
-    plans = [(published, wanting(source, published, product)) for published in _of_version(pages, source)]  # type: ignore[arg-type]
+    plans = [
+        (page, _from_run(source, page, product) if isinstance(source, Run) else _from_claims(source, page, product))
+        for page in _of_version(pages, source)
+    ]
     changed, entries, reached = {}, 0, 0
     for published, wanted in plans:
         asked = [(entry, claims) for entry in published.page.entries if (claims := wanted(entry))]

@@ -47,11 +47,7 @@ def _pages(runs: list[Run], notes: Notes, layout: str, language: str) -> Iterato
     )
     for namespace, names in apis.items():
         entries = [(api, *_entry(api, runs, notes, style)) for api in sorted(names, key=reading_order)]
-        if layout == "table":
-            rows_ = ((api, *verdicts.values(), list(map(str, lines))) for api, verdicts, lines in entries)
-            body = write_table(rows_, language)  # type: ignore[arg-type]
-        else:
-            body = write_sections(entries, language)
+        body = (write_table if layout == "table" else write_sections)(entries, language)
         yield re.sub(r"\W", "-", namespace) + ".md", page(namespace, lead, body)
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
 
@@ -105,43 +106,61 @@ def _remark_edits(span: Span, joint: str, lines: list[Line]) -> list[Edit]:
     return [(span, joint.join(map(str, lines)) or "-")]
 
 
+@dataclass
+class _PastedRow:
+    number: int
+    offset: int
+    start: re.Match[str]
+    end: int
+
+
 def read_pasted(text: str) -> Page:
     """Cells are separated by spaces or tabs, and a line that begins no row belongs to the remarks above it."""
     page, names = Page(), Names()
-    rows: list[tuple[int, int, re.Match[str], int]] = []  # number, offset, its first line, where it ends
-    started = False
+    rows: list[_PastedRow] = []
+    started, is_open = False, False
     for number, offset, line in numbered_lines(text):
         if re.match(r"\s*API ?(?:名称|Name)\s.*(?:是否支持|Supported)", line, re.IGNORECASE):
             started, page.language = True, language_of(line)
-        elif (row := _PASTED_ROW.match(line)) and (started or "." in row[1]):
-            rows.append((number, offset, row, offset + max(len(line.rstrip()), row.end())))
+        elif (start := _PASTED_ROW.match(line)) and (started or "." in start[1]):
+            rows.append(_PastedRow(number, offset, start, offset + max(len(line.rstrip()), start.end())))
+            is_open = True
+        elif re.match(r"\s*(?:torch|Tensor|paddle)\.[\w.]+\s+\S", line) and (started or rows):
+            page.unread.append((number, f"{line.split()[0]}: no 是 or 否 follows the name"))
+            is_open = False
         elif not rows or re.fullmatch(r"\s*(?:torch|paddle)(?:\.[\w.]+)?\s*", line):
             names.note_title(line)
-        elif re.match(r"\s*(?:torch|Tensor|paddle)\.[\w.]+\s", line):
-            page.unread.append((number, f"{line.split()[0]}: no 是 or 否 follows the name"))
-            rows.append((number, offset, None, offset))  # type: ignore[arg-type]
-        elif line.strip():
-            rows[-1] = (*rows[-1][:3], offset + len(line.rstrip()))
-    style = Style(page.language)
-    for number, offset, row, end in rows:
-        if row and (api := names.full(row[1])):
-            remarks = text[offset + row.end() : end]
-            lines = [] if remarks in ("", "-") else [read_line(line) for line in remarks.splitlines()]
-            at_verdict = (offset + row.start(3), offset + row.end(3))
-            entry = PageEntry(api, number, {UNNAMED: verdict_of(row[3]) or Verdict.UNSTATED}, lines=lines, style=style)
-            entry.verdict_edits = partial(_verdict_edits, at_verdict, style)
-            entry.remark_edits = partial(_remark_edits, (offset + row.end(), end), newline_at(text, offset))
-            entry.npu_name = row[2] or ""
-            page.entries.append(entry)
-        elif row:
-            page.unread.append((number, f"{row[1][:80]!r} is not the name of an API"))
+            is_open = False  # another page was pasted below, and its preamble belongs to no row
+        elif line.strip() and is_open:
+            rows[-1].end = offset + len(line.rstrip())
+    for row in rows:
+        if api := names.full(row.start[1]):
+            page.entries.append(_pasted_entry(api, row, text, Style(page.language)))
+        else:
+            page.unread.append((row.number, f"{row.start[1][:80]!r} is not the name of an API"))
     return page
 
 
-def write_table(entries: Iterable[tuple[str, Verdict, list[str]]], language: str) -> str:
-    """From each API with its verdict and its sentences, which are Markdown."""
+def _pasted_entry(api: str, row: _PastedRow, text: str, style: Style) -> PageEntry:
+    start, span = row.start, (row.offset + row.start.end(), row.end)
+    remarks = text[slice(*span)]
+    return PageEntry(
+        api,
+        row.number,
+        {UNNAMED: verdict_of(start[3]) or Verdict.UNSTATED},
+        partial(_verdict_edits, (row.offset + start.start(3), row.offset + start.end(3)), style),
+        [] if remarks in ("", "-") else list(map(read_line, remarks.splitlines())),
+        partial(_remark_edits, span, newline_at(text, row.offset)) if start.end() > start.end(3) else None,
+        style,
+        start[2] or "",
+    )
+
+
+def write_table(entries: Iterable[tuple[str, dict[str, Verdict], list[Line]]], language: str) -> str:
+    """Of one product."""
     rows = (
-        [markdown.text(api), say(language, f"verdict.{verdict}"), "<br>".join(sentences) or "-"]
-        for api, verdict, sentences in entries
+        [markdown.text(api), say(language, f"verdict.{verdict}"), "<br>".join(map(str, lines)) or "-"]
+        for api, verdicts, lines in entries
+        for verdict in verdicts.values()
     )
     return markdown.table([say(language, f"column.{name}") for name in ("api", "verdict", "remarks")], rows)

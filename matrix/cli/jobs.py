@@ -1,0 +1,184 @@
+"""From a command's options to its job, which is imported only then, so that the light ones start at once."""
+
+import argparse
+import codecs
+import sys
+from pathlib import Path
+
+from matrix.model.dtypes import DTYPES, in_table_order, parse_dtype
+from matrix.model.errors import UserError
+
+Arguments = argparse.Namespace
+
+
+def run_probe(arguments: Arguments) -> None:
+    from matrix.model.cells import Depth
+    from matrix.runner.job import Request, probe
+
+    if arguments.source and not (arguments.failed or arguments.operator):
+        raise UserError("--from needs --failed or --operator.")
+    dtypes = [parse_dtype(name) for given in arguments.dtype for name in given.split(",")]
+    probe(
+        Request(
+            framework=arguments.framework,
+            device=arguments.device,
+            apis=arguments.api,
+            dtypes=in_table_order(dtypes or DTYPES),
+            depth=Depth(arguments.depth),
+            jobs=arguments.jobs,
+            timeout=arguments.timeout,
+            product=arguments.product,
+            max_elements=arguments.max_elements,
+            methods=arguments.methods,
+            data=arguments.data,
+            out=arguments.out,
+            executor=arguments.executor,
+            shard=arguments.shard,
+            failed=arguments.failed,
+            operators=arguments.operator,
+            source=arguments.source,
+        )
+    )
+
+
+def run_render(arguments: Arguments) -> int:
+    from matrix.site.render import publish, render
+
+    if arguments.layout:
+        from matrix.model.data import read_data
+        from matrix.published.writing import vendor_pages
+
+        data = read_data(arguments.data)
+        pages = vendor_pages(data.runs, data.notes, arguments.layout, arguments.lang)
+        return 0 if publish(arguments.out, pages, [], arguments.check) else 1
+    return 0 if render(arguments.data, arguments.site, arguments.check) else 1
+
+
+def run_show(arguments: Arguments) -> None:
+    from matrix.show.lookup import show, show_repro
+
+    if arguments.repro:
+        dtype = arguments.dtype and parse_dtype(arguments.dtype)
+        print(show_repro(arguments.api, arguments.data, arguments.run, dtype, arguments.repro))
+        return
+    print(show(arguments.api, arguments.data, arguments.run, arguments.lang))
+
+
+def run_export(arguments: Arguments) -> None:
+    from matrix.export import export
+    from matrix.model.files import write_atomically
+
+    form = arguments.format or ("xlsx" if arguments.out and arguments.out.suffix.lower() == ".xlsx" else "csv")
+    out = arguments.out or (Path(f"{arguments.file.stem}.xlsx") if form == "xlsx" else None)
+    if out and out.suffix.lower() == ".json":
+        raise UserError(f"{out} is named like a run. Choose an --out that ends in .{form}.")
+    content = export(arguments.file, arguments.data, form, arguments.lang)
+    if out:  # Excel reads a CSV as UTF-8 only after a BOM
+        write_atomically(out, codecs.BOM_UTF8 + content if form == "csv" else content)
+        print(f"Wrote {out}", file=sys.stderr)
+    else:
+        sys.stdout.buffer.write(content)
+
+
+def _write(report: str, form: str) -> None:
+    """A CSV is UTF-8 whatever the terminal is."""
+    sys.stdout.buffer.write(report.encode()) if form == "csv" else sys.stdout.write(report)
+
+
+def run_diff(arguments: Arguments) -> int:
+    from matrix.diff.report import diff
+
+    report, groups = diff(arguments.old, arguments.new, arguments.format, arguments.lang)
+    _write(report, arguments.format)
+    return int(bool(groups) if arguments.fail_on == "change" else arguments.fail_on in groups)
+
+
+def run_merge(arguments: Arguments) -> None:
+    from matrix.merge import merge
+
+    merge(arguments.files, arguments.out)
+
+
+def run_import_pages(arguments: Arguments) -> None:
+    from matrix.published.importing import import_pages
+
+    out = arguments.out or arguments.data / "claims" / f"{arguments.path.resolve().stem}.json"
+    labels = {name: getattr(arguments, name) for name in ("title", "credit", "date")}
+    import_pages(arguments.path, out, arguments.version, arguments.product, labels)
+
+
+def run_audit(arguments: Arguments) -> int:
+    from matrix.audit.job import as_csv, as_text, audit
+    from matrix.model.claims import read_claims
+    from matrix.model.runfile import read_run
+
+    runs = [read_run(arguments.against)] if arguments.against else []
+    done = audit(read_claims(arguments.claims), arguments.data, runs, arguments.product)
+    _write((as_csv if arguments.format == "csv" else as_text)(done.findings, arguments.lang), arguments.format)
+    for warning in done.warnings:
+        print(f"warning: {warning}", file=sys.stderr)
+    return int(bool(done.findings))
+
+
+def run_sync(arguments: Arguments) -> None:
+    from matrix.published.syncing import sync
+
+    sync(arguments.path, arguments.source, arguments.product, arguments.version, arguments.dry_run)
+
+
+def run_check(arguments: Arguments) -> int:
+    from matrix.check.against import Against
+    from matrix.check.report import Report
+    from matrix.check.scan import scan
+    from matrix.check.traced import trace_script
+
+    report = Report(Against(arguments.against, arguments.product, arguments.version), arguments.data, arguments.lang)
+    finished = True
+    if arguments.trace:
+        choice = [str(arguments.against), arguments.product or "", arguments.version or ""]
+        finished = trace_script(report, arguments.path, arguments.script_arguments, choice)
+    elif arguments.script_arguments:
+        raise UserError("a script's arguments need --trace.")
+    else:
+        scan(report, arguments.path)
+    _write(report.written(arguments.format), arguments.format)
+    for gap in report.gaps if arguments.format == "csv" or not sys.stdout.isatty() else ():
+        print(f"warning: {gap}", file=sys.stderr)
+    return 1 if report.blockers else 0 if finished else 2
+
+
+def run_init(arguments: Arguments) -> None:
+    from matrix.init import init
+
+    init(arguments.folder, arguments.source)
+
+
+def run_accuracy(arguments: Arguments) -> int:
+    from matrix.runner.accuracy import Request, run_plan
+
+    out = arguments.out or arguments.data / "reports" / f"{arguments.plan.stem}-{arguments.device.partition(':')[0]}"
+    only = {"op": arguments.op, "dtype": list(map(parse_dtype, arguments.dtype)), "case": arguments.case}
+    request = Request(arguments.plan, out, arguments.device, arguments.product, arguments.timeout, arguments.seed, only)
+    return 0 if run_plan(request) else 1
+
+
+def run_import_operators(arguments: Arguments) -> int:
+    from matrix.operators.importing import import_operators
+
+    return 0 if import_operators(arguments.path, arguments.out or arguments.data / "operators", arguments.force) else 2
+
+
+def run_render_operators(arguments: Arguments) -> None:
+    from matrix.operators.rendering import render_readmes
+    from matrix.site.render import render
+
+    render_readmes(arguments.path or arguments.data / "operators", arguments.out, arguments.force)
+    if not arguments.path:
+        render(arguments.data, Path("site_src"), check=False)
+
+
+def run_check_operators(arguments: Arguments) -> int:
+    from matrix.operators.checking import check_operators
+
+    source = arguments.path or arguments.data / "operators"
+    return 0 if check_operators(source, arguments.configs, arguments.data, arguments.lang) else 1
