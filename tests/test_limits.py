@@ -129,6 +129,12 @@ def test_indices_that_wrap_past_two_to_the_31_are_found_on_request(tmp_path):
     assert all(2**31 <= bound < 2**31 + 64 for bound in bounds)
 
 
+def test_a_backward_that_fails_for_some_inputs_is_explained(tmp_path):
+    faults = [fault("sum", "unsupported", when="backward")]
+    run = probe(tmp_path, ["torch.nn.functional.linear"], ["fp32"], "--depth=full", npu={"faults": faults})
+    assert "反向：不支持bias参数" in remarks(run.results["torch.nn.functional.linear"], run, "zh", [])
+
+
 def refusing(kernel, when, bound, *dtypes):
     return fault(kernel, "unsupported", *dtypes, when=when, bound=bound)
 

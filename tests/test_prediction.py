@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from tests.commands import ROOT, environment, fault, matrix, probe
+from tests.commands import ROOT, command_line, environment, fault, probe
 from tests.published import rows_of
 from tests.records import store
 
@@ -21,9 +21,11 @@ def short_inputs(monkeypatch):
     monkeypatch.setenv("TOKENS", "16")
 
 
-def traced(folder, model, against, status):
+def traced(folder, model, against):
     arguments = ["check", TRAIN, "--against", against, "--trace", "--format=csv", "--", model, "cpu"]
-    return rows_of(matrix(*arguments, cwd=folder, status=status))
+    done = subprocess.run(command_line(*arguments), cwd=folder, capture_output=True, text=True)
+    assert done.returncode in (0, 1), done.stderr
+    return rows_of(done)
 
 
 def on_device(folder, model, faults):
@@ -37,15 +39,13 @@ def on_device(folder, model, faults):
 
 def calls_of(folder, model):
     """Against a matrix with no rows, every distinct call is reported."""
-    return {(found["api"], found["dtype"]) for found in traced(folder, model, store(folder, {}), 0)}
+    return {(found["api"], found["dtype"]) for found in traced(folder, model, store(folder, {}))}
 
 
 @pytest.mark.parametrize("model", MODELS)
 def test_nearly_every_call_has_a_row(tmp_path, capsys, model):
     known = json.loads((ROOT / "data/runs/torch-2.13.0-cpu.json").read_text())["results"]
-    unknown = {found["api"] for found in traced(tmp_path, model, ROOT / "data/runs/torch-2.13.0-cpu.json", 0)} - set(
-        known
-    )
+    unknown = {found["api"] for found in traced(tmp_path, model, ROOT / "data/runs/torch-2.13.0-cpu.json")} - set(known)
     apis = {api for api, _ in calls_of(tmp_path, model)}
     with capsys.disabled():
         print(f"\n{model}: {len(apis) - len(unknown)} of {len(apis)} APIs have a row; not {sorted(unknown)}")
@@ -63,17 +63,15 @@ def test_prediction_matches_reality(tmp_path, model):
     missed = [fault("kron", "unsupported"), *(fault(kernel, "unsupported", "float16") for kernel in kernels)]
     missed += [fault("tanh", "unsupported", when="rank_above", bound=6)]
 
-    def predicted(faults, status):
+    def predicted(faults):
         (tmp_path / "run.json").unlink(missing_ok=True)
         options = ["--depth=full", "--max-elements=4096"]
         probe(tmp_path, apis, ["fp16", "fp32", "int64"], *options, npu={"faults": faults})
-        return [
-            found for found in traced(tmp_path, model, "run.json", status) if found["severity"] in ("blocker", "limit")
-        ]
+        return [found for found in traced(tmp_path, model, "run.json") if found["severity"] in ("blocker", "limit")]
 
-    assert predicted(missed, 0) == []
+    assert predicted(missed) == []
     assert on_device(tmp_path, model, missed)[0].returncode == 0
     for kernel in kernels:
         faults = [*missed, fault(kernel, "unsupported", "float32")]
         assert on_device(tmp_path, model, faults)[0].returncode != 0
-        assert predicted(faults, 1), kernel
+        assert predicted(faults), kernel

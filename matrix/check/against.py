@@ -27,6 +27,7 @@ class Against:
     def _limits(self, api: str, dtype: str) -> list[Limit]:
         rows = (sheet.run.results.get(row_name(sheet, api) or "", {}) for sheet in self.sheets)
         cells = [cell for row in rows for cell in ([cell_for(row, dtype)] if dtype else row.values())]
+        cells += [cell.backward for cell in cells if cell]
         return list(dict.fromkeys(limit for cell in cells if cell for limit in cell.limits))
 
 

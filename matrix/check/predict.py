@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from matrix.check.against import row_name
 from matrix.model.calls import Call, condition_of
 from matrix.model.cells import FAILS, Cell, LimitKind, Row, Status, Vocabulary
@@ -59,7 +61,12 @@ def findings(calls: list[Call], sheets: list[Sheet], data: Path, language: str) 
                 known = found.setdefault((new.severity, new.api, new.dtype, new.reason, new.working), new)
                 known.products = list(dict.fromkeys(known.products + new.products))
                 known.calls += [] if known.calls and known.calls[-1] is same[-1] else same
-    return sorted(found.values(), key=lambda one: (list(Severity).index(one.severity), -one.count, one.api, one.dtype))
+    # Among the unverified, those that are known to fail for some inputs come first.
+    suspect = say(language, "check.may_hit", text="")
+    return sorted(
+        found.values(),
+        key=lambda one: (list(Severity).index(one.severity), suspect not in one.reason, -one.count, one.api, one.dtype),
+    )
 
 
 @dataclass
@@ -152,10 +159,7 @@ class _Oracle:
             yield Severity.FALLBACK, self._say("silent_fallback", source=source)
         # A vendor's 支持 covers backward. A run says so only where it ran.
         if call.backward and (cell.backward or not self.sheet.claims):
-            for severity, text in self._about_cell(_FORWARD, cell.backward):
+            for severity, text in self._about_cell(replace(call, backward=False), cell.backward):
                 yield severity, self._say("labelled", label=self._say("backward"), text=text)
         elif not call.traced and cell.backward and cell.backward.status in FAILS:
             yield Severity.UNVERIFIED, self._say("check.may_hit", text=self._say("limit.backward"))
-
-
-_FORWARD = Call("", "", "", 0, traced=True)

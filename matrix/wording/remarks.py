@@ -69,8 +69,9 @@ def cell_remarks(cell: Cell, run: Run, language: str) -> list[str]:
     """What there is to say of one cell, beyond its being listed."""
     sentences = [limit_sentence(limit, language) for limit in cell.limits]
     if cell.backward and _falls_short(cell.backward):
-        said = say(language, f"status.{cell.backward.status}")
-        sentences.append(say(language, "labelled", label=say(language, "backward"), text=said))
+        limits = [limit_sentence(limit, language) for limit in cell.backward.limits]
+        for said in limits or [say(language, f"status.{cell.backward.status}")]:
+            sentences.append(say(language, "labelled", label=say(language, "backward"), text=said))
     if cell.status is not Status.SUPPORTED and not cell.limits:
         text = say(language, f"status.{cell.status}")
         if cell.reason:
@@ -94,7 +95,7 @@ def cell_remarks(cell: Cell, run: Run, language: str) -> list[str]:
 
 def gist(cell: Cell) -> tuple[object, ...]:
     """Equal for cells of which the same is said."""
-    backward = cell.backward and (cell.backward.status, cell.backward.reason, bool(cell.backward.host_operators))
+    backward = cell.backward and gist(cell.backward)
     limits = tuple((one.kind, one.status, one.bound, one.name, one.value, one.case) for one in cell.limits)
     example = cell.status is Status.LIMITED and cell.case
     flags = bool(cell.host_operators), cell.silent_host_operators, cell.partial, cell.device_only

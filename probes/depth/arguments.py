@@ -15,7 +15,7 @@ Signature = dict[str, Any]  # each parameter's default, in order
 _NOT_VARIED = {
     *("train", "training", "assume_unique", "unsafe", "hermitian", "is_coalesced", "check_invariants", "replacement"),
     *("requires_grad", "stop_gradient", "pin_memory", "non_blocking", "blocking", "sparse", "sparse_grad", "copy"),
-    *("state", "init", "device", "_random_samples", "random_u", "q", "force", "hard", "is_distributed"),
+    *("state", "init", "upstream", "device", "_random_samples", "random_u", "q", "force", "hard", "is_distributed"),
 }
 
 

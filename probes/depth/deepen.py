@@ -66,10 +66,11 @@ def deepened(
     if not is_inexact(trial.dtype):
         return cell
     STEPS.key = "backward"
-    return replace(cell, backward=lost.get(STEPS.key) or _backward(service, trial, passed))
+    return replace(cell, backward=lost.get(STEPS.key) or _backward(service, bench, arguments, passed))
 
 
-def _backward(service: DeviceService, forward: Trial, passed: list[Attempt]) -> Cell:
+def _backward(service: DeviceService, bench: Bench, arguments: Arguments, passed: list[Attempt]) -> Cell:
+    forward = bench.trial
     recipe = backward_recipe(service.backend, forward.recipe, passed)
     if recipe is None:
         return Cell(Status.UNTESTED, Depth.FULL, Reason.NO_PROBE)
@@ -95,6 +96,10 @@ def _backward(service: DeviceService, forward: Trial, passed: list[Attempt]) -> 
     for attempt in attempts:
         attempt.reference_dtype = ""  # the forward call has shown that the device takes this dtype
     cell = service.with_fallback(verdict(attempts, trial.dtype, Depth.FULL), sighting)
+    if cell.status is Status.LIMITED:
+        with service.watch.observe(traced=False):
+            search = Search(Bench(trial, wider, bench.lost, bench.aftermath), arguments, attempts, 0)
+            cell = replace(cell, limits=tuple(search.explanations()))
     return replace(cell, cases=0, failed=0, silent_host_operators=())
 
 

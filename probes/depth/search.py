@@ -47,6 +47,12 @@ class Search:
         riddles = {found.message for found in self.limits if found.kind is LimitKind.UNEXPLAINED} - {""}
         self.limits = [f for f in self.limits if f.kind is LimitKind.UNEXPLAINED or f.message not in riddles]
 
+    def explanations(self) -> list[Limit]:
+        """Only of the plain failures, and none unless each has one."""
+        for found in self._plain_failures("backward repair"):
+            self.limits.append(found)
+        return [] if any(found.kind is LimitKind.UNEXPLAINED for found in self.limits) else self.limits
+
     def _first_failure(
         self, kind_: LimitKind, derive: Callable[[Case], Iterable[Case | None]], value: str = ""
     ) -> Iterator[Limit]:
@@ -152,7 +158,7 @@ class Search:
         yield from sizes.limits()
         self.largest = sizes.largest
 
-    def _plain_failures(self) -> Iterator[Limit]:
+    def _plain_failures(self, key: str = "repair") -> Iterator[Limit]:
         """Ordinary cases that failed for no reason found so far: is there one change that repairs them?"""
         for number, attempt in enumerate(self._failed):
             if self._bench.excluded(attempt.case):
@@ -161,7 +167,7 @@ class Search:
                 attempt,
                 verdict([replace(attempt, reference_dtype="")], self._dtype, Depth.FULL),
             )
-            yield next(self._repairs(f"repair {number}", failed), None) or limit(LimitKind.UNEXPLAINED, failed)
+            yield next(self._repairs(f"{key} {number}", failed), None) or limit(LimitKind.UNEXPLAINED, failed)
 
     def _repairs(self, key: str, failed: Tried) -> Iterator[Limit]:
         case = failed.attempt.case

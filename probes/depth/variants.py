@@ -16,8 +16,8 @@ _PERIOD = 1_000_003  # a prime, so that an index that wraps at a power of two re
 
 
 def operands(case: Case) -> list[Tensor]:
-    """The call's own tensors, not a module's weights or an `out`."""
-    own = {name: value for name, value in case.kwargs.items() if name not in ("state", "init", "out")}
+    """The call's own tensors, not a module's weights, an `out` or a gradient."""
+    own = {name: value for name, value in case.kwargs.items() if name not in ("state", "init", "out", "upstream")}
     return [tensor for tensor in Case(case.args, own).tensors() if not tensor.on_host]
 
 

@@ -113,9 +113,12 @@ class _Recorder(TorchFunctionMode):  # type: ignore[misc]
         kind = next(base for base in type(optimizer).__mro__ if base.__module__.startswith("torch.optim"))
         with torch._C.DisableTorchFunction():
             for group in optimizer.param_groups if kind is not torch.optim.Optimizer else ():
+                # Unless told otherwise, it takes the `foreach` path on an accelerator.
+                chosen = group.get("foreach") is not None or group.get("fused") or group.get("differentiable")
+                options = group if chosen else group | {"foreach": True}
                 for parameter in {(p.dtype, p.dim()): p for p in group["params"] if p.grad is not None}.values():
                     self._record(
-                        TorchOperands(f"torch.optim.{kind.__name__}", (parameter,), {}, group), sys._getframe(1)
+                        TorchOperands(f"torch.optim.{kind.__name__}", (parameter,), {}, options), sys._getframe(1)
                     )
 
     def _record(self, operands: TorchOperands, caller: FrameType, wraps: bool = False) -> Call:
