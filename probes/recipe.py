@@ -35,6 +35,7 @@ class Recipe:
     fragile: bool = False
     heavy: bool = False  # its work grows faster than its output, or with its values
     stepwise: bool = False  # each row of its input costs a step of its own, or attends to every other row
+    factorises: bool = False  # and so needs a matrix of full rank
     rigid: bool = False  # other arguments describe its operands' contents, and nothing checks that they agree
 
 

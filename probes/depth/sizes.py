@@ -49,8 +49,14 @@ class Sizes:
         unjudged = self._bench.without_values()
         judged = unjudged if recipe.judge.statistical else self._bench
         bases = [case for case in self._passing if variants.rank(case)]
+        if recipe.factorises:  # a matrix grown from a few rows has only their rank
+            bases = [case for case in bases if variants.rank(case) > 2]
         # A vector, if one is valid, lets a bound be found to the element.
-        flat = (next(variants.at_rank(base, 1)) for base in bases if variants.rank(base) > 1 and not recipe.fragile)
+        flat = (
+            next(variants.at_rank(base, 1))
+            for base in bases
+            if variants.rank(base) > 1 and not (recipe.fragile or recipe.factorises)
+        )
         by_row = sorted(chain(bases, flat), key=_row_size)
         last_resorts: list[tuple[Bench, Callable[[int], Case | None]]] = []
         ways: list[tuple[Bench, Callable[[int], Case | None]]] = []
@@ -101,7 +107,8 @@ class Sizes:
             return limit(LimitKind.UNEXPLAINED, failed)
         # A cap holds for every larger size too.
         larger = 1 << (rows + 1).bit_length()
-        if larger * growth.per_row <= self._most and (beyond := growth.run(larger)) and not beyond.failure:
+        beyond = growth.run(larger) if larger * growth.per_row <= self._most else failed
+        if not (beyond and beyond.failure and failed.failure and beyond.failure.status is failed.failure.status):
             return limit(LimitKind.UNEXPLAINED, failed)
         bound = self.largest = last.elements
         # Sizes step by a row, so a cap of "under 2^k" is seen as a failure at exactly 2^k.

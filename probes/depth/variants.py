@@ -52,7 +52,11 @@ def zero_dimensional(case: Case) -> Iterator[Case]:
     for scalar in at_rank(case, 0):
         yield scalar
         axes = {name: 0 for name in ("dim", "axis") if name in scalar.kwargs}
-        yield Case(tuple(0 if type(value) is int else value for value in scalar.args), scalar.kwargs | axes)
+        # One integer is likely the axis, and the others counts, as the `k` of `topk`. Failing that, all are axes.
+        integers = [at for at, value in enumerate(scalar.args) if type(value) is int]
+        for zeros in [[at] for at in reversed(integers)] * (len(integers) > 1) + [integers]:
+            args = (int(at not in zeros) if at in integers else value for at, value in enumerate(scalar.args))
+            yield Case(tuple(args), scalar.kwargs | axes)
 
 
 def with_length(case: Case, length: int, way: int) -> Case | None:

@@ -24,15 +24,17 @@ _FRAGILE = (
     r"scatter|index_(copy|put|add|reduce)|put_?$|__setitem__|[uU]npool|as_strided|sparse|resize|set_|lu_|ldl_|_unsafe"
     r"|ctc|CTC|[eE]mbedding|fractional|Fractional|segment|distributions|optim|rnn\.|cholesky|eigh|eigvalsh"
     r"|searchsorted|bucketize|Transformer|[aA]ttention|RNN|LSTM|GRU|lowrank|multilabel|MultiLabel"
+    r"|native_batch_norm"
 )
 _HEAVY = (
     r"linalg|\.nn\.[A-Z]|svd|qr|det$|inverse|solve|matrix_|pca|lu$|lu_|orgqr|attention|conv|dist$|isin|unique|gamma"
-    r"|zeta|polynomial|tolist|bincount|one_hot|histogram|stft|grid_s|space$|\.r?sample$|\.entropy$|VonMises"
+    r"|zeta|polynomial|tolist|bincount|one_hot|histogram|stft|grid_s|space$|\.r?sample$|\.entropy$|VonMises|native_batch_norm"
 )
 _TRAITS = {
     "fragile": _FRAGILE,
     "heavy": _HEAVY,
-    "stepwise": r"linalg\.eig|Transformer|[aA]ttention|RNN|LSTM|GRU|rnn\.|multilabel|MultiLabel",
+    "stepwise": r"linalg\.(eig|ldl_)|Transformer|[aA]ttention|RNN|LSTM|GRU|rnn\.|multilabel|MultiLabel",
+    "factorises": r"\.(lu|lu_factor|lu_factor_ex|lstsq)$",
     "rigid": r"sparse_\w+_tensor|ctc|CTC|segment|[uU]npool|lowrank",
 }
 
