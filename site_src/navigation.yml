@@ -4,10 +4,18 @@ nav:
   - index.md
   - 交互查询: zh/explorer.md
   - 图例: zh/legend.md
-  - 厂商发布的支持表:
-    - torch 2.7.1 · Ascend torch_npu · 厂商发布（非实测）:
-      - torch: zh/torch_npu-2.7.1/torch.md
   - 实测支持表:
+    - torch 2.11.0 · NVIDIA H100 80GB HBM3:
+      - torch: zh/torch-2.11.0-cuda-NVIDIA-H100-80GB-HBM3/torch.md
+      - torch.Tensor: zh/torch-2.11.0-cuda-NVIDIA-H100-80GB-HBM3/torch-Tensor.md
+      - torch.nn: zh/torch-2.11.0-cuda-NVIDIA-H100-80GB-HBM3/torch-nn.md
+      - torch.nn.functional: zh/torch-2.11.0-cuda-NVIDIA-H100-80GB-HBM3/torch-nn-functional.md
+      - torch.nn.init: zh/torch-2.11.0-cuda-NVIDIA-H100-80GB-HBM3/torch-nn-init.md
+      - torch.linalg: zh/torch-2.11.0-cuda-NVIDIA-H100-80GB-HBM3/torch-linalg.md
+      - torch.fft: zh/torch-2.11.0-cuda-NVIDIA-H100-80GB-HBM3/torch-fft.md
+      - torch.special: zh/torch-2.11.0-cuda-NVIDIA-H100-80GB-HBM3/torch-special.md
+      - torch.optim: zh/torch-2.11.0-cuda-NVIDIA-H100-80GB-HBM3/torch-optim.md
+      - torch.distributions: zh/torch-2.11.0-cuda-NVIDIA-H100-80GB-HBM3/torch-distributions.md
     - torch 2.13.0 · CPU（x86_64）:
       - torch: zh/torch-2.13.0-cpu/torch.md
       - torch.Tensor: zh/torch-2.13.0-cpu/torch-Tensor.md
@@ -19,6 +27,17 @@ nav:
       - torch.special: zh/torch-2.13.0-cpu/torch-special.md
       - torch.optim: zh/torch-2.13.0-cpu/torch-optim.md
       - torch.distributions: zh/torch-2.13.0-cpu/torch-distributions.md
+    - torch 2.7.1 · CPU（x86_64）:
+      - torch: zh/torch-2.7.1-cpu/torch.md
+      - torch.Tensor: zh/torch-2.7.1-cpu/torch-Tensor.md
+      - torch.nn: zh/torch-2.7.1-cpu/torch-nn.md
+      - torch.nn.functional: zh/torch-2.7.1-cpu/torch-nn-functional.md
+      - torch.nn.init: zh/torch-2.7.1-cpu/torch-nn-init.md
+      - torch.linalg: zh/torch-2.7.1-cpu/torch-linalg.md
+      - torch.fft: zh/torch-2.7.1-cpu/torch-fft.md
+      - torch.special: zh/torch-2.7.1-cpu/torch-special.md
+      - torch.optim: zh/torch-2.7.1-cpu/torch-optim.md
+      - torch.distributions: zh/torch-2.7.1-cpu/torch-distributions.md
     - paddle 3.3.1 · CPU（x86_64）:
       - paddle: zh/paddle-3.3.1-cpu/paddle.md
       - paddle.Tensor: zh/paddle-3.3.1-cpu/paddle-Tensor.md
@@ -26,6 +45,9 @@ nav:
       - paddle.linalg: zh/paddle-3.3.1-cpu/paddle-linalg.md
       - paddle.fft: zh/paddle-3.3.1-cpu/paddle-fft.md
       - paddle.signal: zh/paddle-3.3.1-cpu/paddle-signal.md
+  - 厂商发布的支持表:
+    - torch 2.7.1 · Ascend torch_npu · 厂商发布（非实测）:
+      - torch: zh/torch_npu-2.7.1/torch.md
   - Paddle方法对照表:
     - paddle 3.3.1 · 方法对照表:
       - paddle.Tensor: zh/paddle-3.3.1-methods/paddle-Tensor.md
@@ -43,10 +65,18 @@ nav:
   - en/index.md
   - Explorer: en/explorer.md
   - Legend: en/legend.md
-  - Published tables:
-    - torch 2.7.1 · Ascend torch_npu · published, not measured:
-      - torch: en/torch_npu-2.7.1/torch.md
   - Measured tables:
+    - torch 2.11.0 · NVIDIA H100 80GB HBM3:
+      - torch: en/torch-2.11.0-cuda-NVIDIA-H100-80GB-HBM3/torch.md
+      - torch.Tensor: en/torch-2.11.0-cuda-NVIDIA-H100-80GB-HBM3/torch-Tensor.md
+      - torch.nn: en/torch-2.11.0-cuda-NVIDIA-H100-80GB-HBM3/torch-nn.md
+      - torch.nn.functional: en/torch-2.11.0-cuda-NVIDIA-H100-80GB-HBM3/torch-nn-functional.md
+      - torch.nn.init: en/torch-2.11.0-cuda-NVIDIA-H100-80GB-HBM3/torch-nn-init.md
+      - torch.linalg: en/torch-2.11.0-cuda-NVIDIA-H100-80GB-HBM3/torch-linalg.md
+      - torch.fft: en/torch-2.11.0-cuda-NVIDIA-H100-80GB-HBM3/torch-fft.md
+      - torch.special: en/torch-2.11.0-cuda-NVIDIA-H100-80GB-HBM3/torch-special.md
+      - torch.optim: en/torch-2.11.0-cuda-NVIDIA-H100-80GB-HBM3/torch-optim.md
+      - torch.distributions: en/torch-2.11.0-cuda-NVIDIA-H100-80GB-HBM3/torch-distributions.md
     - torch 2.13.0 · CPU (x86_64):
       - torch: en/torch-2.13.0-cpu/torch.md
       - torch.Tensor: en/torch-2.13.0-cpu/torch-Tensor.md
@@ -58,6 +88,17 @@ nav:
       - torch.special: en/torch-2.13.0-cpu/torch-special.md
       - torch.optim: en/torch-2.13.0-cpu/torch-optim.md
       - torch.distributions: en/torch-2.13.0-cpu/torch-distributions.md
+    - torch 2.7.1 · CPU (x86_64):
+      - torch: en/torch-2.7.1-cpu/torch.md
+      - torch.Tensor: en/torch-2.7.1-cpu/torch-Tensor.md
+      - torch.nn: en/torch-2.7.1-cpu/torch-nn.md
+      - torch.nn.functional: en/torch-2.7.1-cpu/torch-nn-functional.md
+      - torch.nn.init: en/torch-2.7.1-cpu/torch-nn-init.md
+      - torch.linalg: en/torch-2.7.1-cpu/torch-linalg.md
+      - torch.fft: en/torch-2.7.1-cpu/torch-fft.md
+      - torch.special: en/torch-2.7.1-cpu/torch-special.md
+      - torch.optim: en/torch-2.7.1-cpu/torch-optim.md
+      - torch.distributions: en/torch-2.7.1-cpu/torch-distributions.md
     - paddle 3.3.1 · CPU (x86_64):
       - paddle: en/paddle-3.3.1-cpu/paddle.md
       - paddle.Tensor: en/paddle-3.3.1-cpu/paddle-Tensor.md
@@ -65,6 +106,9 @@ nav:
       - paddle.linalg: en/paddle-3.3.1-cpu/paddle-linalg.md
       - paddle.fft: en/paddle-3.3.1-cpu/paddle-fft.md
       - paddle.signal: en/paddle-3.3.1-cpu/paddle-signal.md
+  - Published tables:
+    - torch 2.7.1 · Ascend torch_npu · published, not measured:
+      - torch: en/torch_npu-2.7.1/torch.md
   - Paddle&#39;s method tables:
     - paddle 3.3.1 · method table:
       - paddle.Tensor: en/paddle-3.3.1-methods/paddle-Tensor.md

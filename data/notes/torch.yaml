@@ -10,3 +10,8 @@
 - api: torch.set_flush_denormal
   zh: 该设置只作用于主机CPU
   en: The setting affects the host CPU only
+
+- api: torch.round
+  product: NVIDIA H100 80GB HBM3
+  zh: fp16的数值范围是在decimals=3时测得的：乘以1000后溢出
+  en: The fp16 range was measured with decimals=3, where the value times 1000 overflows
