@@ -54,7 +54,8 @@ class TorchSide:
             return str(result.dtype), result.int_repr(), result.dequantize()
         if result.layout is not torch.strided:
             return str(result.layout), from_torch(result.cpu().to_dense(), misplaced)
-        return from_torch(result.cpu(), misplaced)
+        # A gradient of zeros may own no memory, and torch 2.7 would hand NumPy leftovers.
+        return from_torch((result.clone() if result._is_zerotensor() else result).cpu(), misplaced)
 
     def synchronize(self) -> None:
         if self._kind != "cpu":

@@ -61,7 +61,8 @@ def _cases(family: Any, member: str, draw: Draw) -> list[Case]:
 
 
 def _use(family: Any, member: str, api: Any, parameters: dict[str, Any], *args: Any) -> Any:
-    # Validation would add comparison kernels of its own.
+    # Validation would add comparison kernels of its own. Inner distributions go by the default, which `compile` sets.
+    distributions.Distribution.set_default_validate_args(False)
     used = getattr(family(**parameters, validate_args=False), member)
     result = used(*args) if callable(used) else used
     return result[:, 0] if member in ("sample", "rsample") and result.dim() > 1 else result
