@@ -50,8 +50,10 @@ class Attempt:
 
     @property
     def trivial(self) -> bool:
-        tensors = self.case.tensors() + (self.expected.tensors if self.expected else [])
-        return all(tensor.values.size == 1 for tensor in tensors)
+        """A lone value, or the index along an axis of one element, needs no kernel."""
+        results = self.expected.tensors if self.expected else []
+        first_indices = bool(results) and all(one.dtype == "int64" and not one.values.any() for one in results)
+        return first_indices or all(tensor.values.size == 1 for tensor in self.case.tensors() + results)
 
 
 def seed_for(api: str, dtype: str) -> int:

@@ -4,6 +4,9 @@ nav:
   - index.md
   - 交互查询: zh/explorer.md
   - 图例: zh/legend.md
+  - 厂商发布的支持表:
+    - torch 2.7.1 · Ascend torch_npu · 厂商发布（非实测）:
+      - torch: zh/torch_npu-2.7.1/torch.md
   - 实测支持表:
     - torch 2.11.0 · NVIDIA H100 80GB HBM3:
       - torch: zh/torch-2.11.0-cuda-NVIDIA-H100-80GB-HBM3/torch.md
@@ -45,9 +48,6 @@ nav:
       - paddle.linalg: zh/paddle-3.3.1-cpu/paddle-linalg.md
       - paddle.fft: zh/paddle-3.3.1-cpu/paddle-fft.md
       - paddle.signal: zh/paddle-3.3.1-cpu/paddle-signal.md
-  - 厂商发布的支持表:
-    - torch 2.7.1 · Ascend torch_npu · 厂商发布（非实测）:
-      - torch: zh/torch_npu-2.7.1/torch.md
   - Paddle方法对照表:
     - paddle 3.3.1 · 方法对照表:
       - paddle.Tensor: zh/paddle-3.3.1-methods/paddle-Tensor.md
@@ -65,6 +65,9 @@ nav:
   - en/index.md
   - Explorer: en/explorer.md
   - Legend: en/legend.md
+  - Published tables:
+    - torch 2.7.1 · Ascend torch_npu · published, not measured:
+      - torch: en/torch_npu-2.7.1/torch.md
   - Measured tables:
     - torch 2.11.0 · NVIDIA H100 80GB HBM3:
       - torch: en/torch-2.11.0-cuda-NVIDIA-H100-80GB-HBM3/torch.md
@@ -106,9 +109,6 @@ nav:
       - paddle.linalg: en/paddle-3.3.1-cpu/paddle-linalg.md
       - paddle.fft: en/paddle-3.3.1-cpu/paddle-fft.md
       - paddle.signal: en/paddle-3.3.1-cpu/paddle-signal.md
-  - Published tables:
-    - torch 2.7.1 · Ascend torch_npu · published, not measured:
-      - torch: en/torch_npu-2.7.1/torch.md
   - Paddle&#39;s method tables:
     - paddle 3.3.1 · method table:
       - paddle.Tensor: en/paddle-3.3.1-methods/paddle-Tensor.md

@@ -108,7 +108,7 @@ class Target:
 
 
 def targets_of(data: Data) -> list[Target]:
-    """Accelerators first, and the newest version of each first."""
+    """NPUs, claims, other accelerators, CPUs; and the newest version of each first."""
     # Named after the file, which tells apart two runs of one chip.
     targets = [Target(slug(path.stem, keep="."), path, Sheet(run)) for path, run in data.runs.items()]
     for path, claims in data.claims.items():
@@ -127,4 +127,5 @@ def targets_of(data: Data) -> list[Target]:
 
 def _standing(target: Target) -> tuple[object, ...]:
     one = target.sheet.environment
-    return bool(one.classes), one.device == "cpu", bool(target.sheet.claims), one.framework != "torch", one.product
+    place = {"npu": 0, "": 1, "cpu": 3}.get(one.device, 2)  # a claim has no device
+    return bool(one.classes), place, one.framework != "torch", one.product

@@ -12,11 +12,13 @@ export async function matcher(text, targets, index) {
   const statuses = statusesNamed(query, index);
   const reaching = operator ? await reachers(operator, query, targets) : new Set();
   const spelt = text.trim();
+  const hasWords = /[\s_.]|[a-z][A-Z]/.test(spelt);
   return (row) => {
     if (!wanted || row.api === spelt) return 0;
     if (row.key.endsWith(`.${wanted}`) || row.key === wanted) return row.api.split(".").length + row.api.endsWith("_") / 2;
     if (operator) return reaching.has(row.api) ? 10 : -1;
-    if (row.key.includes(wanted)) return 10;
+    // `sort` must not find `tensor_type`.
+    if (hasWords ? row.key.includes(wanted) : row.key.includes(`.${wanted}`) || row.api.toLowerCase().includes(wanted)) return 10;
     return statuses.some((letter) => hasStatus(row.letters, letter)) ? 20 : -1;
   };
 }
