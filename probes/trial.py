@@ -52,8 +52,11 @@ class Attempt:
     def trivial(self) -> bool:
         """A lone value, or the index along an axis of one element, needs no kernel."""
         results = self.expected.tensors if self.expected else []
-        first_indices = bool(results) and all(one.dtype == "int64" and not one.values.any() for one in results)
-        return first_indices or all(tensor.values.size == 1 for tensor in self.case.tensors() + results)
+        operands = self.case.tensors()
+        all_zero = results and all(one.dtype == "int64" and not one.values.any() for one in results)
+        if all_zero and operands and 1 in operands[0].values.shape:
+            return True
+        return all(tensor.values.size == 1 for tensor in operands + results)
 
 
 def seed_for(api: str, dtype: str) -> int:
@@ -87,7 +90,9 @@ class Trial:
         for wider in _WIDER[kind(self.dtype)]:
             if bits(wider) > bits(self.dtype) or kind(wider) != kind(self.dtype):
                 references = ((c, self._reference(c.recast(self.dtype, wider))) for c in candidates[:MAX_CASES])
-                if attempts := [Attempt(case, result, wider) for case, result in references if result]:
+                attempts = [Attempt(case, result, wider) for case, result in references if result]
+                only_shortcuts = len(attempts) < len(candidates[:MAX_CASES]) and all(one.trivial for one in attempts)
+                if attempts and not only_shortcuts:
                     return attempts
         return []
 
