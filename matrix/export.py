@@ -36,7 +36,7 @@ def _one_language(sheets: list[Sheet], language: str) -> list[Sheet]:
     return sheets
 
 
-def _rows(sheet: Sheet, notes: Notes, language: str) -> Iterator[dict[str, str]]:
+def _rows(sheet: Sheet, notes: Notes, language: str) -> Iterator[tuple[str, ...]]:
     environment = sheet.environment
     for api in sorted(sheet.run.results, key=reading_order):
         written = notes.texts(api, environment, language)
@@ -44,22 +44,11 @@ def _rows(sheet: Sheet, notes: Notes, language: str) -> Iterator[dict[str, str]]
             if cell.reason is Reason.UNLISTED:  # the page does not say so
                 continue
             dtype, product = ("", column) if environment.classes else (column, environment.product)
-            yield {
-                "api": api,
-                "dtype": dtype,
-                "product": product,
-                "status": cell.status,
-                "backward": cell.backward.status if cell.backward else "",
-                "limits": "; ".join(map(compact, cell.limits)),
-                "note": "; ".join(filter(None, [*_said(sheet, api, product, cell, notes, language), *written])),
-                "depth": cell.depth,
-                "reason": cell.reason or "",
-                "case": cell.case,
-                "message": cell.message,
-                "max_abs_diff": cell.difference.max_abs if cell.difference else "",
-                "max_rel_diff": cell.difference.max_rel if cell.difference else "",
-                "version": environment.version,
-            }
+            note = "; ".join(filter(None, [*_said(sheet, api, product, cell, notes, language), *written]))
+            backward, limits = cell.backward.status if cell.backward else "", "; ".join(map(compact, cell.limits))
+            sizes = (cell.difference.max_abs, cell.difference.max_rel) if cell.difference else ("", "")
+            evidence = (cell.depth, cell.reason or "", cell.case, cell.message, *sizes)
+            yield api, dtype, product, cell.status, backward, limits, note, *evidence, environment.version
 
 
 def _said(sheet: Sheet, api: str, product: str, cell: Cell, notes: Notes, language: str) -> list[str]:

@@ -49,7 +49,6 @@ def _refuse_foreign(run: Run, file: Path, merged: Run, last: Path) -> None:
     ours, theirs = merged.environment, run.environment
     if theirs.target != ours.target:
         raise UserError(f"{file} was measured with {theirs}, and {last} with {ours}.")
-    first, second = theirs.versions | theirs.settings, ours.versions | ours.settings
-    for name in sorted(first | second):
-        if first.get(name) != second.get(name):
-            raise UserError(f"{file} has {name} {first.get(name, 'absent')}, and {last} {second.get(name, 'absent')}.")
+    if difference := theirs.first_difference(ours):
+        name, first, second = difference
+        raise UserError(f"{file} has {name} {first}, and {last} {second}.")

@@ -23,6 +23,10 @@ def resolve_in(framework: ModuleType, api: str) -> Any:
     return found
 
 
+def writes_in_place(name: str) -> bool:
+    return name == "__setitem__" or (name.endswith("_") and not name.endswith("__"))
+
+
 @dataclass
 class Book:
     framework: str

@@ -23,7 +23,7 @@ CANARIES: tuple[Callable[[Any, Any], Any], ...] = (operator.add, operator.mul, o
 class Health:
     def __init__(self, device: Side, canary: int) -> None:
         self._device = device
-        self._canary = Recipe(CANARIES[canary], lambda dtype, seed: ())
+        self._canary = Recipe(CANARIES[canary])
         self._beat = itertools.count()
         self._transfers: dict[str, tuple[Status, str] | None] = {}
 

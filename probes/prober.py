@@ -1,7 +1,7 @@
 """A worker's service: measures one cell at a time, and says when the worker cannot be trusted further."""
 
-import functools
 from dataclasses import dataclass
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -30,11 +30,10 @@ class _Finding:
 
 
 class Prober(DeviceService):
-    _fresh = True
-
-    @functools.cached_property
-    def _works_somewhere(self) -> dict[str, bool]:
-        return {}
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self._fresh = True
+        self._works_somewhere: dict[str, bool] = {}
 
     def measure(self, api: str, dtype: str, depth: Depth, lost: dict[str, Cell] | None) -> Measured:
         probe = self.backend.probe(api)

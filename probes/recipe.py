@@ -26,7 +26,7 @@ class Judge:
 @dataclass(frozen=True)
 class Recipe:
     function: Callable[..., Any]
-    cases: Sampler
+    cases: Sampler = lambda dtype, seed: ()
     judge: Judge = field(default_factory=Judge)
     in_place: bool = False  # the first argument is the result
     source: str = ""  # `function` as an expression, for a repro script

@@ -144,9 +144,8 @@ def _floor(expected: Array, precision: str, terms: int = 0) -> Array:
     if terms > _LONG_SUM:  # each term may add its rounding, and all in one direction
         relative = max(relative, min(2 * terms * epsilon(precision), most))
     size = _finite(np.abs(expected))
-    return np.asarray(
-        relative * np.maximum(size, size.mean()) + smallest_normal(precision)
-    )  # subnormals may be flushed
+    flushed = smallest_normal(precision)  # as subnormals may be
+    return np.asarray(relative * np.maximum(size, size.mean()) + flushed)
 
 
 def _allowance(noise: Array, precision: str) -> Array:

@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 from matrix.model.runfile import read_run
@@ -66,6 +67,13 @@ def statuses(run):
 
 def fault(kernel, kind, *dtypes, **details):
     return {"kernel": kernel, "kind": kind, "dtypes": list(dtypes), **details}
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
 
 
 def snapshot(folder):

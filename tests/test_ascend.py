@@ -2,7 +2,7 @@
 
 import pytest
 
-from probes.ascend import product_of
+from matrix.model.products import product_of
 from tests.commands import fault, matrix, probe, snapshot, statuses
 from tests.records import A2
 

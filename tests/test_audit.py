@@ -41,7 +41,7 @@ def test_sound_claims_pass(tmp_path):
 
 def test_a_run_of_another_product_and_version_is_warned_of(tmp_path):
     publish(tmp_path, HEADER + "|torch.abs|是|-|\n", "2-13-0")
-    run = store(tmp_path, {"torch.abs": row(fp16="untested")}, replace(NPU, product="CPU"))
+    run = store(tmp_path, {"torch.abs": row(fp16="untested")}, replace(NPU, product="CPU", chip="x86_64"))
     _, warnings = audited(tmp_path, "--against", run, f"--product={A2}", status=0)
     assert "version 2.10.0" in warnings
     assert "product CPU" in warnings

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from matrix.model.claims import read_claims
 from matrix.model.errors import UserError
-from matrix.model.sheets import parse_source, sheets_of
+from matrix.model.sheets import read_source, sheets_of
 from matrix.published.importing import import_pages
 from tests.commands import matrix
 from tests.published import A2, A3, A5, ENGLISH, METHODS, PASTED, SECTIONS, TABLE, imported, publish
@@ -126,7 +126,8 @@ def test_a_damaged_page_or_claims_file_is_read_or_refused_by_name(tmp_path_facto
     page = SECTIONS + TABLE if name == "page.md" else "api,dtype,status,limits\ntorch.abs,fp16,limited,rank<=6\n" * 3
     try:
         import_pages(publish(folder, damaged(page), name=name), claims := folder / f"{name}.json", None, None, {})
-        sheets = sheets_of(parse_source(damaged(claims.read_text()), str(claims)))
+        (broken := folder / f"broken-{name}.json").write_bytes(damaged(claims.read_text()).encode())
+        sheets = sheets_of(read_source(broken))
         assert all(row for sheet in sheets for row in sheet.run.results.values())
     except UserError as error:
         assert name in str(error)

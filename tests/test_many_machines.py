@@ -7,8 +7,7 @@ import subprocess
 import pytest
 
 from matrix.model.runfile import read_run
-from tests.commands import command_line, environment, fault, matrix, probe, selecting, statuses
-from tests.test_survival import eventually
+from tests.commands import command_line, environment, eventually, fault, matrix, probe, selecting, statuses
 
 APIS = ["abs", "cos", "erf", "exp", "log_", "logsumexp", "manual_seed", "sin", "tan", "topk"]
 FAULTS = [
@@ -36,6 +35,19 @@ def test_a_card_that_dies_hands_its_work_to_the_others(alone, tmp_path):
     assert said.count("takes over its work") == len(list(tmp_path.glob("down*"))) == 2
     assert (tmp_path / "run.json").read_bytes() == alone.read_bytes()
     assert "there is no npu:7" in matrix(*PROBE, "--device=npu:1,7", cwd=tmp_path, npu=PLAN, status=2).stderr
+
+
+def test_one_worker_moves_on_to_whichever_cards_are_left(tmp_path):
+    for card in range(4):
+        (tmp_path / f"down{card}").touch()
+    dying = fault("exp", "device_down", once=str(tmp_path / "once"))
+    plan = {"cards": 6, "faults": [dying], "down_marker": str(tmp_path / "down{card}")}
+    assert statuses(probe(tmp_path, ["exp"], ["fp32"], "--device=npu:all", npu=plan)) == {
+        ("torch.exp", "fp32"): "supported"
+    }
+    assert (tmp_path / "down4").exists()
+    (tmp_path / "down5").touch()
+    assert "507015" in matrix("probe", "--device=npu:all", cwd=tmp_path, npu=plan, status=2).stderr
 
 
 def test_a_cell_that_kills_two_cards_is_not_given_a_third(tmp_path):

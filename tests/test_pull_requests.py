@@ -81,6 +81,8 @@ def test_against_a_git_revision(tmp_path, arguments):
     git(tmp_path, "commit", "-m", "first")
     store(tmp_path, {"torch.abs": row(int8="crash")})
     assert "|`torch.abs`|int8|supported|crash|" in matrix("diff", *arguments.split(), cwd=tmp_path).stdout
+    git(tmp_path, "commit", "-am", "second")
+    assert "|supported|crash|" in matrix("diff", "HEAD~", "HEAD", cwd=tmp_path).stdout
     assert "git revision" in matrix("diff", "nowhere", "data", cwd=tmp_path, status=2).stderr
 
 

@@ -56,12 +56,12 @@ def test_a_corrupt_run_is_named(run, tmp_path, old, new, told):
     assert not (tmp_path / "site_src").exists()
 
 
-@pytest.mark.parametrize("command", [["show", "sin"], ["export", "data/runs/run.json"], ["render"]])
+@pytest.mark.parametrize("command", ["--help", "show sin", "diff data data", "export data/runs/run.json", "render"])
 def test_no_framework_is_imported(run, tmp_path, command):
-    traced = [sys.executable, "-X", "importtime", "-m", "matrix", *command]
+    traced = [sys.executable, "-X", "importtime", "-m", "matrix", *command.split()]
     imports = subprocess.run(traced, cwd=tmp_path, capture_output=True, text=True, check=True).stderr
     packages = {line.rpartition("|")[2].strip().partition(".")[0] for line in imports.splitlines()}
-    assert "msgspec" in packages
+    assert "matrix" in packages
     assert not packages & {"torch", "paddle", "numpy", "probes"}
 
 

@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 from matrix.model.runfile import read_run
-from tests.commands import command_line, environment, fault, matrix, probe, selecting, statuses
+from tests.commands import command_line, environment, eventually, fault, matrix, probe, selecting, statuses
 
 APIS = [
     "abs",
@@ -44,13 +44,6 @@ def undisturbed(tmp_path_factory):
     folder = tmp_path_factory.mktemp("undisturbed")
     matrix(*ARGUMENTS, "--jobs=1", cwd=folder, npu={"faults": FAULTS})
     return folder / "run.json"
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
 
 
 def is_gone(process):

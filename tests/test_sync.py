@@ -49,9 +49,7 @@ def test_claims_change_no_byte_but_the_cell_that_differs(tmp_path, page, before,
     publish(tmp_path, page)
     matrix("sync", "docs", "--from=same.json", cwd=tmp_path)
     assert path.read_bytes().decode() == page
-    assert after in matrix("sync", "docs", "--from=changed.json", "--dry-run", cwd=tmp_path).stdout.replace(
-        "\ufffd", "\t"
-    )
+    assert after in matrix("sync", "docs", "--from=changed.json", "--dry-run", cwd=tmp_path).stdout
     assert path.read_bytes().decode() == page
     matrix("sync", "docs", "--from=changed.json", cwd=tmp_path)
     assert path.read_bytes().decode() == page.replace(before, after)

@@ -10,12 +10,12 @@ from matrix.audit import within
 from matrix.audit.against import against
 from matrix.audit.findings import Finding, Kind
 from matrix.formats.spreadsheet import to_csv
-from matrix.model.claims import Claims, Edition, same_version, version_order
+from matrix.model.claims import Claims, Edition
 from matrix.model.errors import UserError
 from matrix.model.inventory import nearest_inventory
-from matrix.model.products import same_product
 from matrix.model.run import Run
-from matrix.model.sheets import Sheet, whole_sheets
+from matrix.model.sheets import Sheet, counterpart
+from matrix.model.versions import same_version, version_order
 from matrix.wording.catalogue import listing, printable, say
 
 COLUMNS = ("api", "kind", "dtype", "product", "version", "other", "place", "evidence")
@@ -32,7 +32,7 @@ def audit(claims: Claims, data: Path, runs: Sequence[Run] = (), product: str | N
     found = chain(*(_without_device(edition, data, done.warnings) for edition in claims.editions))
     found = chain(found, within.lost_support(sorted(claims.editions, key=lambda e: version_order(e.version))))
     for run in runs:
-        found = chain(found, against(_counterpart(whole_sheets(claims), run, product, done.warnings), run))
+        found = chain(found, against(_counterpart(claims, run, product, done.warnings), run))
     merged: dict[str, Finding] = {}  # the same finding on several products is one
     for finding in found:
         key = repr((finding.kind, finding.api, finding.place, finding.key, finding.values, finding.dtypes))
@@ -52,7 +52,7 @@ def _without_device(edition: Edition, data: Path, warnings: list[str]) -> Iterat
     if inventory is None:
         warnings.append(f"there is no inventory of {named}. Skipped: alias, absent, no_tensor.")
         return
-    if edition.version and same_version(edition.version, inventory.version):
+    if same_version(edition.version, inventory.version):
         yield from within.absent_names(edition, inventory)
     else:
         warnings.append(
@@ -62,30 +62,15 @@ def _without_device(edition: Edition, data: Path, warnings: list[str]) -> Iterat
     yield from within.pointless_lists(edition, inventory)
 
 
-def _counterpart(sheets: list[Sheet], run: Run, product: str | None, warnings: list[str]) -> Sheet:
+def _counterpart(claims: Claims, run: Run, product: str | None, warnings: list[str]) -> Sheet:
     measured = run.environment
-    wanted = product or measured.product
-    alike = [
-        s
-        for s in sheets
-        if (s.environment.framework, bool(s.environment.classes)) == (measured.framework, bool(measured.classes))
-    ]
-    if not alike:
+    if (sheet := counterpart(claims, measured, product)) is None:
         raise UserError(f"the claims say nothing about {measured}.")
-
-    def nearness(sheet: Sheet) -> tuple[bool, bool, int]:
-        claimed = sheet.environment
-        fits = not claimed.product or same_product(claimed.product, wanted)
-        return bool(claimed.version) and same_version(claimed.version, measured.version), fits, len(sheet.entries)
-
-    sheet = max(reversed(alike), key=nearness)
-    claimed = sheet.environment
-    if not (claimed.version and same_version(claimed.version, measured.version)):
-        warnings.append(
-            f"the run is of version {measured.version}, the claims of {claimed.version or 'an unknown one'}."
-        )
-    if not measured.classes and not same_product(claimed.product or product or "", measured.product):
-        about = claimed.product or product or "a product that they do not name"
+    version, about = sheet.environment.version, sheet.environment.product or product
+    if not same_version(version, measured.version):
+        warnings.append(f"the run is of version {measured.version}, the claims of {version or 'an unknown one'}.")
+    if not (measured.classes or (about and measured.is_of(about))):
+        about = about or "a product that they do not name"
         warnings.append(f"the run was measured on the product {measured.product}, and the claims are about {about}.")
     return sheet
 
@@ -103,7 +88,7 @@ def as_csv(findings: list[Finding], language: str) -> str:
         (f.api, f.kind, " ".join(f.dtypes), "; ".join(f.products), f.version, f.other, f.place, evidence(f, language))
         for f in findings
     )
-    return to_csv(COLUMNS, (dict(zip(COLUMNS, row, strict=True)) for row in rows))
+    return to_csv(COLUMNS, rows)
 
 
 def as_text(findings: list[Finding], language: str) -> str:

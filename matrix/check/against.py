@@ -2,27 +2,38 @@
 
 import functools
 from pathlib import Path
+from typing import NamedTuple
 
 from matrix.model.cells import Limit
-from matrix.model.claims import same_version
 from matrix.model.errors import UserError
-from matrix.model.products import same_product
 from matrix.model.sheets import Sheet, cell_for, read_source, whole_sheets
+from matrix.model.versions import closest_versions
+
+
+class Choice(NamedTuple):
+    """A file, and which of its tables are meant. An empty field leaves that open."""
+
+    file: str
+    product: str
+    version: str
+    framework: str
 
 
 class Against:
-    """One version, on one product or on each that the claims name."""
+    """One version of one framework, on one product or on each that the claims name."""
 
-    def __init__(self, file: Path, product: str | None, version: str | None) -> None:
-        sheets = [sheet for sheet in whole_sheets(read_source(file)) if not sheet.environment.classes]
+    def __init__(self, choice: Choice) -> None:
+        sheets = [sheet for sheet in whole_sheets(read_source(Path(choice.file))) if not sheet.environment.classes]
         if not sheets:
-            raise UserError(f"{file} is a method table, which says nothing about a device.")
-        self.sheets = _of_product(_of_version(sheets, version, file), product, file)
+            raise UserError(f"{choice.file} is a method table, which says nothing about a device.")
+        self.choice = choice
+        self.sheets = _of_product(_of_version(_of_framework(sheets, choice), choice), choice)
         self.framework = self.sheets[0].environment.framework
+        self.has = functools.cache(self._has)
         self.limits = functools.cache(self._limits)
 
-    def __contains__(self, api: object) -> bool:
-        return any(sheet.run.row_for(str(api)) for sheet in self.sheets)
+    def _has(self, api: str) -> bool:
+        return any(sheet.run.row_for(api) for sheet in self.sheets)
 
     def _limits(self, api: str, dtype: str) -> list[Limit]:
         rows = (sheet.run.results.get(row_name(sheet, api) or "", {}) for sheet in self.sheets)
@@ -38,25 +49,30 @@ def row_name(sheet: Sheet, api: str) -> str | None:
     return sheet.run.row_for(api) or (function if method and function in sheet.run.results else None)
 
 
-def _of_version(sheets: list[Sheet], version: str | None, file: Path) -> list[Sheet]:
-    known = list(dict.fromkeys(sheet.environment.version for sheet in sheets))
-    chosen = [one for one in known if not (version and one) or same_version(version, one)]
-    if len(chosen) != 1:
-        raise UserError(
-            f"{file} is about version {', '.join(one or 'unknown' for one in known)}. Choose with --version."
-        )
+def _of_framework(sheets: list[Sheet], choice: Choice) -> list[Sheet]:
+    known = sorted({sheet.environment.framework for sheet in sheets})
+    wanted = choice.framework or (known[0] if len(known) == 1 else "")
+    if wanted not in known:
+        raise UserError(f"{choice.file} is about {' and '.join(known)}. Choose with --framework.")
+    return [sheet for sheet in sheets if sheet.environment.framework == wanted]
+
+
+def _of_version(sheets: list[Sheet], choice: Choice) -> list[Sheet]:
+    known = dict.fromkeys(sheet.environment.version for sheet in sheets)
+    if len(chosen := closest_versions(choice.version, known)) != 1:
+        listed = ", ".join(one or "unknown" for one in known)
+        raise UserError(f"{choice.file} is about version {listed}. Choose with --version.")
     # Of a version in two languages, the fuller.
     by_size = sorted((s for s in sheets if s.environment.version == chosen[0]), key=lambda s: len(s.run.results))
     return list({sheet.environment.product: sheet for sheet in by_size}.values())
 
 
-def _of_product(sheets: list[Sheet], product: str | None, file: Path) -> list[Sheet]:
+def _of_product(sheets: list[Sheet], choice: Choice) -> list[Sheet]:
     general = [sheet for sheet in sheets if not sheet.environment.product]
-    if not product:
+    if not choice.product:
         return general or sheets
-    named = [
-        s for s in sheets if any(same_product(name, product) for name in (s.environment.product, s.environment.chip))
-    ]
+    named = [sheet for sheet in sheets if sheet.environment.is_of(choice.product)]
     if not (named or general):
-        raise UserError(f"{file} is about {', '.join(s.environment.product for s in sheets)}, not {product}.")
+        listed = ", ".join(sheet.environment.product for sheet in sheets)
+        raise UserError(f"{choice.file} is about {listed}, not {choice.product}.")
     return named or general

@@ -13,7 +13,7 @@ from matrix.model.dtypes import NO_DTYPE
 from matrix.model.notes import Notes, read_notes
 from matrix.model.reconcile import falls_back
 from matrix.model.sheets import Sheet, cell_for
-from matrix.wording.catalogue import listing, say
+from matrix.wording.catalogue import aside, labelled, listing, say
 from matrix.wording.claims import own_sentences
 from matrix.wording.limits import limit_sentence
 
@@ -142,7 +142,7 @@ class _Oracle:
             return
         if not cell.listed:
             text = self._say(f"status.{cell.status}")
-            reason = self._say("aside", text=text, aside=self._say(f"reason.{cell.reason}")) if cell.reason else text
+            reason = aside(self.language, text, self._say(f"reason.{cell.reason}")) if cell.reason else text
             yield _SEVERITY.get(cell.status, Severity.BLOCKER), reason
             return
         for limit in cell.limits:
@@ -160,6 +160,6 @@ class _Oracle:
         # A vendor's 支持 covers backward. A run says so only where it ran.
         if call.backward and (cell.backward or not self.sheet.claims):
             for severity, text in self._about_cell(replace(call, backward=False), cell.backward):
-                yield severity, self._say("labelled", label=self._say("backward"), text=text)
+                yield severity, labelled(self.language, self._say("backward"), text)
         elif not call.traced and cell.backward and cell.backward.status in FAILS:
             yield Severity.UNVERIFIED, self._say("check.may_hit", text=self._say("limit.backward"))

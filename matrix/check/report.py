@@ -9,22 +9,12 @@ from matrix.check.predict import Finding, Severity, findings
 from matrix.formats.markdown import table, text
 from matrix.formats.spreadsheet import to_csv
 from matrix.model.calls import Call
-from matrix.wording.catalogue import listing, printable, say
+from matrix.wording.catalogue import aside, labelled, listing, printable, say
 from matrix.wording.target import sheet_name
 
 COLUMNS = (
-    "api",
-    "severity",
-    "dtype",
-    "rank",
-    "calls",
-    "file",
-    "line",
-    "within",
-    "reason",
-    "working",
-    "workaround",
-    "product",
+    *("api", "severity", "dtype", "rank", "calls", "file", "line", "within"),
+    *("reason", "working", "workaround", "product"),
 )
 _MOST_PLACES = 3
 _MOST_UNVERIFIED = 15
@@ -47,17 +37,16 @@ class Report:
         return [finding for finding in self.findings if finding.severity is Severity.BLOCKER]
 
     def __str__(self) -> str:
-        return self.written("text")
+        return self.written(self.findings, "text")
 
-    def written(self, form: str) -> str:
-        found = self.findings
+    def written(self, found: list[Finding], form: str) -> str:
         if form == "csv":
             return to_csv(COLUMNS, (self._row(finding, call) for finding in found for call in _by_place(finding)))
         blocks = []
         for severity in Severity:
             own = [finding for finding in found if finding.severity is severity]
             shown = own[:_MOST_UNVERIFIED] if severity is Severity.UNVERIFIED else own
-            title = say(self.language, "aside", text=say(self.language, f"severity.{severity}"), aside=len(own))
+            title = aside(self.language, say(self.language, f"severity.{severity}"), len(own))
             if own:
                 blocks += (
                     [f"## {title}", self._table(shown)]
@@ -75,23 +64,19 @@ class Report:
             self.language,
             "check.summary",
             apis=len(apis),
-            known=sum(api in self.against for api in apis),
+            known=sum(map(self.against.has, apis)),
             target=listing(self.language, (sheet_name(sheet, self.language) for sheet in self.against.sheets)),
             **{severity.value: counts[severity] for severity in Severity},
         )
 
     def _details(self, finding: Finding) -> list[str]:
         several = len(finding.products) < len(self.against.sheets)
-        labelled = {
+        details = {
             "product": listing(self.language, finding.products) if several else "",
             "check.working": listing(self.language, finding.working),
             "explorer.notes": finding.workaround,
         }
-        lines = (
-            say(self.language, "labelled", label=say(self.language, key), text=said)
-            for key, said in labelled.items()
-            if said
-        )
+        lines = (labelled(self.language, say(self.language, key), said) for key, said in details.items() if said)
         return [finding.reason, *lines]
 
     def _places(self, finding: Finding) -> list[str]:
@@ -118,11 +103,11 @@ class Report:
         )
         return table(header, (list(map(text, row)) for row in rows))
 
-    def _row(self, finding: Finding, call: Call) -> dict[str, str]:
+    def _row(self, finding: Finding, call: Call) -> tuple[object, ...]:
         place = (_relative(call.file), call.line, call.within)
         what = (finding.api, finding.severity, finding.dtype, "" if call.rank is None else call.rank, call.count)
         advice = (finding.reason, " ".join(finding.working), finding.workaround, "; ".join(finding.products))
-        return dict(zip(COLUMNS, map(str, (*what, *place, *advice)), strict=True))
+        return *what, *place, *advice
 
 
 def _by_place(finding: Finding) -> list[Call]:

@@ -11,6 +11,7 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 
+from matrix.check.against import Against
 from matrix.check.names import Use, uses_in
 from matrix.check.report import Report
 from matrix.model.calls import Call, condition_of, is_refused_value
@@ -36,24 +37,22 @@ def scan(report: Report, root: Path) -> None:
     else:
         with ProcessPoolExecutor(min(os.cpu_count() or 1, 8), initializer=gc.disable) as pool:
             results = list(pool.map(read, files, chunksize=50))
-    known: dict[str, bool] = {}
     for file, (uses, problems) in zip(files, results, strict=True):
         report.gaps += [say(report.language, "check.skipped", place=f"{file}{problem}") for problem in problems]
-        for use in uses:
-            api = next(
-                (name for name in use.names if known.setdefault(name, known.get(name) or name in against)), use.names[0]
-            )
-            if not use.called and not known[api]:
-                continue  # a constant, a module or a type
-            limits = (limit for limit in against.limits(api, use.dtype) if limit.kind is LimitKind.ARGUMENT)
-            beyond = [
-                limit
-                for limit in limits
-                if limit.name in use.arguments and is_refused_value(limit, use.arguments[limit.name])
-            ]
-            call = Call(api, use.dtype, str(file), use.line, use.cell, possible=use.possible)
-            call.beyond = tuple(map(condition_of, beyond))
-            report.calls.append(call)
+        # An unknown name that is not called is a constant, a module or a type.
+        report.calls += [_call(use, file, against) for use in uses if use.called or any(map(against.has, use.names))]
+
+
+def _call(use: Use, file: Path, against: Against) -> Call:
+    api = next(filter(against.has, use.names), use.names[0])
+    beyond = tuple(
+        condition_of(limit)
+        for limit in against.limits(api, use.dtype)
+        if limit.kind is LimitKind.ARGUMENT
+        and limit.name in use.arguments
+        and is_refused_value(limit, use.arguments[limit.name])
+    )
+    return Call(api, use.dtype, str(file), use.line, use.cell, beyond=beyond, possible=use.possible)
 
 
 def _files(root: Path) -> Iterator[Path]:

@@ -14,7 +14,7 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from matrix.check.against import Against
+from matrix.check.against import Against, Choice
 from matrix.check.report import Report
 from matrix.model.calls import Call
 from matrix.model.errors import UserError
@@ -29,9 +29,11 @@ def tracing(
     version: str | None = None,
     data: str | Path = "data",
     lang: str = "en",
+    framework: str | None = None,
 ) -> Iterator[Report]:
     """Records the calls that this thread makes in the block. Print the report, or read its `blockers`."""
-    report = Report(Against(Path(against), product, version), Path(data), lang)
+    choice = Choice(str(against), product or "", version or "", framework or "")
+    report = Report(Against(choice), Path(data), lang)
     with _recording(report.against, report.calls.append):
         yield report
 
@@ -44,16 +46,17 @@ def _recorder(against: Against) -> str:
 
 def _recording(against: Against, found: Callable[[Call], None]) -> contextlib.AbstractContextManager[None]:
     recording: Callable[..., contextlib.AbstractContextManager[None]] = pkgutil.resolve_name(_recorder(against))
-    return recording(against, against.limits, found)
+    return recording(against.has, against.limits, found)
 
 
-def trace_script(report: Report, script: Path, arguments: list[str], choice: list[str]) -> bool:
-    """Whether it ran to its end. `choice` is the file, product and version that `report` is against."""
+def trace_script(report: Report, script: Path, arguments: list[str]) -> bool:
+    """Whether it ran to its end."""
     if not script.is_file() or script.suffix == ".ipynb":
         raise UserError(f"--trace runs one Python script, and {script} is none.")
     _recorder(report.against)
     with tempfile.NamedTemporaryFile(prefix="matrix-calls-") as journal:
-        command = [sys.executable, "-c", f"from {__name__} import run_script; run_script()", journal.name, *choice]
+        command = [sys.executable, "-c", f"from {__name__} import run_script; run_script()", journal.name]
+        command += report.against.choice
         hidden = dict.fromkeys(("CUDA_VISIBLE_DEVICES", "ASCEND_RT_VISIBLE_DEVICES"), "")
         variables = os.environ | hidden | {"TORCH_DEVICE_BACKEND_AUTOLOAD": "0"}
         # What it prints must not get into a CSV.
@@ -70,7 +73,7 @@ def trace_script(report: Report, script: Path, arguments: list[str], choice: lis
 
 
 def run_script() -> None:
-    journal_name, against, product, version, script, *arguments = sys.argv[1:]
+    journal_name, against, product, version, framework, script, *arguments = sys.argv[1:]
     sys.argv = [script, *arguments]
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     calls: list[Call] = []
@@ -84,7 +87,7 @@ def run_script() -> None:
                 calls.append(call)
 
         try:
-            with _recording(Against(Path(against), product, version), found):
+            with _recording(Against(Choice(against, product, version, framework)), found):
                 sys.path[0] = str(Path(script).resolve().parent)
                 runpy.run_path(script, run_name="__main__")
         finally:

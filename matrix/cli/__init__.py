@@ -30,11 +30,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
     except (UserError, OSError) as error:
-        named = isinstance(error, OSError) and error.filename
-        print(
-            "error:",
-            f"{named}: {error.strerror}." if named and isinstance(error, OSError) else error,
-            file=sys.stderr,
-        )
+        said = f"{error.filename}: {error.strerror}." if isinstance(error, OSError) and error.filename else error
+        print("error:", said, file=sys.stderr)
         return 2
     return status

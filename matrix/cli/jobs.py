@@ -88,7 +88,7 @@ def _write(report: str, form: str) -> None:
 def run_diff(arguments: Arguments) -> int:
     from matrix.diff.report import diff
 
-    report, groups = diff(arguments.old, arguments.new, arguments.format, arguments.lang)
+    report, groups = diff(arguments.old, arguments.new, arguments.data, arguments.format, arguments.lang)
     _write(report, arguments.format)
     return int(bool(groups) if arguments.fail_on == "change" else arguments.fail_on in groups)
 
@@ -127,24 +127,26 @@ def run_sync(arguments: Arguments) -> None:
 
 
 def run_check(arguments: Arguments) -> int:
-    from matrix.check.against import Against
+    from matrix.check.against import Against, Choice
+    from matrix.check.predict import Severity
     from matrix.check.report import Report
     from matrix.check.scan import scan
     from matrix.check.traced import trace_script
 
-    report = Report(Against(arguments.against, arguments.product, arguments.version), arguments.data, arguments.lang)
+    choice = Choice(str(arguments.against), arguments.product, arguments.version, arguments.framework)
+    report = Report(Against(choice), arguments.data, arguments.lang)
     finished = True
     if arguments.trace:
-        choice = [str(arguments.against), arguments.product or "", arguments.version or ""]
-        finished = trace_script(report, arguments.path, arguments.script_arguments, choice)
+        finished = trace_script(report, arguments.path, arguments.script_arguments)
     elif arguments.script_arguments:
         raise UserError("a script's arguments need --trace.")
     else:
         scan(report, arguments.path)
-    _write(report.written(arguments.format), arguments.format)
+    found = report.findings
+    _write(report.written(found, arguments.format), arguments.format)
     for gap in report.gaps if arguments.format == "csv" or not sys.stdout.isatty() else ():
         print(f"warning: {gap}", file=sys.stderr)
-    return 1 if report.blockers else 0 if finished else 2
+    return 1 if any(finding.severity is Severity.BLOCKER for finding in found) else 0 if finished else 2
 
 
 def run_init(arguments: Arguments) -> None:
@@ -154,7 +156,7 @@ def run_init(arguments: Arguments) -> None:
 
 
 def run_accuracy(arguments: Arguments) -> int:
-    from matrix.runner.accuracy import Request, run_plan
+    from matrix.accuracy import Request, run_plan
 
     out = arguments.out or arguments.data / "reports" / f"{arguments.plan.stem}-{arguments.device.partition(':')[0]}"
     only = {"op": arguments.op, "dtype": list(map(parse_dtype, arguments.dtype)), "case": arguments.case}

@@ -106,8 +106,9 @@ def parser_of_commands() -> argparse.ArgumentParser:
     option("path", type=Path, metavar="PATH", help="a file, a folder or a notebook")
     option("--against", type=Path, required=True, metavar="FILE", help="a run or claims")
     option("--trace", action="store_true", help="run the script on the CPU, and check the calls that it makes")
-    option("--product", help="where the claims have several; default: all")
-    option("--version", help="where the claims have several")
+    option("--product", default="", help="where the claims have several; default: all")
+    option("--version", default="", help="where the claims have several")
+    option("--framework", default="", type=str.lower, help="where the claims have both")
     option("--format", choices=["text", "markdown", "csv"], default="text")
     option("--lang", choices=["en", "zh"], default="en")
 

@@ -50,18 +50,20 @@ def _row_changes(was: Row, now: Row) -> list[tuple[Group, tuple[str, ...], str, 
         if column == NO_DTYPE and was and now and (NO_DTYPE not in was or NO_DTYPE not in now):
             continue  # its meaning is compared under each dtype of the other side
         before, after = cell_for(was, column), cell_for(now, column)
-        if before is not after and (change := _cell_change(before, after, NO_DTYPE in was, NO_DTYPE in now)):
+        if before != after and (change := _cell_change(before, after, NO_DTYPE in was, NO_DTYPE in now)):
             columns.setdefault(change, []).append(column)
     return [(group, tuple(dtypes), before, after) for (group, before, after), dtypes in columns.items()]
 
 
 @functools.cache
 def _cell_change(before: Cell | None, after: Cell | None, *general: bool) -> tuple[Group, str, str] | None:
-    group = _group(before, after, *general) if brief(before) != brief(after) else None
-    return (group, brief(before), brief(after)) if group else None
+    was, now = _brief(before), _brief(after)
+    group = _group(before, after, *general) if was != now else None
+    return (group, was, now) if group else None
 
 
-def brief(cell: Cell | None) -> str:
+@functools.cache
+def _brief(cell: Cell | None) -> str:
     """All that a reader of the tables would notice."""
     if cell is None:
         return ""

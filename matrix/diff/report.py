@@ -1,9 +1,11 @@
 """Changes as Markdown that fits a PR comment, or as CSV."""
 
 from collections import Counter
+from pathlib import Path
 
 from matrix.diff.changes import Change, Group, changes
-from matrix.diff.sources import pairs
+from matrix.diff.pairs import pairs
+from matrix.diff.sources import changed_files
 from matrix.formats.markdown import table, text
 from matrix.formats.spreadsheet import to_csv
 from matrix.wording.catalogue import listing, say
@@ -12,9 +14,9 @@ from matrix.wording.target import sheet_name
 MAX_COMMENT = 60_000  # bytes; GitHub takes 65,536 characters
 
 
-def diff(old: str, new: str, form: str, language: str) -> tuple[str, set[Group]]:
+def diff(old: str, new: str, data: Path, form: str, language: str) -> tuple[str, set[Group]]:
     found: list[tuple[str, Change]] = []
-    for was, now in pairs(old, new):
+    for was, now in (pair for sides in changed_files(old, new, data) for pair in pairs(*sides)):
         title = " → ".join(dict.fromkeys(sheet_name(sheet, language) for sheet in (was, now)))
         found += ((title, change) for change in changes(was, now))
     report = _csv(found) if form == "csv" else _markdown(found, language)
@@ -24,7 +26,7 @@ def diff(old: str, new: str, form: str, language: str) -> tuple[str, set[Group]]
 def _csv(found: list[tuple[str, Change]]) -> str:
     columns = ("change", "api", "dtype", "before", "after", "target")
     rows = ((c.group, c.api, dtype, c.before, c.after, title) for title, c in found for dtype in c.columns)
-    return to_csv(columns, (dict(zip(columns, row, strict=True)) for row in rows))
+    return to_csv(columns, rows)
 
 
 def change_table(shown: list[Change], language: str) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from matrix.formats.markdown import table, text
 from matrix.formats.spreadsheet import to_csv
 from matrix.model.report import CaseResult, Report, Rule, failures
-from matrix.wording.catalogue import listing, say
+from matrix.wording.catalogue import aside, labelled, listing, say
 from matrix.wording.target import product_name, versions
 
 _CSV_COLUMNS = (
@@ -35,7 +35,7 @@ def report_blocks(report: Report, language: str, figure: str = "") -> Iterator[s
         versions=versions(environment, language),
     )
     header = zip(words("generated", "tool", "source"), (report.generated, report.tool, source), strict=True)
-    yield "> " + " · ".join(say(language, "labelled", label=label, text=text(value)) for label, value in header)
+    yield "> " + " · ".join(labelled(language, label, text(value)) for label, value in header)
 
     total = len(report.cases)
     # Rounded down, so that one failure in many never reads as 100%.
@@ -80,7 +80,7 @@ def _detail(case: CaseResult, language: str) -> list[str]:
     outcome = case.outcome
     standard = f"{outcome.standard} {outcome.threshold}"
     if outcome.rule in (Rule.SMALL_VALUE, Rule.CPU_ERROR):
-        standard = say(language, "aside", text=standard, aside=say(language, f"rule.{outcome.rule}"))
+        standard = aside(language, standard, say(language, f"rule.{outcome.rule}"))
     return [
         *(case.case_id, case.shape, _MARKS[case.result], _error(outcome.max_diff), _error(outcome.mean_diff)),
         *(_time(outcome.time_ms), case_note(case, language), _error(outcome.mere), _error(outcome.mare), standard),
@@ -105,21 +105,14 @@ def rerun_command(report: Report, case: CaseResult) -> str:
 
 
 def report_csv(report: Report) -> str:
-    def row(case: CaseResult) -> dict[str, str]:
+    def row(case: CaseResult) -> tuple[str, ...]:
         found = case.outcome
-        cells = (
+        return (
             *(case.op, case.kind, found.pathway, case.dtype, case.case_id, case.shape, case.result),
             *(_error(found.max_diff), _error(found.mean_diff), _time(found.time_ms), case_note(case, "zh")),
-            *(
-                _error(found.mere),
-                _error(found.mare),
-                found.standard,
-                found.threshold,
-                found.rule or "",
-                found.cause or "",
-            ),
+            *(_error(found.mere), _error(found.mare), found.standard, found.threshold),
+            *(found.rule or "", found.cause or ""),
         )
-        return dict(zip(_CSV_COLUMNS, cells, strict=True))
 
     return to_csv(_CSV_COLUMNS, map(row, report.cases))
 

@@ -2,21 +2,24 @@
 
 import csv
 import datetime
+import functools
 import io
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 
 from matrix.model.errors import UserError
 
+Rows = Iterable[Sequence[object]]
 
-def to_csv(columns: Sequence[str], rows: Iterable[Mapping[str, str]]) -> str:
+
+def to_csv(columns: Sequence[str], rows: Rows) -> str:
     output = io.StringIO()
-    writer = csv.DictWriter(output, columns)
-    writer.writeheader()
-    writer.writerows({column: _inert(value) for column, value in row.items()} for row in rows)
+    writer = csv.writer(output)
+    writer.writerow(columns)
+    writer.writerows(map(_inert, row) for row in rows)
     return output.getvalue()
 
 
-def to_xlsx(columns: Sequence[str], rows: Iterable[Mapping[str, str]]) -> bytes:
+def to_xlsx(columns: Sequence[str], rows: Rows) -> bytes:
     import xlsxwriter  # slow to import
 
     output = io.BytesIO()
@@ -29,14 +32,15 @@ def to_xlsx(columns: Sequence[str], rows: Iterable[Mapping[str, str]]) -> bytes:
         sheet.write_row(0, 0, columns, workbook.add_format({"bold": True}))
         number = 0
         for number, row in enumerate(rows, 1):
-            for position, column in enumerate(columns):
-                if row[column] and sheet.write_string(number, position, str(row[column])):
+            for position, value in enumerate(row):
+                if value and sheet.write_string(number, position, str(value)):
                     raise UserError(f"row {number} is past a workbook's limit of rows or of text. Use --format csv.")
         sheet.autofilter(0, 0, number, len(columns) - 1)
     return output.getvalue()
 
 
-def _inert(value: str) -> str:
+@functools.lru_cache(maxsize=1 << 12, typed=True)
+def _inert(value: object) -> str:
     """A spreadsheet would run text that starts like a formula."""
-    value = str(value).replace("\0", "")
-    return f"'{value}" if value.lstrip().startswith(("=", "+", "-", "@")) else value
+    text = str(value).replace("\0", "")
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

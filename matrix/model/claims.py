@@ -8,6 +8,7 @@ from msgspec import Struct
 from matrix.model.cells import Limit, LimitKind, Status, Vocabulary
 from matrix.model.dtypes import LONG_NAMES
 from matrix.model.files import read_json, write_atomically
+from matrix.model.run import Subject
 
 FORMAT_VERSION = 1
 UNNAMED = ""  # the product of a page that names none
@@ -76,6 +77,10 @@ class Edition(Struct, omit_defaults=True, forbid_unknown_fields=True):
     entries: list[Entry]
     classes: tuple[str, ...] = ()  # of a method table
 
+    @property
+    def subject(self) -> Subject:
+        return Subject(self.framework, bool(self.classes))
+
 
 class Claims(Struct, omit_defaults=True, forbid_unknown_fields=True):
     format_version: int
@@ -96,12 +101,3 @@ def write_claims(path: Path, claims: Claims) -> None:
     write_atomically(
         path, compact.replace('{"api":"', '\n{"api":"').replace('{"framework":"', '\n{"framework":"') + "\n"
     )
-
-
-def version_order(version: str) -> tuple[int, ...]:
-    return tuple(int(part) if part.isdecimal() else 0 for part in version.split("."))
-
-
-def same_version(first: str, second: str) -> bool:
-    """2.13 is any 2.13.x, and a local or pre-release suffix does not count."""
-    return all(a == b for a, b in zip(version_order(first), version_order(second), strict=False))

@@ -1,4 +1,4 @@
-"""The one error that reaches users as a message, with exit status 2."""
+"""The errors that reach users as a message, with exit status 2."""
 
 import difflib
 from collections.abc import Iterable
@@ -6,6 +6,10 @@ from collections.abc import Iterable
 
 class UserError(Exception):
     """Bad usage, input or environment."""
+
+
+class CardFault(UserError):
+    """One card cannot be used, and another might."""
 
 
 def suggestion(wanted: str, known: Iterable[str]) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from matrix.model.cells import FAILS, Reason, Status
+from matrix.model.cells import FAILS, WORKS, Reason, Status
 from matrix.model.dtypes import in_table_order
 from matrix.model.operator import Operator
 from matrix.model.report import Cause, Report, failures
@@ -27,8 +27,8 @@ def measurements(operator: Operator, runs: Iterable[Run], reports: Iterable[Repo
     for run in runs:
         if (row := run.results.get(operator.api)) and not run.environment.classes:
             cells = {dtype: cell for dtype, cell in row.items() if dtype}
-            on_host = [d for d, cell in cells.items() if cell.listed and cell.host_operators]
-            passing = [d for d, cell in cells.items() if cell.listed and d not in on_host]
+            on_host = [d for d, cell in cells.items() if cell.status in WORKS and cell.host_operators]
+            passing = [d for d, cell in cells.items() if cell.status in WORKS and d not in on_host]
             failing = [d for d, c in cells.items() if c.status in FAILS and c.reason is not Reason.DTYPE_UNAVAILABLE]
             silent = any(cell.silent_host_operators for cell in cells.values() if cell.status is not Status.UNTESTED)
             found.append(Measurement(run.environment, operator.api, passing, on_host, failing, not silent))

@@ -1,6 +1,5 @@
 """Reading within limits, and writing atomically."""
 
-import contextlib
 import json
 import os
 import re
@@ -66,26 +65,30 @@ def read_json(path: Path, record: type[Record], kind: str, newest: int) -> Recor
     return parse_json(read_text(path, MAX_JSON_BYTES), str(path), record, kind, newest)
 
 
-def parse_json(text: str, path: str, record: type[Record], kind: str, newest: int) -> Record:
-    """One of our JSON files, refused by name if its `format_version` is newer than `newest`."""
-    with contextlib.suppress(msgspec.MsgspecError, RecursionError):  # what follows is slower, and says what is wrong
-        if getattr(parsed := msgspec.json.decode(text, type=record), "format_version", newest + 1) <= newest:
-            return parsed
+class _Versioned(msgspec.Struct):
+    format_version: int = 0
+
+
+def parse_json(text: str, name: str, record: type[Record], kind: str, newest: int) -> Record:
+    """Refused by name if its `format_version` is newer than `newest`."""
     try:
-        document = json.loads(text)  # unlike msgspec's, its errors give a line
-    except json.JSONDecodeError as error:
-        raise UserError(f"{path}:{error.lineno}: not valid JSON ({error.msg}).") from None
-    except (RecursionError, ValueError):
-        raise UserError(f"{path}: not a valid {kind} file: too deeply nested, or a huge number.") from None
-    version = document.get("format_version") if isinstance(document, dict) else None
-    if isinstance(version, int) and version > newest:
-        raise UserError(
-            f"{path}: format_version {version} is newer than this tool reads ({newest}). Upgrade npu-support-matrix."
-        )
-    try:
-        return msgspec.json.decode(text, type=record)
+        if (version := msgspec.json.decode(text, type=_Versioned).format_version) <= newest:
+            return msgspec.json.decode(text, type=record)
     except (msgspec.MsgspecError, RecursionError) as error:
-        raise UserError(f"{path}{_line_of(str(error), text)}: not a valid {kind} file: {error}.") from None
+        _refuse_bad_syntax(text, name, kind)
+        raise UserError(f"{name}{_line_of(str(error), text)}: not a valid {kind} file: {error}.") from None
+    raise UserError(
+        f"{name}: format_version {version} is newer than this tool reads ({newest}). Upgrade npu-support-matrix."
+    )
+
+
+def _refuse_bad_syntax(text: str, name: str, kind: str) -> None:
+    try:
+        json.loads(text)  # unlike msgspec's, its errors give a line
+    except json.JSONDecodeError as error:
+        raise UserError(f"{name}:{error.lineno}: not valid JSON ({error.msg}).") from None
+    except (RecursionError, ValueError):
+        raise UserError(f"{name}: not a valid {kind} file: too deeply nested, or a huge number.") from None
 
 
 def _line_of(complaint: str, text: str) -> str:

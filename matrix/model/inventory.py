@@ -5,8 +5,8 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import asdict
 
-from matrix.model.claims import same_version, version_order
 from matrix.model.files import json_by_lines, read_json, write_atomically
+from matrix.model.versions import same_version, version_order
 
 FORMAT_VERSION = 2  # version 1 lacks only optional fields
 _SHIPPED = Path(__file__).parent.parent / "inventories"
@@ -49,8 +49,6 @@ def nearest_inventory(folder: Path, framework: str, version: str) -> Inventory |
         path.stem.partition("-")[2]: path for home in (_SHIPPED, folder) for path in home.glob(f"{framework}-*.json")
     }
     known = sorted(paths, key=version_order)
-    earlier = [
-        one for one in known if version and (same_version(one, version) or version_order(one) < version_order(version))
-    ]
+    earlier = [one for one in known if same_version(one, version) or version_order(one) < version_order(version)]
     chosen = earlier[-1] if earlier else known[0] if known else None
     return read_json(paths[chosen], Inventory, "inventory", FORMAT_VERSION) if chosen else None

@@ -1,19 +1,34 @@
-"""Telling that two ways of naming Ascend products mean the same chips."""
+"""Ascend products: which one a chip is, and whether two names mean the same chips."""
 
 import functools
 import re
 
-# By the name that CANN's `config/` folders give each chip family.
+_BY_CHIP = {
+    r"Ascend950.*|Ascend910_95.*": "Ascend 950PR/Ascend 950DT",
+    r"Ascend910_93.*": "Atlas A3 训练系列产品/Atlas A3 推理系列产品",
+    r"Ascend910B\d.*": "Atlas A2 训练系列产品/Atlas A2 推理系列产品",
+    r"Ascend910(A|B|ProA|ProB|PremiumA)": "Atlas 训练系列产品",  # a chip called just 910B is first-generation
+    r"Ascend310P\d.*": "Atlas 推理系列产品",
+    r"Ascend310B\d.*": "Atlas 200I/500 A2 推理产品",
+}
+# By the name that CANN's `config/` folders give each chip family. An earlier pattern uses up what it matches.
 _FAMILIES = {
+    "ascend310b": r"(?:(?<!a)200i(?:/500|dk)?|500(?=a2))(?:a2)?|310b",  # but an A200I A2 Box holds a 910B
     "ascend950": r"950|910_95",
-    "ascend910_93": r"a3|910_93",
-    "ascend910b": r"atlas(?:800[ti])?a2|a2[训推]|910b",
-    "ascend310b": r"200i|310b",
+    "ascend910_93": r"a3(?!\d)|910_93",
+    "ascend910b": r"a2(?!\d)|910b",
     "ascend310p": r"atlas(?:推理|inference)|310p",
-    "ascend910": r"atlas(?:训练|training)|ascend910$",
+    "ascend910": r"atlas(?:训练|training)|910(?:pro[ab]|premiuma|a)?$",
     "kirinx90": r"kirinx90",
     "kirin9030": r"kirin9030",
 }
+# Other makers use the same numbers, as in NVIDIA A2 and Radeon RX 6950.
+_IS_HUAWEIS = r"ascend|atlas|kirin|huawei|昇腾|华为|^(?:a[23]|910|310|950)(?!\d)"
+
+
+def product_of(chip: str) -> str:
+    """An unknown chip keeps its own name."""
+    return next((product for pattern, product in _BY_CHIP.items() if re.fullmatch(pattern, chip)), chip)
 
 
 def product_key(name: str) -> str:
@@ -24,13 +39,12 @@ def product_key(name: str) -> str:
 @functools.cache
 def families(name: str) -> set[str]:
     """The chip families that a name covers. An unknown product is a family of its own."""
-    key = product_key(name)
-    found = {family for family, pattern in _FAMILIES.items() if re.search(pattern, key)}
-    return (
-        found - {"ascend910b"}
-        if "ascend310b" in found and "910b" not in key and "atlasa2" not in key
-        else found or {key}
-    )
+    found, rest = set(), product_key(name)
+    for family, pattern in _FAMILIES.items() if re.search(_IS_HUAWEIS, rest) else ():
+        rest, count = re.subn(pattern, " ", rest)
+        if count:
+            found.add(family)
+    return found or {product_key(name)}
 
 
 def same_product(first: str, second: str) -> bool:

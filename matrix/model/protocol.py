@@ -42,8 +42,9 @@ class Survey:
 class Opened:
     environment: Environment
     silent_kernels: dict[str, SilentKernel]
-    canaries: int
-    cards: int = 1
+    canaries: int  # how many tiny test computations there are to choose from
+    cards: int
+    canary: int = 0  # the one that this device gets right
 
 
 @dataclass(frozen=True)

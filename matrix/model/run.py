@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from msgspec import Struct, field
 
 from matrix.model.cells import Cell, Depth, Row, Status
 from matrix.model.dtypes import NO_DTYPE, in_table_order
+from matrix.model.products import product_key, product_of, same_product
 
 UNKNOWN_CHIP = "unknown"
 
@@ -16,6 +18,13 @@ class SilentKernel(Struct, frozen=True, omit_defaults=True, forbid_unknown_field
 
     source: str
     when: dict[str, str] = {}  # by language; empty if always
+
+
+class Subject(NamedTuple):
+    """What a table is about. Tables of different subjects are never held against each other."""
+
+    framework: str
+    is_method_table: bool
 
 
 class Environment(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -33,6 +42,14 @@ class Environment(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields
         return self.framework, self.version, self.device, self.chip, *self.classes
 
     @property
+    def subject(self) -> Subject:
+        return Subject(self.framework, bool(self.classes))
+
+    @property
+    def stack(self) -> dict[str, str]:
+        return self.versions | self.settings
+
+    @property
     def slug(self) -> str:
         parts = self.target[:3] if self.device == "cpu" else self.target
         parts = (*parts[:2], "methods") if self.classes else parts
@@ -40,6 +57,18 @@ class Environment(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields
 
     def __str__(self) -> str:
         return f"{self.framework} {self.version}{' methods' if self.classes else ''} on {self.device} ({self.chip})"
+
+    def is_of(self, product: str) -> bool:
+        """The chip counts too, since `probe --product` takes any name."""
+        return product_key(product) == product_key(self.chip) or any(
+            same_product(product, own) for own in (self.product, product_of(self.chip))
+        )
+
+    def first_difference(self, other: "Environment") -> tuple[str, str, str] | None:
+        """A version or setting, with its value here and in `other`."""
+        names = sorted(self.stack | other.stack)
+        pairs = ((name, self.stack.get(name, "absent"), other.stack.get(name, "absent")) for name in names)
+        return next((pair for pair in pairs if pair[1] != pair[2]), None)
 
     def in_column_order(self, columns: Iterable[str]) -> list[str]:
         return sorted(columns, key=self.classes.index) if self.classes else in_table_order(columns)

@@ -66,42 +66,39 @@ def write_run(path: Path, run: Run) -> None:
 
 
 def read_run(path: Path, wanted: Wanted | None = None) -> Run:
-    return parse_run(read_text(path, MAX_JSON_BYTES), str(path), wanted)
-
-
-def stored_rows(text: str, path: str) -> dict[str, bytes]:
-    """Unread. Messages are stored under their hash, so equal bytes are equal rows."""
-    return {api: bytes(row) for api, row in parse_json(text, path, _Stored, "run", FORMAT_VERSION).results.items()}
-
-
-def parse_run(text: str, path: str, wanted: Wanted | None = None) -> Run:
-    """With `wanted`, only those rows are read, which is much faster."""
-    stored = parse_json(text, path, _Stored, "run", FORMAT_VERSION)
-    run = Run(stored.environment, stored.namespaces, {}, stored.silent_kernels, stored.name_lists, stored.shard)
-    reader = _RowReader(stored)
-    for api, raw in stored.results.items():
-        try:
-            if wanted is None or wanted(api, bytes(raw)):
-                run.results[api] = reader.row(bytes(raw))
-        except (ValueError, RecursionError) as error:
-            line = text.count("\n", 0, max(text.find(f'"{api}":'), 0)) + 1
-            raise UserError(f"{path}:{line}: not a valid run file: {api}: {error}.") from None
-    return run
+    return RunFile(read_text(path, MAX_JSON_BYTES), str(path)).run(wanted)
 
 
 def read_runs(folder: Path, wanted: Wanted | None = None) -> dict[Path, Run]:
     return {path: read_run(path, wanted) for path in sorted(folder.glob("*.json"))}
 
 
-class _RowReader:
-    """Most cells, and most groups of dtypes, occur many times. Each is worked out once, and shared."""
+class RunFile:
+    """Rows are read only when asked for. Most cells and groups of dtypes recur, so each is worked out once."""
 
-    def __init__(self, stored: _Stored) -> None:
-        self._stored = stored
+    def __init__(self, text: str, name: str) -> None:
+        self._text, self._name = text, name
+        self._stored = parse_json(text, name, _Stored, "run", FORMAT_VERSION)
         self._cell = functools.cache(self._read_cell)
         self._layout = functools.cache(self._read_layout)
 
-    def row(self, raw: bytes) -> Row:
+    def run(self, wanted: Wanted | None = None) -> Run:
+        stored = self._stored
+        run = Run(stored.environment, stored.namespaces, {}, stored.silent_kernels, stored.name_lists, stored.shard)
+        for api, raw in stored.results.items():
+            try:
+                if wanted is None or wanted(api, bytes(raw)):
+                    run.results[api] = self._row(raw)
+            except (ValueError, RecursionError) as error:
+                line = self._text.count("\n", 0, max(self._text.find(f'"{api}":'), 0)) + 1
+                raise UserError(f"{self._name}:{line}: not a valid run file: {api}: {error}.") from None
+        return run
+
+    def lacks(self, api: str, row: bytes) -> bool:
+        """Messages are stored under their hash, so equal bytes are equal rows."""
+        return bytes(self._stored.results.get(api, b"")) != row
+
+    def _row(self, raw: msgspec.Raw) -> Row:
         groups = _GROUPS.decode(raw)
         cells = [self._cell(bytes(cell)) for cell in groups.values()]
         return {column: cells[group] for column, group in self._layout(tuple(groups))}

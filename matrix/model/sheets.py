@@ -10,13 +10,15 @@ from matrix.model.cells import Cell, Depth, LimitKind, Reason, Row, Status
 from matrix.model.claims import FORMAT_VERSION, UNNAMED, Claim, Claims, Edition, Entry, Verdict
 from matrix.model.dtypes import DTYPES, NO_DTYPE, in_table_order
 from matrix.model.files import MAX_JSON_BYTES, parse_json, read_text
+from matrix.model.products import same_product
 from matrix.model.run import Environment, Run
-from matrix.model.runfile import Wanted, parse_run
+from matrix.model.runfile import RunFile
+from matrix.model.versions import same_version
 
 _FEW = 3
 
 
-@dataclass
+@dataclass(eq=False)
 class Sheet:
     """One product under one framework version."""
 
@@ -35,17 +37,13 @@ class Sheet:
 
 
 def read_source(path: Path) -> Run | Claims:
-    return parse_source(read_text(path, MAX_JSON_BYTES), str(path))
+    source = open_source(read_text(path, MAX_JSON_BYTES), str(path))
+    return source.run() if isinstance(source, RunFile) else source
 
 
-def is_claims(text: str) -> bool:
-    return bool(re.search(r'"editions"\s*:', text))
-
-
-def parse_source(text: str, name: str, wanted: Wanted | None = None) -> Run | Claims:
-    return (
-        parse_json(text, name, Claims, "claims", FORMAT_VERSION) if is_claims(text) else parse_run(text, name, wanted)
-    )
+def open_source(text: str, name: str) -> RunFile | Claims:
+    is_claims = re.search(r'"editions"\s*:', text)
+    return parse_json(text, name, Claims, "claims", FORMAT_VERSION) if is_claims else RunFile(text, name)
 
 
 def sheets_of(source: Run | Claims) -> list[Sheet]:
@@ -65,6 +63,19 @@ def whole_sheets(source: Run | Claims) -> list[Sheet]:
                 named.entries = general.entries | named.entries
                 named.run.results = general.run.results | named.run.results
     return sheets
+
+
+def counterpart(claims: Claims, measured: Environment, product: str | None = None) -> Sheet | None:
+    """Of the claims about a run's subject, those nearest to its version and then to its product, or to `product`."""
+
+    def nearness(sheet: Sheet) -> tuple[bool, bool, bool, int]:
+        claimed = sheet.environment
+        fits = same_product(claimed.product, product) if product else measured.is_of(claimed.product)
+        same = same_version(claimed.version, measured.version)
+        return same, fits or not claimed.product, claimed.version == measured.version, len(sheet.entries)
+
+    alike = [sheet for sheet in whole_sheets(claims) if sheet.environment.subject == measured.subject]
+    return max(reversed(alike), key=nearness, default=None)
 
 
 def _claimed(edition: Edition, claims: Claims) -> list[Sheet]:

@@ -18,7 +18,7 @@ from matrix.wording.catalogue import listing, printable, say
 
 Finding = tuple[str, dict[str, object]]  # a key of the catalogue, and its values
 # A prebuilt kernel is not the only way to serve a dtype: aclnn may cast, or use the AI CPU.
-_NO_CONTRADICTION = "check.not_prebuilt"
+_NO_CONTRADICTION = "disagreement.not_prebuilt"
 
 
 def check_operators(source: Path, configs_in: Path | None, data: Path, language: str) -> bool:
@@ -70,16 +70,12 @@ def _operators(source: Path) -> list[Operator]:
     return found
 
 
-def _product(operator: Operator, name: str) -> str | None:
-    return next((product for product in operator.products if same_product(product, name)), None)
-
-
 def _against_config(operator: Operator, config: KernelConfig) -> Iterator[Finding]:
-    product = _product(operator, config.chip)
+    product = next((product for product in operator.products if same_product(product, config.chip)), None)
     if product is None or not operator.products[product]:
         if operator.products:
             yield (
-                "check.config_but_no" if product else "check.config_unlisted",
+                "disagreement.config_but_no" if product else "disagreement.config_unlisted",
                 {"product": product, "chip": config.chip},
             )
         return
@@ -87,7 +83,7 @@ def _against_config(operator: Operator, config: KernelConfig) -> Iterator[Findin
         if slot.dtypes and (declared := operator.declared_dtypes(parameter, product)):
             about = {"product": product, "chip": config.chip, "parameter": parameter.bare_name}
             if extra := _unmatched(slot.dtypes, declared, slot.by_size):
-                yield "check.prebuilt_undeclared", {**about, "dtypes": extra}
+                yield "disagreement.prebuilt_undeclared", {**about, "dtypes": extra}
             if lacking := _unmatched(declared, slot.dtypes, slot.by_size):
                 yield _NO_CONTRADICTION, {**about, "dtypes": lacking}
 
@@ -114,22 +110,22 @@ def _unmatched(dtypes: set[str], others: set[str], by_size: bool) -> set[str]:
 
 
 def _against_measurement(operator: Operator, found: Measurement, configs: list[KernelConfig]) -> Iterator[Finding]:
-    product = _product(operator, found.environment.product)
+    product = next(filter(found.environment.is_of, operator.products), None)
     about = {"product": product or found.environment.product, "through": found.through}
     passing = set(found.passing) if found.proves_kernel else set()
     data = next(iter(operator.tensors("input")), None)
     declared = operator.declared_dtypes(data, product) if data and product else None
     if product and not operator.products[product] and passing:
-        yield "check.works_but_no", {**about, "dtypes": passing}
+        yield "disagreement.works_but_no", {**about, "dtypes": passing}
     elif product and operator.products[product] and declared:
         for key, dtypes in (
-            ("check.declared_fails", declared.intersection(found.failing)),
-            ("check.declared_on_host", declared.intersection(found.on_host)),
-            ("check.works_undeclared", passing - declared),
+            ("disagreement.declared_fails", declared.intersection(found.failing)),
+            ("disagreement.declared_on_host", declared.intersection(found.on_host)),
+            ("disagreement.works_undeclared", passing - declared),
         ):
             if dtypes:
                 yield key, {**about, "dtypes": dtypes}
     for config in configs:
         failing = {dtype for slot in config.slots["input"][:1] for dtype in slot.dtypes if dtype in found.failing}
-        if failing and same_product(config.chip, found.environment.product):
-            yield "check.prebuilt_fails", {**about, "chip": config.chip, "dtypes": failing}
+        if failing and found.environment.is_of(config.chip):
+            yield "disagreement.prebuilt_fails", {**about, "chip": config.chip, "dtypes": failing}

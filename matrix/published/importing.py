@@ -4,8 +4,9 @@ import sys
 from pathlib import Path
 
 from matrix.formats.published.layouts import published_pages
-from matrix.model.claims import FORMAT_VERSION, Claims, Edition, Entry, read_claims, version_order, write_claims
+from matrix.model.claims import FORMAT_VERSION, Claims, Edition, Entry, read_claims, write_claims
 from matrix.model.errors import UserError
+from matrix.model.versions import version_order
 from matrix.wording.catalogue import printable
 
 
@@ -26,7 +27,7 @@ def import_pages(root: Path, out: Path, version: str | None, product: str | None
             print(printable(f"{published.path}: no support table found."), file=sys.stderr)
             continue
         pages += 1
-        facts = (published.framework, published.version, page.language)
+        facts = (published.subject.framework, published.version, page.language)
         edition = editions.setdefault((*facts, page.classes), Edition(*facts, [], page.classes))
         for entry in page.entries:
             claims = {name or product or "": claim for name, claim in entry.claims().items()}

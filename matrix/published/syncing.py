@@ -3,7 +3,7 @@
 import difflib
 import sys
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -11,13 +11,14 @@ from msgspec.structs import replace
 from matrix.formats.published.layouts import Published, published_pages
 from matrix.formats.published.page import PageEntry, edited
 from matrix.model.cells import Cell, Status
-from matrix.model.claims import UNNAMED, Claim, Claims, Entry, Verdict, same_version
+from matrix.model.claims import UNNAMED, Claim, Claims, Edition, Entry, Verdict
 from matrix.model.errors import UserError
 from matrix.model.files import write_all_atomically
 from matrix.model.products import same_product
 from matrix.model.reconcile import reconciled
-from matrix.model.run import Run
+from matrix.model.run import Environment, Run
 from matrix.model.sheets import read_source
+from matrix.model.versions import closest_versions
 from matrix.wording.catalogue import printable
 
 Wanted = Callable[[PageEntry], dict[str, Claim]]  # for those of its products that the source speaks of
@@ -66,18 +67,12 @@ def _is_readable(published: Published) -> bool:
 
 def _of_version(pages: list[Published], source: Run | Claims) -> list[Published]:
     described = [source.environment] if isinstance(source, Run) else source.editions
-    kinds = {(one.framework, one.version, bool(one.classes)) for one in described}
 
-    def fits(published: Published) -> bool:
-        return any(
-            (framework, methods) == (published.framework, bool(published.page.classes))
-            and (not (version and published.version) or same_version(version, published.version))
-            for framework, version, methods in kinds
-        )
+    def fits(page: Published) -> bool:
+        return bool(closest_versions(page.version, (one.version for one in described if one.subject == page.subject)))
 
     fitting, others = [page for page in pages if fits(page)], [page for page in pages if not fits(page)]
-    ours = ", ".join(sorted({f"{framework} {version}".strip() for framework, version, _ in kinds}))
-    theirs = ", ".join(sorted({f"{page.framework} {page.version}".strip() for page in others}))
+    ours, theirs = _named(described), _named(others)
     if not fitting:
         raise UserError(f"the source is about {ours}, and the pages about {theirs}. One says nothing of the other.")
     if others:
@@ -87,11 +82,16 @@ def _of_version(pages: list[Published], source: Run | Claims) -> list[Published]
     return fitting
 
 
+def _named(described: Iterable[Environment | Edition | Published]) -> str:
+    parts = ((one.subject.framework, one.version, "methods" * one.subject.is_method_table) for one in described)
+    return ", ".join(sorted({" ".join(filter(None, own)) for own in parts}))
+
+
 def _from_run(run: Run, published: Published, product: str | None) -> Wanted:
     environment = run.environment
     if environment.classes:
         return lambda entry: _from_method_cells(entry, run.results.get(entry.api, {}))
-    if product and not (same_product(product, environment.product) or same_product(product, environment.chip)):
+    if product and not environment.is_of(product):
         raise UserError(f"the run was measured on {environment.product}, which says nothing about {product}.")
     if not product and any(UNNAMED in entry.claims() for entry in published.page.entries):
         raise UserError(
@@ -101,7 +101,7 @@ def _from_run(run: Run, published: Published, product: str | None) -> Wanted:
 
     def wanted(entry: PageEntry) -> dict[str, Claim]:
         row = run.results.get(run.row_for(entry.api) or "")
-        ours = (item for item in entry.claims().items() if not item[0] or same_product(item[0], environment.product))
+        ours = ((name, claim) for name, claim in entry.claims().items() if not name or environment.is_of(name))
         return {name: reconciled(claim, row) for name, claim in ours} if row else {}
 
     return wanted
@@ -116,18 +116,13 @@ def _from_method_cells(entry: PageEntry, row: dict[str, Cell]) -> dict[str, Clai
 
 
 def _from_claims(claims: Claims, published: Published, product: str | None) -> Wanted:
-    def nearness(version: str, language: str) -> tuple[bool, bool]:
-        return version == published.version, language == published.page.language
-
-    editions = [
-        edition
-        for edition in claims.editions
-        if not (edition.version and published.version) or same_version(edition.version, published.version)
-    ]
-    if not published.version and len({edition.version for edition in editions}) > 1:
-        raise UserError(f"{published.path} names no version, and the claims hold several. Pass --version.")
+    alike = [edition for edition in claims.editions if edition.subject == published.subject]
+    version, *others = closest_versions(published.version, (edition.version for edition in alike))
+    if others:
+        raise UserError(f"{published.path} could be about several of the claims' versions. Pass --version.")
+    editions = (edition for edition in alike if edition.version == version)
     entries: dict[str, list[Entry]] = {}
-    for entry in max(editions, key=lambda edition: nearness(edition.version, edition.language)).entries:
+    for entry in max(editions, key=lambda edition: edition.language == published.page.language).entries:
         entries.setdefault(entry.api, []).append(entry)
     seen: Counter[str] = Counter()
 

@@ -14,7 +14,7 @@ from matrix.model.errors import UserError
 from matrix.model.notes import Notes
 from matrix.model.reconcile import reconciled
 from matrix.model.run import Run, reading_order
-from matrix.wording.catalogue import listing, say
+from matrix.wording.catalogue import labelled, listing, say
 from matrix.wording.target import product_name
 
 
@@ -42,9 +42,7 @@ def _pages(runs: list[Run], notes: Notes, layout: str, language: str) -> Iterato
         for namespace, rows in run.by_namespace().items():
             apis.setdefault(namespace, set()).update(rows)
     products = listing(language, (product_name(run.environment, language) for run in runs))
-    lead = f"> {say(language, 'generated')} " + text(
-        say(language, "labelled", label=say(language, "product"), text=products)
-    )
+    lead = f"> {say(language, 'generated')} " + text(labelled(language, say(language, "product"), products))
     for namespace, names in apis.items():
         entries = [(api, *_entry(api, runs, notes, style)) for api in sorted(names, key=reading_order)]
         body = (write_table if layout == "table" else write_sections)(entries, language)

@@ -125,9 +125,7 @@ def _run_to_update(
     if old.environment.target != environment.target:
         raise UserError(f"{path} was measured with {old.environment}, not {environment}. Choose another --out.")
     environment = replace(environment, product=request.product or old.environment.product)
-    before = old.environment.versions | old.environment.settings
-    now = environment.versions | environment.settings
-    changed = sorted(name for name in before | now if before.get(name) != now.get(name))
+    changed = old.environment.first_difference(environment)
     left = (
         (dtype and dtype not in wanted.get(api, ()))
         or api not in wanted
@@ -137,9 +135,9 @@ def _run_to_update(
         if api in survey.inventory.apis
     )
     if changed and any(left):
-        name = changed[0]
+        name, before, now = changed
         raise UserError(
-            f"{path} was measured with {name} {before.get(name, 'absent')}, not {now.get(name, 'absent')}. "
+            f"{path} was measured with {name} {before}, not {now}. "
             "Probe everything that it holds, or choose another --out."
         )
     return Run(environment, []) if changed else replace(old, environment=environment)

@@ -2,21 +2,22 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable
 from itertools import cycle, islice
 from typing import Protocol
 
 import psutil
 
 from matrix.model.cells import Depth
-from matrix.model.errors import UserError
+from matrix.model.errors import CardFault, UserError
 from matrix.model.protocol import Launch, Opened, Survey
-from matrix.runner.schedule import Station
+from matrix.runner.schedule import Stations
 from matrix.runner.supervisor import Supervisor
 from matrix.runner.worker import Launcher
 
 WORKERS_PER_CARD = 4
 _WORKER_BYTES = 1 << 30
+_MOST_CARDS = 16  # tried for a first one that works, since only that one can say how many there are
 
 
 class Pool(Protocol):
@@ -24,7 +25,7 @@ class Pool(Protocol):
 
     def open(self) -> Opened: ...
 
-    def stations(self, jobs: int | None, most: int) -> Sequence[Station]: ...
+    def stations(self, jobs: int | None, most: int) -> Stations: ...
 
     def close(self) -> None: ...
 
@@ -46,31 +47,35 @@ class LocalPool:
         return self._first.survey()
 
     def open(self) -> Opened:
-        """On the first card that works."""
         listed = [int(index) for index in self._listed.split(",")] if "," in self._listed else []
-        spare = listed[1:] if self._listed != "all" else [1, 2, 3]
-        first_error = None
-        while True:
-            try:
-                opened = self._first.find_canary()
-                break
-            except UserError as error:
-                first_error = first_error or error
-                if not spare:
-                    raise first_error from None
-                self._first.retire()
-                self._first = Supervisor(
-                    self._launcher, self._first.depth, self._first.timeout, card=f"{self._kind}:{spare.pop(0)}"
-                )
+        opened = self._open_any(range(1, _MOST_CARDS) if self._listed == "all" else listed[1:])
         if beyond := [index for index in listed if index >= opened.cards]:
             raise UserError(f"there is no {self._kind}:{beyond[0]}; {opened.cards} visible, numbered from 0.")
         indices = range(opened.cards) if self._listed == "all" else listed
         self._cards = list(dict.fromkeys([self._first.card, *(f"{self._kind}:{index}" for index in indices)]))
         return opened
 
-    def stations(self, jobs: int | None, most: int) -> Sequence[Station]:
+    def stations(self, jobs: int | None, most: int) -> Stations:
         count = min(jobs or self._default_jobs(), most)
-        return [self._first, *map(self._first.another, islice(cycle(self._cards), 1, count))]
+        others = map(self._first.another, islice(cycle(self._cards), 1, count))
+        return Stations([self._first, *others], list(map(self._first.another, self._cards[count:])))
+
+    def _open_any(self, others: Iterable[int]) -> Opened:
+        """On the first card that works. If none does, the first card's fault is the one to report."""
+        try:
+            return self._first.open()
+        except CardFault:
+            for index in others:
+                self._first.retire()
+                self._first = Supervisor(self._launcher, self._first.depth, self._first.timeout)
+                self._first.card = f"{self._kind}:{index}"
+                try:
+                    return self._first.open()
+                except CardFault:
+                    continue
+                except UserError:  # there is no such card
+                    break
+            raise
 
     def _default_jobs(self) -> int:
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -2,7 +2,6 @@
 
 import logging
 import os
-from collections.abc import Sequence
 from typing import Any
 
 import ray
@@ -12,7 +11,7 @@ from matrix.model.errors import UserError
 from matrix.model.protocol import Launch, Opened, Survey
 from matrix.model.run import Environment
 from matrix.runner.pool import WORKERS_PER_CARD
-from matrix.runner.schedule import Station
+from matrix.runner.schedule import Stations
 from matrix.runner.supervisor import DeviceDown, Supervisor
 from matrix.runner.worker import Launcher
 
@@ -85,15 +84,14 @@ class RayPool:
         return survey
 
     def open(self) -> Opened:
-        opened: Opened = self._first.call("find_canary")
-        self._settled = self._first.call("__getattribute__", "canary"), opened.environment
+        opened: Opened = self._first.call("open")
+        self._settled = opened.canary, opened.environment
         return opened
 
-    def stations(self, jobs: int | None, most: int) -> Sequence[Station]:
-        others = (
-            self._host.remote(*self._arguments, *self._settled) for _ in range(min(jobs or self._capacity, most) - 1)
-        )
-        return [self._first, *(_Remote(actor, self._device) for actor in others)]
+    def stations(self, jobs: int | None, most: int) -> Stations:
+        count = min(jobs or self._capacity, most)
+        others = (self._host.remote(*self._arguments, *self._settled) for _ in range(count - 1))
+        return Stations([self._first, *(_Remote(actor, self._device) for actor in others)], [])
 
     def close(self) -> None:
         ray.shutdown()

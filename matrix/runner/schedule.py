@@ -4,7 +4,7 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Sequence
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from matrix.model.cells import Cell, Depth, Reason, Status
 from matrix.runner.supervisor import DeviceDown
@@ -25,11 +25,16 @@ class Station(Protocol):
     def retire(self) -> None: ...
 
 
-def measure_all(stations: Sequence[Station], wanted: dict[str, list[str]], record: Record) -> None:
+class Stations(NamedTuple):
+    working: Sequence[Station]
+    spare: Sequence[Station]  # on the cards that none of those uses
+
+
+def measure_all(stations: Stations, wanted: dict[str, list[str]], record: Record) -> None:
     """Returns when every cell is recorded. Any error but a dead card that others can stand in for is raised."""
-    board = _Board(wanted, record, len(stations))
-    for station in stations:
-        threading.Thread(target=board.serve, args=(station,), daemon=True).start()
+    board = _Board(wanted, record, stations)
+    for station in stations.working:
+        board.start(station)
     with board.changed:
         board.changed.wait_for(lambda: board.error or not board.unfinished)
         if board.error:
@@ -42,16 +47,20 @@ def _slowest_first(item: tuple[str, list[str]]) -> int:
 
 
 class _Board:
-    def __init__(self, wanted: dict[str, list[str]], record: Record, stations: int) -> None:
+    def __init__(self, wanted: dict[str, list[str]], record: Record, stations: Stations) -> None:
         self.changed = threading.Condition()
         self.error: BaseException | None = None
         self.unfinished = len(wanted)
         self._waiting = deque((api, deque(dtypes)) for api, dtypes in sorted(wanted.items(), key=_slowest_first))
-        self._record, self._stations = record, stations
+        self._record, self._spare = record, deque(stations.spare)
+        self._living = len(stations.working) + len(stations.spare)
         self._dead: set[str] = set()
         self._present_at_deaths: dict[tuple[str, str], set[str]] = {}
 
-    def serve(self, station: Station) -> None:
+    def start(self, station: Station) -> None:
+        threading.Thread(target=self._serve, args=(station,), daemon=True).start()
+
+    def _serve(self, station: Station) -> None:
         try:
             station.prepare()  # before taking any work, since it may wait long for a machine
             while work := self._take():
@@ -59,12 +68,14 @@ class _Board:
             station.retire()
         except BaseException as error:
             with self.changed:
-                self._stations -= 1
-                if not isinstance(error, DeviceDown) or not self._stations:
+                self._living -= 1
+                if not isinstance(error, DeviceDown) or not self._living:
                     self.error = self.error or (error if self.unfinished else None)
                 elif station.card not in self._dead:
                     self._dead.add(station.card)
                     print(f"warning: {error} Any other card takes over its work.", file=sys.stderr)
+                if self._spare and self.unfinished and not self.error:
+                    self.start(self._spare.popleft())
                 self.changed.notify_all()
 
     def _take(self) -> tuple[str, deque[str]] | None:

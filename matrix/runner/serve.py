@@ -35,7 +35,7 @@ def serve(connection: Connection, launch: Launch, device: str, scratch: Path) ->
                     gc.enable()
                 reply = ("result", getattr(service, method)(*arguments))
             except UserError as error:
-                reply = ("refusal", str(error))
+                reply = ("refusal", error)
             connection.send(reply)
     except BaseException as error:
         if not isinstance(error, SystemExit):

@@ -1,10 +1,10 @@
 """Getting a believable cell out of workers that may die, hang or be left with a dead device."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from matrix.model.cells import Cell, Depth, Reason, Status
-from matrix.model.errors import UserError
+from matrix.model.errors import CardFault, UserError
 from matrix.model.protocol import Measured, Opened, Stage, Step, Survey
 from matrix.model.run import Environment
 from matrix.runner.worker import Launcher, Worker, WorkerLost
@@ -13,7 +13,7 @@ _LEAST_SETUP_TIMEOUT = 30.0
 _MAX_LOST_STEPS = 40  # enough to bisect a size at which the device crashes
 
 
-class DeviceDown(UserError):
+class DeviceDown(CardFault):
     by_a_cell = False  # it went down while one was being measured
 
     def __str__(self) -> str:
@@ -42,29 +42,21 @@ class Supervisor:
     def prepare(self) -> None:
         self._make_ready()
 
-    def start(self) -> Worker:
-        try:
-            self._worker = Worker(self.launcher, self.card)
-        except (EOFError, ConnectionError):  # the import killed the fork server; a spawned worker will say why
-            self.launcher.forks = False
-            self._worker = Worker(self.launcher, self.card)
-        return self._worker
-
     def survey(self) -> Survey:
         try:
-            survey: Survey = self.start().call("survey")
+            survey: Survey = self._start().call("survey")
         except WorkerLost as lost:
             raise UserError(f"the framework could not be loaded: the worker {_story(lost)}.") from None
         return survey
 
-    def find_canary(self) -> Opened:
-        """Open the device, and settle on a tiny computation that it gets right."""
+    def open(self) -> Opened:
+        """Open the device, and settle on a canary: a tiny computation that it gets right."""
         while True:
             opened = self._open()
             trouble = self._canary_trouble()
             if not trouble:
                 self.environment = opened.environment
-                return opened
+                return replace(opened, canary=self.canary)
             self.canary += 1
             if self.canary == opened.canaries:
                 raise DeviceDown(self.card, f"every tiny test computation fails ({trouble})")
@@ -101,6 +93,14 @@ class Supervisor:
         if self._worker:
             self._worker.stop()
         self._worker, self._ready = None, False
+
+    def _start(self) -> Worker:
+        try:
+            self._worker = Worker(self.launcher, self.card)
+        except (EOFError, ConnectionError):  # the import killed the fork server; a spawned worker will say why
+            self.launcher.forks = False
+            self._worker = Worker(self.launcher, self.card)
+        return self._worker
 
     def _attempt(self, subject: object, dtype: str, lost_steps: dict[str, Cell] | None) -> Measured:
         worker = self._make_ready()
@@ -150,11 +150,10 @@ class Supervisor:
             raise
 
     def _open(self) -> Opened:
-        self._worker = self._worker or Worker(self.launcher, self.card)
         try:
-            opened: Opened = self._worker.call("open")
+            opened: Opened = (self._worker or self._start()).call("open")
         except WorkerLost as lost:
-            raise UserError(f"the device could not be opened: the worker {_story(lost)}.") from None
+            raise CardFault(f"the device could not be opened: the worker {_story(lost)}.") from None
         if self.environment not in (None, opened.environment):
             raise UserError(f"it is {opened.environment} with {opened.environment.versions}, unlike the first")
         return opened

@@ -14,7 +14,6 @@ from multiprocessing.connection import wait
 from pathlib import Path
 from typing import Any
 
-from matrix.model.errors import UserError
 from matrix.model.protocol import Launch, Step
 from matrix.runner.serve import LOG_NAME, serve
 
@@ -118,7 +117,7 @@ class Worker:
                     break
                 kind, content = self._connection.recv()
                 if kind == "refusal":
-                    raise UserError(content)
+                    raise content
                 if kind == "result":
                     return content
                 step = content

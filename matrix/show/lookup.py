@@ -15,7 +15,7 @@ from matrix.model.run import Run
 from matrix.model.runfile import Wanted, read_run, read_runs
 from matrix.model.sheets import Sheet, sheets_of
 from matrix.show.repro import repro
-from matrix.wording.catalogue import listing, printable, say
+from matrix.wording.catalogue import labelled, listing, printable, say
 from matrix.wording.claims import claim_remarks, provenance
 from matrix.wording.limits import compact
 from matrix.wording.methods import method_summary
@@ -75,7 +75,7 @@ def _claim_lines(api: str, sheet: Sheet, notes: Notes, language: str) -> Iterato
         sheet.entries[api].claims if sheet.environment.classes else {say(language, "column.verdict"): sheet.claim(api)}
     )
     for label, claim in claims.items():
-        yield f"  {say(language, 'labelled', label=label, text=say(language, f'verdict.{claim.verdict}'))}"
+        yield f"  {labelled(language, label, say(language, f'verdict.{claim.verdict}'))}"
         yield from (f"    {line}" for line in claim_remarks(claim, language))
     yield from (f"    {line}" for line in notes.texts(api, sheet.environment, language))
 
@@ -100,17 +100,13 @@ def _reaching(operator: str, run: Run, language: str) -> str:
 
 def _lines(api: str, run: Run, notes: Notes, language: str) -> Iterator[str]:
     row, environment = run.results[api], run.environment
-
-    def labelled(key: str, text: str) -> str:
-        return say(language, "labelled", label=say(language, key), text=text)
-
     yield f"{api}  [{target_name(environment, language)}]"
-    yield f"  {labelled('versions', versions(environment, language))}"
+    yield from _facts(1, {"versions": versions(environment, language)}, language)
     said = notes.texts(api, environment, language)
     if environment.classes:
         said = [f"{name}: {method_summary(cell, language)}" for name, cell in row.items()] + said
     else:
-        yield f"  {labelled('column.verdict', say(language, f'verdict.{verdict(row)}'))}"
+        yield from _facts(1, {"column.verdict": say(language, f"verdict.{verdict(row)}")}, language)
         said = remarks(row, run, language, said) + device_remarks(run, language)
     yield from (f"    {line}" for remark in said for line in remark.splitlines())
     groups: dict[Cell, list[str]] = {}
@@ -122,36 +118,28 @@ def _lines(api: str, run: Run, notes: Notes, language: str) -> Iterator[str]:
     for cell, dtypes in groups.items():
         yield ""
         yield f"  {cell.status} ({cell.depth})  {listing(language, dtypes)}".rstrip()
-        yield from (f"    {labelled(key, text)}" for key, text in _evidence(api, cell, language).items() if text)
-        for limit in cell.limits:
-            yield f"    {labelled('limit', f'{compact(limit)} ({limit.status})')}"
-            shown = Cell(limit.status, cell.depth, case=limit.case, message=limit.message, difference=limit.difference)
-            yield from (f"      {labelled(key, text)}" for key, text in _evidence(api, shown, language).items() if text)
-        if backward := cell.backward:
-            yield f"    {labelled('backward', backward.status)}"
-            yield from (
-                f"      {labelled(key, text)}" for key, text in _evidence(api, backward, language).items() if text
-            )
+        yield from _cell_lines(api, cell, language)
     failing = [dtype for dtype, cell in row.items() if cell.status in (*FAILS, Status.LIMITED)]
     if failing and not environment.classes:
-        command = [
-            "python",
-            "-m",
-            "matrix.probe",
-            "--framework",
-            environment.framework,
-            "--device",
-            environment.device,
-        ]
-        command += [
-            "--api",
-            api,
-            *(["--dtype", ",".join(failing)] if any(failing) else []),
-            "--out",
-            "again.json",
-        ]
+        options = ["--framework", environment.framework, "--device", environment.device, "--api", api]
+        options += ["--dtype", ",".join(failing)] if any(failing) else []
         yield ""
-        yield f"  {labelled('rerun', shlex.join(command))}"
+        yield from _facts(1, {"rerun": f"python -m matrix.probe {shlex.join(options)} --out again.json"}, language)
+
+
+def _cell_lines(api: str, cell: Cell, language: str) -> Iterator[str]:
+    yield from _facts(2, _evidence(api, cell, language), language)
+    for limit in cell.limits:
+        beyond = Cell(limit.status, cell.depth, case=limit.case, message=limit.message, difference=limit.difference)
+        yield from _facts(2, {"limit": f"{compact(limit)} ({limit.status})"}, language)
+        yield from _facts(3, _evidence(api, beyond, language), language)
+    if cell.backward:
+        yield from _facts(2, {"backward": cell.backward.status}, language)
+        yield from _facts(3, _evidence(api, cell.backward, language), language)
+
+
+def _facts(level: int, facts: dict[str, str], language: str) -> Iterator[str]:
+    return ("  " * level + labelled(language, say(language, key), text) for key, text in facts.items() if text)
 
 
 def _evidence(api: str, cell: Cell, language: str) -> dict[str, str]:

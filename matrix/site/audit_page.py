@@ -3,12 +3,13 @@
 from matrix.audit.findings import Finding, Kind
 from matrix.audit.job import audit, evidence
 from matrix.formats.markdown import page, table, text
-from matrix.model.claims import Claims, same_version
+from matrix.model.claims import Claims
 from matrix.model.data import Data
-from matrix.model.products import same_product
+from matrix.model.run import Environment
 from matrix.model.sheets import sheets_of
+from matrix.model.versions import same_version
 from matrix.site.links import switch
-from matrix.wording.catalogue import LANGUAGES, listing, say
+from matrix.wording.catalogue import LANGUAGES, aside, listing, say
 from matrix.wording.claims import provenance
 
 _MOST_ROWS = 500  # of a kind
@@ -16,18 +17,14 @@ _MOST_ROWS = 500  # of a kind
 
 def audit_pages(claims: Claims, name: str, stem: str, data: Data) -> dict[str, str]:
     claimed = [sheet.environment for sheet in sheets_of(claims)]
-    runs = [
-        run
-        for run in data.runs.values()
-        if any(
-            one.version
-            and same_version(one.version, run.environment.version)
-            and same_product(one.product, run.environment.product)
-            for one in claimed
-        )
-    ]
+    runs = [run for run in data.runs.values() if any(_describes(one, run.environment) for one in claimed)]
     findings = audit(claims, data.folder, runs).findings
     return {language: _page(claims, findings, name, stem, language) for language in LANGUAGES}
+
+
+def _describes(claimed: Environment, measured: Environment) -> bool:
+    alike = claimed.subject == measured.subject and same_version(claimed.version, measured.version)
+    return alike and measured.is_of(claimed.product)
 
 
 def _page(claims: Claims, findings: list[Finding], name: str, stem: str, language: str) -> str:
@@ -40,7 +37,7 @@ def _page(claims: Claims, findings: list[Finding], name: str, stem: str, languag
                 for f in own[:_MOST_ROWS]
             )
             blocks += [
-                f"## {say(language, 'aside', text=say(language, f'audit.kind.{kind}'), aside=len(own))}",
+                f"## {aside(language, say(language, f'audit.kind.{kind}'), len(own))}",
                 table(header, rows),
                 say(language, "diff.more", count=len(own) - _MOST_ROWS) if len(own) > _MOST_ROWS else "",
             ]

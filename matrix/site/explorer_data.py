@@ -88,10 +88,7 @@ def _operators(target: Target) -> dict[str, str]:
 
 def _named_in(cell: Cell) -> list[str]:
     messages = (part.message for part in (cell, *cell.limits, cell.backward) if part and "aclnn" in part.message)
-    return [
-        *cell.reached,
-        *(name for text in messages for name in re.findall(r"aclnn\w+", text)),
-    ]
+    return [*cell.reached, *(name for text in messages for name in re.findall(r"aclnn\w+", text))]
 
 
 @functools.cache

@@ -9,7 +9,7 @@ from matrix.formats.markdown import page, text
 from matrix.model.cells import Status
 from matrix.site.links import link, path_of, switch
 from matrix.site.targets import Target
-from matrix.wording.catalogue import LANGUAGES, say
+from matrix.wording.catalogue import LANGUAGES, aside, say
 
 STEM = "changes"
 _MOST_ROWS = 200  # of a group; the explorer has the rest
@@ -66,6 +66,6 @@ def _between(old: Target, new: Target, found: list[Change], language: str) -> It
         yield say(language, "diff.none")
     for group in Group:
         if own := [change for change in found if change.group is group]:
-            yield f"### {say(language, 'aside', text=say(language, f'diff.{group}'), aside=len(own))}"
+            yield f"### {aside(language, say(language, f'diff.{group}'), len(own))}"
             yield change_table(own[:_MOST_ROWS], language)
             yield say(language, "changes.more", count=len(own) - _MOST_ROWS) if len(own) > _MOST_ROWS else ""

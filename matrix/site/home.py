@@ -24,8 +24,8 @@ _BY_LETTER = {
 Bar = list[tuple[str, str, int]]  # a style's letter, a label, a count
 
 
-def home_page(targets: list[Target], others: dict[str, dict[str, str]], language: str) -> str:
-    """`others` has the remaining pages' paths and lines, under their headings."""
+def home_page(targets: list[Target], others: dict[str, list[str]], language: str) -> str:
+    """`others` has a line for each remaining page, under their headings."""
     home = path_of(language, HOME)
     blocks = [switch(language, HOME), say(language, "home.lead")]
     tables = [target for target in targets if not target.sheet.environment.classes]
@@ -43,8 +43,8 @@ def home_page(targets: list[Target], others: dict[str, dict[str, str]], language
             for target, name, rows in methods
         )
         blocks.append("\n".join(lines))
-    for heading, lines_ in others.items():
-        blocks += [f"## {heading}", "\n".join(f"- {line}" for line in lines_.values())]
+    for heading, listed in others.items():
+        blocks += [f"## {heading}", "\n".join(f"- {line}" for line in listed)]
     return page(say(language, "home.title"), *blocks, unsearched=True)
 
 

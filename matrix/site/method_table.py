@@ -7,7 +7,7 @@ from matrix.formats.markdown import anchored_name, page, table, text
 from matrix.model.cells import Reason, Row
 from matrix.model.notes import Notes
 from matrix.model.run import Run
-from matrix.wording.catalogue import listing, say
+from matrix.wording.catalogue import labelled, listing, say
 from matrix.wording.methods import MARKS, class_title, differs, explanations, mark
 from matrix.wording.target import versions
 
@@ -40,7 +40,7 @@ def table_page(run: Run, namespace: str, rows: dict[str, Row], notes: Notes, lan
         say(language, "methods.title", classes=listing(language, classes)),
         f"{switch} {say(language, 'methods.generated')}",
         "\n".join(
-            "- " + say(language, "labelled", label=f"**{say(language, key)}**", text=text(value))
+            "- " + labelled(language, f"**{say(language, key)}**", text(value))
             for key, value in (
                 ("versions", versions(run.environment, language)),
                 ("coverage", coverage(rows, language)),

@@ -7,7 +7,6 @@ from matrix.formats.markdown import page, table, text
 from matrix.model.dtypes import in_table_order
 from matrix.model.evidence import Measurement
 from matrix.model.operator import Operator
-from matrix.model.products import same_product
 from matrix.site.safe_html import safe_html
 from matrix.wording.catalogue import LANGUAGES, listing, say
 from matrix.wording.target import product_name
@@ -44,7 +43,7 @@ def _beside(operator: Operator, measured: list[Measurement], language: str) -> s
     data = next(iter(operator.tensors("input")), None)
     rows, others = [], list(measured)
     for product, works in operator.products.items():
-        own = [found for found in measured if same_product(found.environment.product, product)]
+        own = [found for found in measured if found.environment.is_of(product)]
         others = [found for found in others if found not in own]
         declared = operator.declared_dtypes(data, product) if data and works else None
         rows.append([text(product), f"√ {dtypes(declared or ())}".strip() if works else "×", results(own)])

@@ -55,10 +55,10 @@ def all_files(data: Data, targets: list[Target], manual: list[str]) -> dict[str,
     navigation: list[Any] = []
     for language in LANGUAGES:
         home, own = path_of(language, HOME), {path: made for path, made in pages.items() if made.language == language}
-        others: dict[str, dict[str, str]] = {}
+        others: dict[str, list[str]] = {}
         for path, made in own.items():
             if made.summary:
-                others.setdefault(made.sections[0], {})[path] = f"{link(made.label, home, path)} · {text(made.summary)}"
+                others.setdefault(made.sections[0], []).append(f"{link(made.label, home, path)} · {text(made.summary)}")
         files[home] = home_page(targets, others, language)
         navigation.append({say(language, "language"): [home, *_tree(own, 0)]})
     files[guides.INDEX] = guides.api_index([target for target in targets if not target.sheet.environment.classes])

@@ -9,7 +9,7 @@ from matrix.model.notes import Notes
 from matrix.model.run import is_deep
 from matrix.site.links import link, path_of, switch
 from matrix.site.targets import Target
-from matrix.wording.catalogue import listing, say
+from matrix.wording.catalogue import labelled, listing, say
 from matrix.wording.claims import claim_remarks, provenance
 from matrix.wording.methods import class_title
 from matrix.wording.remarks import SAME_AS_CPU, remarks, verdict
@@ -103,6 +103,4 @@ def _facts(target: Target, namespace: str, facts: dict[str, str], language: str)
     shown["coverage"] = (
         f"{coverage} · {link(say(language, 'explorer.title'), here, path_of(language, 'explorer'), query)}"
     )
-    return "\n".join(
-        "- " + say(language, "labelled", label=f"**{say(language, key)}**", text=value) for key, value in shown.items()
-    )
+    return "\n".join("- " + labelled(language, f"**{say(language, key)}**", value) for key, value in shown.items())

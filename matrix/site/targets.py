@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from matrix.model.cells import Cell, Row
-from matrix.model.claims import version_order
 from matrix.model.data import Data
 from matrix.model.dtypes import DTYPES
 from matrix.model.products import families
 from matrix.model.sheets import Sheet, whole_sheets
+from matrix.model.versions import version_order
 from matrix.site.codes import row_letters
 from matrix.site.links import slug
 from matrix.wording.catalogue import LANGUAGES
@@ -104,7 +104,7 @@ class Target:
     def series(self) -> tuple[object, ...]:
         """Equal for the versions of one thing. A claim is never a version of a measurement."""
         one = self.sheet.environment
-        return one.framework, bool(self.sheet.claims), bool(one.classes), one.device, one.chip
+        return one.subject, bool(self.sheet.claims), one.device, one.chip
 
 
 def targets_of(data: Data) -> list[Target]:

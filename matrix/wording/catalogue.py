@@ -409,39 +409,40 @@ _CATALOGUE = {
     "operator.passing": ("✅ 通过：{dtypes}", "✅ Passes: {dtypes}"),
     "operator.on_host": ("⚠ 回退至CPU：{dtypes}", "⚠ On the CPU: {dtypes}"),
     "operator.failing": ("❌ 未通过：{dtypes}", "❌ Fails: {dtypes}"),
-    "check.config_but_no": (
+    # operator check
+    "disagreement.config_but_no": (
         "README将{product}标为×，但存在{chip}的kernel配置",
         "the README marks {product} ×, but there is a kernel config for {chip}",
     ),
-    "check.config_unlisted": (
+    "disagreement.config_unlisted": (
         "存在{chip}的kernel配置，但README未列出该产品",
         "there is a kernel config for {chip}, which the README does not list",
     ),
-    "check.prebuilt_undeclared": (
+    "disagreement.prebuilt_undeclared": (
         "{chip}的kernel配置中{parameter}有{dtypes}，但README未声明",
         "the {chip} config builds {parameter} for {dtypes}, which the README does not declare",
     ),
-    "check.not_prebuilt": (
+    "disagreement.not_prebuilt": (
         "提示：{parameter}声明的{dtypes}不在{chip}的kernel配置中，可能由别处提供",
         "note: {parameter} is declared for {dtypes}, which the {chip} config lacks; it may ship elsewhere",
     ),
-    "check.works_but_no": (
+    "disagreement.works_but_no": (
         "README将{product}标为×，但{through}在{dtypes}上实测通过",
         "the README marks {product} ×, but {through} passes there in {dtypes}",
     ),
-    "check.declared_fails": (
+    "disagreement.declared_fails": (
         "{product}声明支持{dtypes}，但{through}实测未通过",
         "{dtypes} is declared on {product}, but {through} fails there",
     ),
-    "check.declared_on_host": (
+    "disagreement.declared_on_host": (
         "{product}声明支持{dtypes}，但{through}实测回退至CPU",
         "{dtypes} is declared on {product}, but {through} falls back to the CPU there",
     ),
-    "check.works_undeclared": (
+    "disagreement.works_undeclared": (
         "{through}在{product}上以{dtypes}实测通过，但README未声明",
         "{through} passes on {product} in {dtypes}, which the README does not declare",
     ),
-    "check.prebuilt_fails": (
+    "disagreement.prebuilt_fails": (
         "{chip}的kernel配置中有{dtypes}，但{through}实测未通过",
         "the {chip} config builds {dtypes}, but {through} fails there",
     ),
@@ -537,6 +538,14 @@ def listing(language: str, items: Iterable[str]) -> str:
     return say(language, "comma").join(items)
 
 
+def labelled(language: str, label: str, text: str) -> str:
+    return say(language, "labelled", label=label, text=text)
+
+
+def aside(language: str, text: str, remark: object) -> str:
+    return say(language, "aside", text=text, aside=remark)
+
+
 def printable(line: str) -> str:
     """Escape sequences in a note or an error must not reach the terminal."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f]", "\ufffd", line)
+    return re.sub(r"[\x00-\x08\x0a-\x1f\x7f-\x9f]", "\ufffd", line)

@@ -1,7 +1,7 @@
 """A claim's facts as sentences, in the forms that the readers of published pages understand."""
 
 from matrix.model.claims import Claim, ClaimedLimit, Claims, Verdict
-from matrix.wording.catalogue import listing, say
+from matrix.wording.catalogue import labelled, listing, say
 from matrix.wording.limits import limit_sentence
 
 
@@ -36,4 +36,4 @@ def claim_remarks(claim: Claim, language: str) -> list[str]:
 def provenance(claims: Claims, language: str) -> str:
     details = listing(language, filter(None, (claims.credit, claims.date)))
     said = say(language, "claim.banner")
-    return f"{said} {say(language, 'labelled', label=say(language, 'claim.source'), text=details)}" if details else said
+    return f"{said} {labelled(language, say(language, 'claim.source'), details)}" if details else said

@@ -4,7 +4,7 @@ import re
 
 from matrix.model.cells import Limit, LimitKind, Status
 from matrix.model.claims import ClaimedLimit
-from matrix.wording.catalogue import say
+from matrix.wording.catalogue import aside, say
 
 _COMPACT = {
     LimitKind.RANK: "rank<={bound}",
@@ -50,4 +50,4 @@ def limit_sentence(limit: Limit, language: str) -> str:
     sentence = say(language, key, bound=limit.bound, name=limit.name, value=limit.value, case=limit.case)
     if limit.status is Status.LIMITED:
         return sentence
-    return say(language, "aside", text=sentence, aside=say(language, f"beyond.{limit.status}"))
+    return aside(language, sentence, say(language, f"beyond.{limit.status}"))

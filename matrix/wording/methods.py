@@ -1,7 +1,7 @@
 """What a method table says of one member of one class."""
 
 from matrix.model.cells import Cell, Reason, Row, Status
-from matrix.wording.catalogue import say
+from matrix.wording.catalogue import aside, labelled, say
 
 MARKS = ("works", "absent", "raises", "differs", "unverified")
 
@@ -24,7 +24,7 @@ def explanations(cell: Cell, language: str) -> list[str]:
     why = ""
     if mark(cell) == "differs" and cell.reason:
         why = say(language, f"reason.{cell.reason}")
-        why = say(language, "labelled", label=why, text=cell.message) if cell.message else why
+        why = labelled(language, why, cell.message) if cell.message else why
     elif mark(cell) == "raises" and cell.reason is not Reason.OLD_IR_BROKEN:
         why = cell.message
     signature = cell.signature and say(language, "methods.signature", changes=cell.signature)
@@ -35,7 +35,7 @@ def method_summary(cell: Cell, language: str) -> str:
     named = [say(language, f"reason.{cell.reason}")] if cell.reason in (Reason.ABSENT, Reason.OLD_IR_BROKEN) else []
     details = "; ".join(named + explanations(cell, language))
     shown = say(language, f"mark.{mark(cell)}")
-    return say(language, "aside", text=shown, aside=details) if details else shown
+    return aside(language, shown, details) if details else shown
 
 
 def class_title(class_name: str, language: str) -> str:

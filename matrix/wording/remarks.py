@@ -6,7 +6,7 @@ from functools import partial
 from matrix.model.cells import FAILS, Cell, Reason, Row, Status
 from matrix.model.dtypes import DTYPES, NO_DTYPE, in_table_order
 from matrix.model.run import Run
-from matrix.wording.catalogue import listing, say
+from matrix.wording.catalogue import aside, labelled, listing, say
 from matrix.wording.limits import limit_sentence
 
 SAME_AS_CPU = "-"
@@ -48,9 +48,7 @@ def remarks(
     dtypes_of: dict[str, list[str]] = {}
     for dtype in row if row.keys() >= _USUAL else in_table_order([*row, *DTYPES]):
         if (cell := row.get(dtype)) is None:
-            sentences = [
-                say(language, "aside", text=say(language, "status.untested"), aside=say(language, "not_probed"))
-            ]
+            sentences = [aside(language, say(language, "status.untested"), say(language, "not_probed"))]
         elif nothing_applies or (cell.status not in _UNLISTED and cell.reason is not Reason.DTYPE_UNAVAILABLE):
             sentences = of_cell(cell)
         else:
@@ -71,11 +69,11 @@ def cell_remarks(cell: Cell, run: Run, language: str) -> list[str]:
     if cell.backward and _falls_short(cell.backward):
         limits = [limit_sentence(limit, language) for limit in cell.backward.limits]
         for said in limits or [say(language, f"status.{cell.backward.status}")]:
-            sentences.append(say(language, "labelled", label=say(language, "backward"), text=said))
+            sentences.append(labelled(language, say(language, "backward"), said))
     if cell.status is not Status.SUPPORTED and not cell.limits:
         text = say(language, f"status.{cell.status}")
         if cell.reason:
-            text = say(language, "aside", text=text, aside=say(language, f"reason.{cell.reason}"))
+            text = aside(language, text, say(language, f"reason.{cell.reason}"))
         example = cell.status is Status.LIMITED and cell.case
         sentences.insert(0, say(language, "for_example", text=text, case=cell.case) if example else text)
     if not cell.listed:

@@ -2,13 +2,13 @@
 
 from matrix.model.run import Environment
 from matrix.model.sheets import Sheet
-from matrix.wording.catalogue import listing, say
+from matrix.wording.catalogue import aside, listing, say
 
 
 def product_name(environment: Environment, language: str) -> str:
     if environment.product == environment.chip:
         return environment.product
-    return say(language, "aside", text=environment.product, aside=environment.chip)
+    return aside(language, environment.product, environment.chip)
 
 
 def target_name(environment: Environment, language: str) -> str:

@@ -84,7 +84,7 @@ class Golden:
 
     def _evaluate(self, case: Case) -> list[Tensor]:
         if not self._job.operator.golden.startswith("numpy."):
-            return execute(self._host, Recipe(self._function, lambda dtype, seed: ()), case).tensors
+            return execute(self._host, Recipe(self._function), case).tensors
         arrays = case.map(lambda leaf: leaf.values if isinstance(leaf, Tensor) else leaf)
         return read_result(self._host, self._function(*arrays.args, **arrays.kwargs)).tensors
 

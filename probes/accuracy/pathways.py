@@ -62,7 +62,7 @@ class InFramework:
     def run(self, case: Case) -> Callable[[list[Tensor]], list[Tensor]]:
         """Runs the case. What it returns gives the outputs, once the golden's are known."""
         with self._watching_triton():
-            outputs = execute(self._side, Recipe(self._function, lambda dtype, seed: ()), case).tensors
+            outputs = execute(self._side, Recipe(self._function), case).tensors
         return lambda golden: outputs
 
     def timer(self, case: Case) -> Callable[[], float]:

@@ -34,9 +34,7 @@ def is_leading(trial: Trial) -> bool:
 
 def moving_operators(service: DeviceService, trial: Trial, attempts: list[Attempt]) -> set[str]:
     """Those that only move the inputs and results."""
-    moving = Trial(
-        trial.api, trial.dtype, Recipe(lambda *args, **kwargs: args, trial.recipe.cases), trial.host, trial.device
-    )
+    moving = Trial(trial.api, trial.dtype, Recipe(lambda *args: args), trial.host, trial.device)
     with service.watch.observe(always=True) as sighting:
         moving.run_on_device([Attempt(call(*attempts[0].case.tensors()))])
     return sighting.reached - {f"aten::{trial.api.rpartition('.')[2]}"}

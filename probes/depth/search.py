@@ -80,10 +80,10 @@ class Search:
                 case = self._arguments.changed(attempt.case, name, value)
                 if tried := self._bench.run(f"argument {number} {name} {spelt(value)}", case):
                     settled.add((name, spelt(value)))
-                    if tried.failure and (found := self._argument_limit(tried, name, value)):
-                        yield found
+                    if tried.failure:
+                        yield self._argument_limit(tried, name, value)
 
-    def _argument_limit(self, failed: Tried, name: str, value: object) -> Limit | None:
+    def _argument_limit(self, failed: Tried, name: str, value: object) -> Limit:
         """The widest condition on this argument that no passing case meets: any value, else this one."""
         any_value = value is not LEFT_OUT and value is not None and not isinstance(value, bool | str)
         for stated in dict.fromkeys(([""] if any_value else []) + [spelt(value)]):
@@ -163,10 +163,7 @@ class Search:
         for number, attempt in enumerate(self._failed):
             if self._bench.excluded(attempt.case):
                 continue
-            failed = Tried(
-                attempt,
-                verdict([replace(attempt, reference_dtype="")], self._dtype, Depth.FULL),
-            )
+            failed = Tried(attempt, verdict([replace(attempt, reference_dtype="")], self._dtype, Depth.FULL))
             yield next(self._repairs(f"{key} {number}", failed), None) or limit(LimitKind.UNEXPLAINED, failed)
 
     def _repairs(self, key: str, failed: Tried) -> Iterator[Limit]:
@@ -191,7 +188,8 @@ class Search:
                 passes(f"{name} {text}", self._arguments.changed(case, name, other)) for text, other in others.items()
             ):
                 found = self._argument_limit(failed, name, value)
-                yield from [found] if found and found.kind is LimitKind.ARGUMENT else []
+                if found.kind is LimitKind.ARGUMENT:
+                    yield found
 
     def _violates(self, found: Limit, case: Case) -> bool:
         if found.kind is LimitKind.ARGUMENT:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
+from probes.book import writes_in_place
 from probes.paddle import checks, recipes
 from probes.paddle.ambiguity import JUDGES
 from probes.paddle.examples import shows_call
@@ -21,8 +22,7 @@ def probe_for(api: str, target: Any = None) -> Recipe | Check | None:
     if api in checks.BOOK.checks:
         return checks.BOOK.checks[api]
     name, target = api.rpartition(".")[2], target or resolve(api)
-    in_place = name == "__setitem__" or (name.endswith("_") and not name.endswith("__"))
-    judge = JUDGES.get(name, Judge())
+    judge, in_place = JUDGES.get(name, Judge()), writes_in_place(name)
     for relative in _relatives(api):
         if relative in recipes.BOOK.recipes:
             function = recipes.BOOK.function(relative, target)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from matrix.model.errors import UserError
+from matrix.model.products import product_of
 from matrix.model.run import UNKNOWN_CHIP
 from probes import ascend, nvidia
 from probes.device import CPU, Device, Facts, require_card, split_device
@@ -57,7 +58,7 @@ def _open_npu(index: int) -> Facts:
     # The plugin calls every chip Ascend910; CANN's own Python binding knows better.
     with contextlib.suppress(ImportError, AttributeError):
         if soc := importlib.import_module("acl").get_soc_name():
-            return replace(facts, chip=soc, product=ascend.product_of(soc))
+            return replace(facts, chip=soc, product=product_of(soc))
     return facts
 
 

@@ -57,7 +57,7 @@ def _same_as_floats(function: Any, case: Case, data: list[Tensor]) -> bool:
 
 def _run(function: Any, case: Case) -> list[Tensor]:
     try:
-        return execute(PaddleSide("cpu"), Recipe(function, lambda dtype, seed: ()), case).tensors
+        return execute(PaddleSide("cpu"), Recipe(function), case).tensors
     except Exception:
         return []
 

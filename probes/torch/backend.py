@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from matrix.model.errors import UserError
+from matrix.model.errors import CardFault, UserError
 from matrix.model.protocol import Survey
 from matrix.model.run import Environment
 from probes.backend import Autograd, Side, survey_of
@@ -57,7 +57,7 @@ class TorchBackend:
         try:
             facts = self.quirks.open(self._index)
         except RuntimeError as error:
-            raise UserError(f"the device {self._kind} could not be opened: {describe(error)}") from None
+            raise CardFault(f"the device {self._kind} could not be opened: {describe(error)}") from None
         self.cards = facts.cards
         if self.quirks.fallback_notices:
             torch.set_warn_always(True)  # makes torch's own once-only warnings repeat

@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 
+from probes.book import writes_in_place
 from probes.cases import Case, Tensor, call
 from probes.recipe import Check, Recipe, Sampler
 from probes.torch import checks, modules, opinfo, optimizers, recipes
@@ -51,11 +52,10 @@ def probe_for(api: str) -> Recipe | Check | None:
     source = ""
     if owner == "torch.Tensor" and inspect.isdatadescriptor(target):
         target, source = partial(_read, name), f"(lambda x: x.{name})"
-    writes = name == "__setitem__" or (name.endswith("_") and not name.endswith("__"))
     function = recipes.BOOK.function(origin, target)
     if api in _FIRST_RESULT_ONLY:
         function = partial(_first_result, function)
-    return Recipe(function, cases, judge_of(api), in_place=writes and function is target, source=source)
+    return Recipe(function, cases, judge_of(api), writes_in_place(name) and function is target, source)
 
 
 def _first_result(function: Any, *args: Any, **kwargs: Any) -> Any:

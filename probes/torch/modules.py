@@ -42,10 +42,9 @@ def _skeletons(module_class: Any) -> dict[str, Any]:
 
 def _build(module_class: Any, init: Any) -> Any:
     init_args, init_kwargs = init
-    if "num_layers" in init_kwargs and module_class in _STACKED:
-        with torch.device("meta"):
-            init_args = [_STACKED[module_class](*init_args, dropout=0.0)]
     with torch.device("meta"):
+        if "num_layers" in init_kwargs and module_class in _STACKED:
+            init_args = [_STACKED[module_class](*init_args, dropout=0.0)]
         module = module_class(*init_args, **init_kwargs)
     return module.train(trains(module_class.__name__))
 

@@ -95,13 +95,10 @@ def _cases_of(op: Any, dtype: str) -> list[Case]:
 
 
 def _generate(op: Any, dtype: str) -> list[Case]:
-    def drawn() -> list[Case]:
-        # Not `op.sample_inputs`, which spends most of its time seeding each sample.
-        generated = islice(op.sample_inputs_func(op, "cpu", TORCH_DTYPES[dtype], False), _MAX_SAMPLES)
-        small = takewhile(lambda sample: getattr(sample.input, "nbytes", 0) < _MAX_BYTES, generated)
-        return [case for sample in small if (case := _as_case(op, sample))]
-
-    cases = drawn()
+    # Not `op.sample_inputs`, which spends most of its time seeding each sample.
+    generated = islice(op.sample_inputs_func(op, "cpu", TORCH_DTYPES[dtype], False), _MAX_SAMPLES)
+    small = takewhile(lambda sample: getattr(sample.input, "nbytes", 0) < _MAX_BYTES, generated)
+    cases = [case for sample in small if (case := _as_case(op, sample))]
     if isinstance(op, UnaryUfuncInfo):  # these come in one shape
         cases += [_reshaped(case, shape) for case in cases[:1] for shape in ((17,), (3, 5), (2, 3, 3))]
     return cases

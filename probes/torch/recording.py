@@ -5,7 +5,7 @@ import functools
 import site
 import sys
 import sysconfig
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from types import FrameType, FunctionType
 from typing import Any
@@ -35,9 +35,9 @@ _OPTIMIZERS = str(Path(_TORCH, "optim"))
 
 
 @contextlib.contextmanager
-def recording(known: Container[str], limits: LimitsOf, found: Callable[[Call], None]) -> Iterator[None]:
+def recording(is_known: Callable[[str], bool], limits: LimitsOf, found: Callable[[Call], None]) -> Iterator[None]:
     """`found` gets each distinct call once. Its count, and whether backward ran, change afterwards."""
-    recorder = _Recorder(known, limits, found)
+    recorder = _Recorder(is_known, limits, found)
     with register_module_forward_hook(recorder.module), register_optimizer_step_pre_hook(recorder.step), recorder:
         yield
 
@@ -76,9 +76,9 @@ def _is_users(file: str) -> bool:
 
 
 class _Recorder(TorchFunctionMode):  # type: ignore[misc]
-    def __init__(self, known: Container[str], limits: LimitsOf, found: Callable[[Call], None]) -> None:
+    def __init__(self, is_known: Callable[[str], bool], limits: LimitsOf, found: Callable[[Call], None]) -> None:
         super().__init__()
-        self._known, self._limits, self._found = known, limits, found
+        self._is_known, self._limits, self._found = is_known, limits, found
         self._calls: dict[tuple[object, ...], Call] = {}
         self._names: dict[Any, str] = {}
 
@@ -89,7 +89,7 @@ class _Recorder(TorchFunctionMode):  # type: ignore[misc]
             return function(*args, **(kwargs or {}))
         if (api := self._names.get(function)) is None:
             spellings = _spellings(function)
-            api = self._names[function] = next((name for name in spellings if name in self._known), spellings[0])
+            api = self._names[function] = next(filter(self._is_known, spellings), spellings[0])
         if api.startswith("torch.ops.profiler."):  # labels a span of time, on the host
             return function(*args, **(kwargs or {}))
         operands = TorchOperands(api, args, kwargs or {})

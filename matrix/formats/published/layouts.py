@@ -10,9 +10,10 @@ from matrix.formats.published.method_marks import method_header, read_method_mar
 from matrix.formats.published.page import Page
 from matrix.formats.published.sections import PRODUCT_HEADER, read_sections
 from matrix.formats.published.table import read_pasted, read_table
-from matrix.model.claims import same_version
 from matrix.model.errors import UserError
 from matrix.model.files import MEGABYTE, read_text
+from matrix.model.run import Subject
+from matrix.model.versions import same_version
 
 MAX_BYTES = 32 * MEGABYTE
 _SUFFIXES = (".md", ".markdown", ".txt", ".tsv", ".csv")
@@ -28,8 +29,9 @@ class Published:
     version: str
 
     @property
-    def framework(self) -> str:
-        return "paddle" if self.page.entries and self.page.entries[0].api.startswith("paddle.") else "torch"
+    def subject(self) -> Subject:
+        is_paddle = self.page.entries and self.page.entries[0].api.startswith("paddle.")
+        return Subject("paddle" if is_paddle else "torch", bool(self.page.classes))
 
 
 def published_pages(root: Path, version: str | None) -> Iterator[Published]:

@@ -17,7 +17,7 @@ from matrix.formats.published.sentences import (
     read_line,
 )
 from matrix.model.claims import UNNAMED, Claim, Verdict
-from matrix.wording.catalogue import listing, say
+from matrix.wording.catalogue import labelled, listing, say
 from matrix.wording.claims import claimed_limit_sentence, fallback_sentence
 
 Change = Callable[[str, Clause], str | None]  # product, clause -> its new text; None to drop it
@@ -31,7 +31,7 @@ class Style:
 
     def scope(self, products: Iterable[str]) -> str:
         terms = "/".join(f"<term>{product}</term>" for product in products if product != UNNAMED)
-        return terms and say(self.language, "labelled", label=terms, text="")
+        return terms and labelled(self.language, terms, "")
 
 
 def reworded(lines: Sequence[Line], wanted: dict[str, Claim], style: Style) -> list[Line]:

@@ -20,7 +20,7 @@ from matrix.formats.published.page import (
 from matrix.formats.published.rewording import Style
 from matrix.formats.published.sentences import Line, read_line, verbatim
 from matrix.model.claims import Verdict
-from matrix.wording.catalogue import say
+from matrix.wording.catalogue import labelled, say
 
 PRODUCT_HEADER = re.compile(r"^\s*\|\s*(硬件|产品|hardware|products?)\s*\|[^|\n]*\|\s*$", re.IGNORECASE | re.MULTILINE)
 _PRODUCT_ROW = re.compile(r"\s*\|([^|]*)\|\s*([^|]*?)\s*\|?\s*$")
@@ -143,7 +143,7 @@ def _bullets(lines: list[Line], newline: str) -> str:
 
 
 def _remarks(lines: list[Line], language: str, newline: str) -> str:
-    label = say(language, "labelled", label=f"**{say(language, 'column.remarks')}**", text="").rstrip()
+    label = labelled(language, f"**{say(language, 'column.remarks')}**", "").rstrip()
     return (
         f"{label} {lines[0].scope}{lines[0].body}"
         if len(lines) == 1
@@ -161,7 +161,7 @@ def write_sections(entries: Iterable[tuple[str, dict[str, Verdict], list[Line]]]
             blocks += [
                 f"### {markdown.text(api)}",
                 '<div style="margin-left: 2em">',
-                say(language, "labelled", label=f"**{say(language, 'support')}**", text="").rstrip(),
+                labelled(language, f"**{say(language, 'support')}**", "").rstrip(),
                 "\n".join([header, *rows]),
                 *([_remarks(lines, language, "\n")] if lines else []),
                 "</div>",

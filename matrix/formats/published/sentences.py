@@ -9,7 +9,7 @@ from matrix.model.cells import LimitKind, Status
 from matrix.model.claims import Claim, ClaimedLimit, Verdict
 from matrix.model.dtypes import SPELLINGS, known_dtype
 from matrix.model.products import same_product
-from matrix.wording.catalogue import LANGUAGES, say
+from matrix.wording.catalogue import LANGUAGES, aside, say
 
 LIST, ALSO, REFUSES, FALLBACK, LIMIT, OWN = "list", "also", "refuses", "fallback", "limit", "own"
 _MAX_READ = 2000  # characters; a longer line is somebody's prose
@@ -83,7 +83,7 @@ _LIMITS = [
 ]
 _CONDITION = _compiled(r"(?:当?(?:输入|`?input`?)为|when input is )?<D>(?:时[，,]|[:,])\s*")
 _BEYOND = {
-    say(language, "aside", text="", aside=say(language, f"beyond.{status}")): status
+    aside(language, "", say(language, f"beyond.{status}")): status
     for language in LANGUAGES
     for status in (Status.WRONG, Status.DOWNCAST, Status.CRASH, Status.TIMEOUT)
 }
@@ -164,9 +164,9 @@ def _qualified(text: str) -> Clause | None:
             return Clause(text[: match.end()], FALLBACK, dtypes, gap=gap[0])
         for kind, offset, pattern in _LIMITS:
             if match := pattern.match(text, start):
-                aside = next((aside for aside in _BEYOND if text.startswith(aside, match.end())), "")
-                if gap := _GAP.match(text, end := match.end() + len(aside)):
-                    limit = _limit(kind, offset, match, dtypes, _BEYOND.get(aside, Status.LIMITED))
+                beyond = next((said for said in _BEYOND if text.startswith(said, match.end())), "")
+                if gap := _GAP.match(text, end := match.end() + len(beyond)):
+                    limit = _limit(kind, offset, match, dtypes, _BEYOND.get(beyond, Status.LIMITED))
                     return Clause(text[:end], LIMIT, limit=limit, gap=gap[0])
     return None
 

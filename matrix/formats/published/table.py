@@ -51,8 +51,9 @@ def read_table(text: str) -> Page:
     columns: list[str] = []
     for number, offset, line in numbered_lines(text):
         if not re.search(r"(?<!\\)\|", line):
-            names.note_title(line) if line.startswith("#") else None
-            columns = [] if line.startswith("#") else columns  # a blank line may be a slip, a heading is not
+            if line.startswith("#"):  # a blank line may be a slip, a heading is not
+                names.note_title(line)
+                columns = []
             continue
         cells = _cells(line, offset)
         if not any(content.strip("-: ") for _, content in cells) or line.lstrip().startswith(">"):

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from matrix.model.errors import UserError
+from matrix.model.products import product_of
 from matrix.model.run import SilentKernel
 from probes import ascend
 from probes.device import Device, Facts, require_card
@@ -29,7 +30,7 @@ def _open(index: int) -> Facts:
     return Facts(
         cards=cards,
         chip=soc,
-        product=ascend.product_of(soc),
+        product=product_of(soc),
         versions={
             "torch_npu": torch_npu.__version__,
             "CANN": _cann_version(torch_npu, "CANN") or _installed_cann_version(),

@@ -1,4 +1,4 @@
-"""One `accuracy` command: check the plan, build, run each case in a worker, write the report."""
+"""The `accuracy` job: check the plan, build, run each case in a worker, write the report."""
 
 import dataclasses
 import datetime
@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from matrix.formats.accuracy_report import case_note, report_csv, report_markdown, rerun_command
 from matrix.model.cells import Depth, Status
 from matrix.model.errors import UserError, suggestion
-from matrix.model.files import write_atomically
+from matrix.model.files import write_all_atomically
 from matrix.model.frameworks import launch_for
 from matrix.model.plan import CaseJob, CheckedPlan, read_plan
 from matrix.model.report import FORMAT_VERSION, CaseResult, Cause, Outcome, Report, failures, read_report, report_json
@@ -47,8 +47,7 @@ def run_plan(request: Request) -> bool:
     with Launcher(launch, request.device) as launcher:
         # One worker, so that no case's time is shared with another's.
         supervisor = Supervisor(launcher, Depth.SMOKE, request.timeout)
-        supervisor.start()
-        environment = supervisor.find_canary().environment
+        environment = supervisor.open().environment
         groups = [list(group) for _, group in itertools.groupby(jobs, lambda job: job.operator.name)]
         for first, *_ in groups:
             _check_names(plan, first, supervisor)
@@ -69,8 +68,8 @@ def run_plan(request: Request) -> bool:
         environment=replace(environment, product=request.product or environment.product),
         cases=cases,
     )
-    for name, write in (("report.json", report_json), ("report.md", report_markdown), ("report.csv", report_csv)):
-        write_atomically(request.out / name, write(report))
+    writers = {"json": report_json, "md": report_markdown, "csv": report_csv}
+    write_all_atomically({request.out / f"report.{suffix}": write(report) for suffix, write in writers.items()})
     for case in (case for case in cases if case.result == "FAIL"):
         print(printable(f"FAIL {case.op} {case.dtype} {case.case_id}: {case_note(case, 'en')}"), file=sys.stderr)
         print(printable(f"  {rerun_command(report, case)}"), file=sys.stderr)
