@@ -144,8 +144,10 @@ def test_sound_kernels_pass_on_every_seed(tmp_path, seeds):
 
 @pytest.mark.parametrize("framework", ["torch", "paddle"])
 def test_built_in_apis_on_generated_cases(tmp_path, framework):
-    api, families = f"{framework}.masked_select", ["aligned", "unaligned", "tiny", "large", "high_rank"]
-    entry = planned("select", api, ["fp32", "int32"], [], implementation={"api": api}, generate=families)
+    api, families = f"{framework}.masked_select", ["Aligned", "unaligned", "tiny", "large", "high_rank"]
+    entry = planned(
+        "select", api, ["fp32", "int32"], [], implementation={"api": api}, generate=families, standard="CANN"
+    )
     report = run(tmp_path, [entry | {"inputs": [{}, {"dtype": "bool"}]}])
     assert len(report.cases) == 16
     assert {case.outcome.pathway for case in report.cases} == {

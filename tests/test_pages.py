@@ -129,6 +129,8 @@ BOMB = "a: &a [x, x]\n" + "".join(
         ("- api: torch.a\n  zh: x\n  zh: y\n", ":3: `zh` is given twice"),
         ("- api: torch.a\n  zh: [x]\n", ":2: zh: Expected `str`"),
         ("- api: torch.a\n\tzh: x\n", "Indent with spaces"),
+        ("- api: torch.a\n  zh：x\n", "Line 2 has a full-width colon"),
+        ("- api:\u00a0torch.a\n  zh: x\n", "Line 1 has a no-break"),
         ("- api: torch.a\n  zh: a: b\n", ":2: not valid YAML"),
         ("- api: torch.a\n  zh: 中文\n".encode("gbk"), ":2: not UTF-8"),
         pytest.param("[" * 100_000, "nest", id="deep"),

@@ -3,11 +3,11 @@
 import difflib
 import re
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 import yaml
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from matrix.model.dtypes import LONG_NAMES, known_dtype
 from matrix.model.errors import UserError
@@ -77,7 +77,7 @@ class Call(Record):
 class Operator(Record):
     """Texts are Markdown."""
 
-    name: str
+    name: Annotated[str, Meta(min_length=1)]
     api: str = ""
     plan: str = ""  # a plan's name, or `plan/operator` if the plan calls the operator something else
     products: dict[str, bool] = {}

@@ -118,7 +118,7 @@ class CheckedPlan:
 
 
 def read_plan(path: Path, seed: int) -> CheckedPlan:
-    file = read_yaml(path, as_typed={"attrs"})
+    file = read_yaml(path, as_typed={"attrs"}, any_case={"standard", "generate", "framework"})
     plan = file.convert(Plan)
     apis = [operator.implementation.api.partition(".")[0] for operator in plan.operators]
     checked = CheckedPlan(plan, file, plan.framework or next(filter(None, apis), "torch"), [])

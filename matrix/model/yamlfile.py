@@ -20,6 +20,12 @@ MAX_BYTES = 4 * MEGABYTE
 MAX_DEPTH = 32
 MAX_NODES = 500_000  # counting what aliases expand to
 
+_SLIPS = {
+    r"^ *\t": "is indented with a tab. Indent with spaces",
+    r"^[- ]*\w+：": "has a full-width colon after its key. Type `: `",
+    r"^[- ]*(?:\w+:)?[\u00a0\u3000]": "has a no-break or full-width space where a plain one belongs",
+}
+
 Record = TypeVar("Record")
 
 
@@ -28,7 +34,9 @@ class YamlFile:
     path: Path
     as_typed: Collection[str] = ()  # fields under which keys keep their case, and `1` or `true` is no text
     as_spelt: Collection[str] = ()  # fields whose own keys keep their case
+    any_case: Collection[str] = ()  # fields whose values come from a vocabulary
     document: Any = None
+    slip: str = ""  # a sentence to add to any error
     _lines: dict[str, int] = field(default_factory=dict)
     _nodes: int = 0
 
@@ -49,7 +57,7 @@ class YamlFile:
                 location += f".{unknown[1]}"
             elif name := re.search(r"\.(\w+)[^.]*$", location):
                 complaint = f"{name[1]}: {complaint}"
-            raise UserError(f"{self.place(location)}: {complaint}.") from None
+            raise UserError(f"{self.place(location)}: {complaint}.{self.slip}") from None
 
     def plain(self, node: yaml.Node, location: str, depth: int = 0, typed: bool = False) -> Any:
         self._lines.setdefault(location, node.start_mark.line + 1)
@@ -59,7 +67,9 @@ class YamlFile:
         if isinstance(node, yaml.SequenceNode):
             return [self.plain(item, f"{location}[{i}]", depth + 1, typed) for i, item in enumerate(node.value)]
         if isinstance(node, yaml.ScalarNode):
-            return _literal(node.value) if typed and not node.style else node.value
+            if typed:
+                return node.value if node.style else _literal(node.value)
+            return node.value.lower() if location.rpartition(".")[2].partition("[")[0] in self.any_case else node.value
         mapping = {}
         for key, value in node.value:
             where = f"{self.path}:{key.start_mark.line + 1}"
@@ -80,23 +90,32 @@ def _literal(text: str) -> Any:
         return None if text in ("~", "None") else text
 
 
-def read_yaml(path: Path, as_typed: Collection[str] = (), as_spelt: Collection[str] = ()) -> YamlFile:
+def read_yaml(
+    path: Path, as_typed: Collection[str] = (), as_spelt: Collection[str] = (), any_case: Collection[str] = ()
+) -> YamlFile:
     text = read_text(path, MAX_BYTES)
-    file = YamlFile(path, as_typed, as_spelt)
+    file = YamlFile(path, as_typed, as_spelt, any_case, slip=_likely_slip(text))
     try:
         _refuse_deep_nesting(text, path)
         root = yaml.compose(text, Loader=yaml.CBaseLoader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         began = f" {error.context} from line {error.context_mark.line + 1}" if error.context_mark else ""
-        hint = " Indent with spaces, not tabs." if re.search(r"^ *\t", text, re.MULTILINE) else ""
-        raise UserError(f"{path}:{line}: not valid YAML ({error.problem}{began}).{hint}") from None
+        raise UserError(f"{path}:{line}: not valid YAML ({error.problem}{began}).{file.slip}") from None
     except yaml.reader.ReaderError as error:
         line = text.encode().count(b"\n", 0, error.position) + 1
         raise UserError(f"{path}:{line}: not valid YAML ({error.reason}).") from None
     if root is not None:
         file.document = file.plain(root, "$")
     return file
+
+
+def _likely_slip(text: str) -> str:
+    """YAML's own error seldom names these, and often points at another line."""
+    for pattern, slip in _SLIPS.items():
+        if found := re.search(pattern, text, re.MULTILINE):
+            return f" Line {text.count(chr(10), 0, found.start()) + 1} {slip}."
+    return ""
 
 
 def _refuse_deep_nesting(text: str, path: Path) -> None:
