@@ -124,6 +124,7 @@ def test_a_device_that_goes_down_stops_the_run_and_blames_no_cell(tmp_path):
     assert "the device npu is down" in said
     assert "1 finished cells are kept" in said
     assert "another chip" in matrix(*arguments, cwd=tmp_path, npu={"soc": "Ascend910B1"}, status=2).stderr
+    assert "--max-elements" in matrix(*arguments, "--max-elements=99", cwd=tmp_path, npu={}, status=2).stderr
     matrix(*arguments, cwd=tmp_path, npu={})
     assert set(statuses(read_run(tmp_path / "run.json")).values()) == {"supported"}
 

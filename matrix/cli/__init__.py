@@ -1,6 +1,7 @@
 """The command line: from words to a job, and from its end to an exit status."""
 
 import argparse
+import atexit
 import gc
 import io
 import os
@@ -17,6 +18,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     end = words.index("--") if words[:1] == ["check"] and "--" in words else len(words)
     arguments = parser_of_commands().parse_args(words[:end], argparse.Namespace(script_arguments=words[end + 1 :]))
     gc.set_threshold(1_000_000)  # records hold no cycles, and looking for them would take a third of the time
+    atexit.register(gc.freeze)  # which spares the last look, as Python ends
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # an ASCII terminal

@@ -45,12 +45,11 @@ def changes(old: Sheet, new: Sheet) -> Iterator[Change]:
 
 def _row_changes(was: Row, now: Row) -> list[tuple[Group, tuple[str, ...], str, str]]:
     columns: dict[tuple[Group, str, str], list[str]] = {}
-    both = {**now, **was}
-    for column in both:
-        if column == NO_DTYPE and was and now and (NO_DTYPE not in was or NO_DTYPE not in now):
+    general = NO_DTYPE in was, NO_DTYPE in now
+    for column in (column for column in now | was if was.get(column) is not now.get(column)):
+        if column == NO_DTYPE and was and now and not all(general):
             continue  # its meaning is compared under each dtype of the other side
-        before, after = cell_for(was, column), cell_for(now, column)
-        if before != after and (change := _cell_change(before, after, NO_DTYPE in was, NO_DTYPE in now)):
+        if change := _cell_change(cell_for(was, column), cell_for(now, column), *general):
             columns.setdefault(change, []).append(column)
     return [(group, tuple(dtypes), before, after) for (group, before, after), dtypes in columns.items()]
 

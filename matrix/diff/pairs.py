@@ -15,7 +15,8 @@ Side = RunFile | Claims | None  # None where the file is new or gone
 
 def pairs(old: Side, new: Side) -> Iterator[tuple[Sheet, Sheet]]:
     if isinstance(old, RunFile) and isinstance(new, RunFile):
-        yield Sheet(old.run(new.lacks)), Sheet(new.run(old.lacks))
+        was, now = old.differences(new)
+        yield Sheet(was), Sheet(now)
     elif isinstance(old, Claims) and isinstance(new, RunFile):
         yield _claimed_of(run := new.run(), old), Sheet(run)
     elif isinstance(old, RunFile) and isinstance(new, Claims):

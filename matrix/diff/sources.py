@@ -6,18 +6,18 @@ from pathlib import Path
 
 from matrix.diff.pairs import Side
 from matrix.model.errors import UserError
-from matrix.model.files import MAX_JSON_BYTES, decoded, read_text
+from matrix.model.files import read_bytes, within_limit
 from matrix.model.sheets import open_source
 
 _FOLDERS = ("runs", "claims")
 
-Texts = dict[str, str]  # by their path under a folder; a single file's is empty
+Files = dict[str, bytes]  # by their path under a folder; a single file's is empty
 
 
 def changed_files(old: str, new: str, data: Path) -> Iterator[tuple[Side, Side]]:
     """An argument is a path, `REVISION:PATH`, or a revision at which the other's path, or else `data`, is read."""
     paths = [given for given in (old, new) if Path(given).exists()]
-    was, now = (_texts(given, Path(paths[0]) if paths else data) for given in (old, new))
+    was, now = (_files(given, Path(paths[0]) if paths else data) for given in (old, new))
     if ("" in was or "" in now) and any((*was, *now)):
         raise UserError("compare a file with a file, or a folder with a folder.")
     for name in sorted(was.keys() | now.keys()):
@@ -25,39 +25,39 @@ def changed_files(old: str, new: str, data: Path) -> Iterator[tuple[Side, Side]]
             yield _side(was, old, name), _side(now, new, name)
 
 
-def _side(texts: Texts, given: str, name: str) -> Side:
-    return open_source(texts[name], f"{given}/{name}".rstrip("/")) if name in texts else None
+def _side(files: Files, given: str, name: str) -> Side:
+    return open_source(files[name], f"{given}/{name}".rstrip("/")) if name in files else None
 
 
-def _texts(given: str, implied: Path) -> Texts:
+def _files(given: str, implied: Path) -> Files:
     if (path := Path(given)).is_dir():
         names = (file.relative_to(path) for file in sorted(path.rglob("*.json")))
-        return {name.as_posix(): read_text(path / name, MAX_JSON_BYTES) for name in names if _is_data(name)}
+        return {name.as_posix(): read_bytes(path / name) for name in names if _is_data(name)}
     revision, colon, inner = given.partition(":")
     if path.exists() or given.startswith("-") or _git("rev-parse", "--verify", f"{revision}^{{commit}}") is None:
         if not path.exists() and path.suffix != ".json":
             raise UserError(f"{given} is neither a file nor a git revision.")
-        return {"": read_text(path, MAX_JSON_BYTES)}
+        return {"": read_bytes(path)}
     where = Path(inner) if colon else implied
-    texts = _committed(revision, where)
-    if texts is None and (colon or not where.exists()):
+    files = _committed(revision, where)
+    if files is None and (colon or not where.exists()):
         raise UserError(f"{revision} has no {where}.")
-    return texts or {}  # or it is new
+    return files or {}  # or it is new
 
 
-def _committed(revision: str, where: Path) -> Texts | None:
+def _committed(revision: str, where: Path) -> Files | None:
     folder, inner = (where.parent, where.name) if where.is_absolute() else (Path(), where.as_posix())
 
-    def text(name: str) -> str:
+    def content(name: str) -> bytes:
         spec = f"{revision}:./{Path(inner, name).as_posix()}"
-        return decoded(_git("cat-file", "blob", spec, cwd=folder) or b"", spec, MAX_JSON_BYTES)
+        return within_limit(_git("cat-file", "blob", spec, cwd=folder) or b"", spec)
 
     if (kind := _git("cat-file", "-t", f"{revision}:./{inner}", cwd=folder)) is None:
         return None
     if kind.strip() == b"blob":
-        return {"": text("")}
+        return {"": content("")}
     listed = _git("ls-tree", "-rz", "--name-only", "--full-tree", f"{revision}:./{inner}", cwd=folder) or b""
-    return {name: text(name) for name in listed.decode().split("\0") if _is_data(Path(name))}
+    return {name: content(name) for name in listed.decode().split("\0") if _is_data(Path(name))}
 
 
 def _is_data(name: Path) -> bool:

@@ -26,7 +26,7 @@ SPELLINGS = (
     | {"boolean": "bool", "chalf": "complex32", "cfloat": "complex64", "cdouble": "complex128"}
     | {"fp8": "float8_e4m3fn", "fp8_e4m3fn": "float8_e4m3fn", "fp8_e5m2": "float8_e5m2"}
 )
-_ORDER = {dtype: position for position, dtype in enumerate((NO_DTYPE, *LONG_NAMES))}
+EVERY_DTYPE = (NO_DTYPE, *LONG_NAMES)
 
 
 def known_dtype(spelling: str) -> str | None:
@@ -41,4 +41,4 @@ def parse_dtype(spelling: str) -> str:
 
 
 def in_table_order(dtypes: Iterable[str]) -> list[str]:
-    return sorted(set(dtypes), key=_ORDER.__getitem__)
+    return sorted(set(dtypes), key=EVERY_DTYPE.index)

@@ -1,5 +1,6 @@
 """Reading within limits, and writing atomically."""
 
+import codecs
 import json
 import os
 import re
@@ -17,19 +18,30 @@ MAX_JSON_BYTES = 64 * MEGABYTE
 Record = TypeVar("Record")
 
 
-def read_text(path: Path, limit: int, encoding: str = "utf-8-sig") -> str:
+def read_bytes(path: Path, limit: int = MAX_JSON_BYTES) -> bytes:
     with path.open("rb") as file:
-        return decoded(file.read(limit + 1), str(path), limit, encoding)
+        return within_limit(file.read(limit + 1), str(path), limit)
 
 
-def decoded(content: bytes, name: str, limit: int, encoding: str = "utf-8-sig") -> str:
+def within_limit(content: bytes, name: str, limit: int = MAX_JSON_BYTES) -> bytes:
     if len(content) > limit:
         raise UserError(f"{name}: larger than the limit of {limit // MEGABYTE} MB.")
+    return content
+
+
+def read_text(path: Path, limit: int, encoding: str = "utf-8-sig") -> str:
+    return _decoded(read_bytes(path, limit), str(path), encoding)
+
+
+def _decoded(content: bytes, name: str, encoding: str) -> str:
     try:
         return content.decode(encoding)
     except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise UserError(f"{name}:{line}: not UTF-8 text. Save the file as UTF-8.") from None
+        raise UserError(f"{name}:{line_at(content, error.start)}: not UTF-8 text. Save the file as UTF-8.") from None
+
+
+def line_at(content: bytes, position: int) -> int:
+    return content.count(b"\n", 0, max(position, 0)) + 1
 
 
 def write_atomically(path: Path, content: str | bytes) -> None:
@@ -62,40 +74,33 @@ def write_all_atomically(contents: Mapping[Path, str | bytes]) -> None:
 
 
 def read_json(path: Path, record: type[Record], kind: str, newest: int) -> Record:
-    return parse_json(read_text(path, MAX_JSON_BYTES), str(path), record, kind, newest)
+    return parse_json(read_bytes(path), str(path), record, kind, newest)
 
 
-class _Versioned(msgspec.Struct):
-    format_version: int = 0
-
-
-def parse_json(text: str, name: str, record: type[Record], kind: str, newest: int) -> Record:
+def parse_json(content: bytes, name: str, record: type[Record], kind: str, newest: int) -> Record:
     """Refused by name if its `format_version` is newer than `newest`."""
+    stated = re.search(rb'"format_version"\s*:\s*(\d{1,9})', content)
+    if stated and (version := int(stated[1])) > newest:
+        raise UserError(
+            f"{name}: format_version {version} is newer than this tool reads ({newest}). Upgrade npu-support-matrix."
+        )
     try:
-        if (version := msgspec.json.decode(text, type=_Versioned).format_version) <= newest:
-            return msgspec.json.decode(text, type=record)
-    except (msgspec.MsgspecError, RecursionError) as error:
-        _refuse_bad_syntax(text, name, kind)
-        raise UserError(f"{name}{_line_of(str(error), text)}: not a valid {kind} file: {error}.") from None
-    raise UserError(
-        f"{name}: format_version {version} is newer than this tool reads ({newest}). Upgrade npu-support-matrix."
-    )
+        return msgspec.json.decode(content.removeprefix(codecs.BOM_UTF8), type=record)
+    except (ValueError, RecursionError) as error:
+        _refuse_bad_syntax(content, name, kind)
+        quoted = re.search(r"(?:value '|unknown field `)(.+?)['`]", str(error))
+        position = content.find(f'"{quoted[1]}"'.encode()) if quoted else -1
+        place = name if position < 0 else f"{name}:{line_at(content, position)}"
+        raise UserError(f"{place}: not a valid {kind} file: {error}.") from None
 
 
-def _refuse_bad_syntax(text: str, name: str, kind: str) -> None:
+def _refuse_bad_syntax(content: bytes, name: str, kind: str) -> None:
     try:
-        json.loads(text)  # unlike msgspec's, its errors give a line
+        json.loads(_decoded(content, name, "utf-8-sig"))  # unlike msgspec's, its errors give a line
     except json.JSONDecodeError as error:
         raise UserError(f"{name}:{error.lineno}: not valid JSON ({error.msg}).") from None
     except (RecursionError, ValueError):
         raise UserError(f"{name}: not a valid {kind} file: too deeply nested, or a huge number.") from None
-
-
-def _line_of(complaint: str, text: str) -> str:
-    """The line of the value or field that msgspec quotes, if it can be found."""
-    quoted = re.search(r"(?:value '|unknown field `)(.+?)['`]", complaint)
-    position = text.find(f'"{quoted[1]}"') if quoted else -1
-    return "" if position < 0 else ":" + str(text.count("\n", 0, position) + 1)
 
 
 def json_by_lines(document: dict[str, Any], by_line: set[str]) -> str:

@@ -1,13 +1,12 @@
 """A run: what was measured, on which chip and versions."""
 
 import re
-from collections.abc import Iterable
 from typing import NamedTuple
 
 from msgspec import Struct, field
 
 from matrix.model.cells import Cell, Depth, Row, Status
-from matrix.model.dtypes import NO_DTYPE, in_table_order
+from matrix.model.dtypes import EVERY_DTYPE, NO_DTYPE
 from matrix.model.products import product_key, product_of, same_product
 
 UNKNOWN_CHIP = "unknown"
@@ -46,6 +45,11 @@ class Environment(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields
         return Subject(self.framework, bool(self.classes))
 
     @property
+    def columns(self) -> tuple[str, ...]:
+        """All that a row may have, in order."""
+        return self.classes or EVERY_DTYPE
+
+    @property
     def stack(self) -> dict[str, str]:
         return self.versions | self.settings
 
@@ -69,9 +73,6 @@ class Environment(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields
         names = sorted(self.stack | other.stack)
         pairs = ((name, self.stack.get(name, "absent"), other.stack.get(name, "absent")) for name in names)
         return next((pair for pair in pairs if pair[1] != pair[2]), None)
-
-    def in_column_order(self, columns: Iterable[str]) -> list[str]:
-        return sorted(columns, key=self.classes.index) if self.classes else in_table_order(columns)
 
 
 class Shard(Struct, frozen=True, forbid_unknown_fields=True):

@@ -2,7 +2,8 @@
 
 import functools
 import hashlib
-from collections.abc import Callable
+import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -10,16 +11,15 @@ import msgspec
 from msgspec import Struct
 
 from matrix.model.cells import Cell, Row, with_messages
-from matrix.model.dtypes import LONG_NAMES, NO_DTYPE
+from matrix.model.dtypes import NO_DTYPE
 from matrix.model.errors import UserError
-from matrix.model.files import MAX_JSON_BYTES, json_by_lines, parse_json, read_text, write_atomically
+from matrix.model.files import json_by_lines, line_at, parse_json, read_bytes, write_atomically
 from matrix.model.run import Environment, Run, Shard, SilentKernel
 
 FORMAT_VERSION = 2  # version 1 lacks only optional fields
-_DTYPE_COLUMNS = {NO_DTYPE, *LONG_NAMES}
 _GROUPS, _CELL = msgspec.json.Decoder(dict[str, msgspec.Raw]), msgspec.json.Decoder(Cell)
 
-Wanted = Callable[[str, bytes], bool]  # of an API and its stored row
+_MOST_MARKS = 50  # looking for more would take longer than reading every row
 
 
 class _Stored(Struct, forbid_unknown_fields=True):
@@ -38,7 +38,7 @@ def write_run(path: Path, run: Run) -> None:
 
     def grouped(row: Row) -> msgspec.Raw:
         groups: dict[Cell, list[str]] = {}
-        for dtype in run.environment.in_column_order(row):
+        for dtype in sorted(row, key=run.environment.columns.index):
             groups.setdefault(row[dtype], []).append(dtype)
         stored = {" ".join(dtypes): with_messages(cell, by_reference) for cell, dtypes in groups.items()}
         return msgspec.Raw(msgspec.json.encode(stored))
@@ -65,61 +65,86 @@ def write_run(path: Path, run: Run) -> None:
     write_atomically(path, json_by_lines(document, {"results", "messages", "silent_kernels", "name_lists"}))
 
 
-def read_run(path: Path, wanted: Wanted | None = None) -> Run:
-    return RunFile(read_text(path, MAX_JSON_BYTES), str(path)).run(wanted)
+def open_run(path: Path) -> "RunFile":
+    return RunFile(read_bytes(path), str(path))
 
 
-def read_runs(folder: Path, wanted: Wanted | None = None) -> dict[Path, Run]:
-    return {path: read_run(path, wanted) for path in sorted(folder.glob("*.json"))}
+def read_run(path: Path) -> Run:
+    return open_run(path).run()
+
+
+def run_paths(folder: Path) -> list[Path]:
+    return sorted(folder.glob("*.json"))
+
+
+def read_runs(folder: Path) -> dict[Path, Run]:
+    return {path: read_run(path) for path in run_paths(folder)}
 
 
 class RunFile:
     """Rows are read only when asked for. Most cells and groups of dtypes recur, so each is worked out once."""
 
-    def __init__(self, text: str, name: str) -> None:
-        self._text, self._name = text, name
-        self._stored = parse_json(text, name, _Stored, "run", FORMAT_VERSION)
-        self._cell = functools.cache(self._read_cell)
-        self._layout = functools.cache(self._read_layout)
+    def __init__(self, content: bytes, name: str) -> None:
+        self._content, self._name = content, name
+        self._stored = parse_json(content, name, _Stored, "run", FORMAT_VERSION)
+        self._cells: dict[bytes, Cell] = {}
+        self.apis = self._stored.results.keys()
 
-    def run(self, wanted: Wanted | None = None) -> Run:
+    def run(self, apis: Iterable[str] | None = None) -> Run:
+        """With all its rows, or only these."""
         stored = self._stored
         run = Run(stored.environment, stored.namespaces, {}, stored.silent_kernels, stored.name_lists, stored.shard)
-        for api, raw in stored.results.items():
+        for api in self.apis if apis is None else apis:
             try:
-                if wanted is None or wanted(api, bytes(raw)):
-                    run.results[api] = self._row(raw)
+                run.results[api] = self._row(stored.results[api])
             except (ValueError, RecursionError) as error:
-                line = self._text.count("\n", 0, max(self._text.find(f'"{api}":'), 0)) + 1
+                line = line_at(self._content, self._content.find(f'"{api}":'.encode()))
                 raise UserError(f"{self._name}:{line}: not a valid run file: {api}: {error}.") from None
         return run
 
-    def lacks(self, api: str, row: bytes) -> bool:
-        """Messages are stored under their hash, so equal bytes are equal rows."""
-        return bytes(self._stored.results.get(api, b"")) != row
+    def mentioning(self, word: str) -> list[str]:
+        """At least the APIs whose rows hold it, or a message that does."""
+        if word.encode() not in self._content:
+            return []
+        whole = re.compile(rf"{re.escape(word)}\b")
+        marks = [word, *(key for key, message in self._stored.messages.items() if whole.search(message))]
+        if len(marks) > _MOST_MARKS:
+            return list(self.apis)
+        wanted = [mark.encode() for mark in marks]
+        return [api for api, row in self._stored.results.items() if any(map(bytes(row).__contains__, wanted))]
+
+    def differences(self, other: "RunFile") -> tuple[Run, Run]:
+        """Both runs, without the rows that they share. Messages go by their hash, so equal bytes mean the same."""
+        ours, theirs, other._cells = self._stored.results, other._stored.results, self._cells
+        shared = {api for api in ours.keys() & theirs.keys() if ours[api] == theirs[api]}
+        was, now = (file.run(api for api in file.apis if api not in shared) for file in (self, other))
+        return was, now
 
     def _row(self, raw: msgspec.Raw) -> Row:
         groups = _GROUPS.decode(raw)
-        cells = [self._cell(bytes(cell)) for cell in groups.values()]
-        return {column: cells[group] for column, group in self._layout(tuple(groups))}
+        cells = [self._cells.get(stored) or self._read_cell(stored) for stored in map(bytes, groups.values())]
+        return {column: cells[group] for column, group in _layout(self._stored.environment.columns, *groups)}
 
-    def _read_cell(self, raw: bytes) -> Cell:
+    def _read_cell(self, stored: bytes) -> Cell:
         try:
-            cell = with_messages(_CELL.decode(raw), self._stored.messages.__getitem__)
+            cell = self._cells[stored] = with_messages(_CELL.decode(stored), self._stored.messages.__getitem__)
         except KeyError as error:
             raise ValueError(f"the message {error} is missing") from None
-        if missing := [name for name in cell.silent_host_operators if name not in self._stored.silent_kernels]:
-            raise ValueError(f"the silent kernel {missing[0]!r} is missing")
+        for name in cell.silent_host_operators:
+            if name not in self._stored.silent_kernels:
+                raise ValueError(f"the silent kernel {name!r} is missing")
         return cell
 
-    def _read_layout(self, groups: tuple[str, ...]) -> list[tuple[str, int]]:
-        environment = self._stored.environment
-        columns: dict[str, int] = {}
-        for group, dtypes in enumerate(groups):
-            for dtype in dtypes.split() or [NO_DTYPE]:
-                if dtype in columns or dtype not in (environment.classes or _DTYPE_COLUMNS):
-                    raise ValueError(f"the dtype {dtype!r} is unknown or repeated")
-                columns[dtype] = group
-        if not columns:
-            raise ValueError("it has no cells")
-        return [(column, columns[column]) for column in environment.in_column_order(columns)]
+
+@functools.cache
+def _layout(columns: tuple[str, ...], *groups: str) -> list[tuple[str, int]]:
+    """A row's columns in order, each with the number of the group that names it."""
+    numbers: dict[str, int] = {}
+    for number, group in enumerate(groups):
+        for column in group.split() or [NO_DTYPE]:
+            if column in numbers or column not in columns:
+                raise ValueError(f"the dtype {column!r} is unknown or repeated")
+            numbers[column] = number
+    if not numbers:
+        raise ValueError("it has no cells")
+    return [(column, numbers[column]) for column in columns if column in numbers]

@@ -9,7 +9,7 @@ from pathlib import Path
 from matrix.model.cells import Cell, Depth, LimitKind, Reason, Row, Status
 from matrix.model.claims import FORMAT_VERSION, UNNAMED, Claim, Claims, Edition, Entry, Verdict
 from matrix.model.dtypes import DTYPES, NO_DTYPE, in_table_order
-from matrix.model.files import MAX_JSON_BYTES, parse_json, read_text
+from matrix.model.files import parse_json, read_bytes
 from matrix.model.products import same_product
 from matrix.model.run import Environment, Run
 from matrix.model.runfile import RunFile
@@ -37,13 +37,13 @@ class Sheet:
 
 
 def read_source(path: Path) -> Run | Claims:
-    source = open_source(read_text(path, MAX_JSON_BYTES), str(path))
+    source = open_source(read_bytes(path), str(path))
     return source.run() if isinstance(source, RunFile) else source
 
 
-def open_source(text: str, name: str) -> RunFile | Claims:
-    is_claims = re.search(r'"editions"\s*:', text)
-    return parse_json(text, name, Claims, "claims", FORMAT_VERSION) if is_claims else RunFile(text, name)
+def open_source(content: bytes, name: str) -> RunFile | Claims:
+    is_claims = re.search(rb'"editions"\s*:', content)
+    return parse_json(content, name, Claims, "claims", FORMAT_VERSION) if is_claims else RunFile(content, name)
 
 
 def sheets_of(source: Run | Claims) -> list[Sheet]:

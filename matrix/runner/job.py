@@ -62,9 +62,9 @@ def probe(request: Request) -> None:
             wanted = narrowed(wanted, earlier or read_run(path), request.failed, request.operators)
         shard = None
         if request.shard:
-            wanted, shard = sharded(wanted, *request.shard, request.depth)
+            wanted, shard = sharded(wanted, *request.shard, request.depth, request.max_elements)
             path = request.out or request.data / "shards" / f"{environment.slug}-{shard.index}-of-{shard.count}.json"
-        with Journal(path, environment) as journal:
+        with Journal(path, environment, request.max_elements) as journal:
             run = _run_to_update(path, environment, request, wanted, survey, shard)
             print(f"Probing {run.environment}: {run.environment.product}", file=sys.stderr)
             try:

@@ -18,7 +18,7 @@ _ENTRY = msgspec.json.Decoder(tuple[str, str, Cell])
 class Journal:
     """Also the lock that keeps a second probe off the same run file."""
 
-    def __init__(self, run_path: Path, environment: Environment) -> None:
+    def __init__(self, run_path: Path, environment: Environment, max_elements: int | None) -> None:
         self.path = run_path.with_name(f"{run_path.name}.journal")
         self.cells: dict[tuple[str, str], Cell] = {}
         self._writing = threading.Lock()
@@ -30,7 +30,8 @@ class Journal:
                 raise BlockingIOError
         except BlockingIOError:
             raise UserError(f"another probe is writing {run_path}.") from None
-        self._recover(msgspec.json.encode(environment, order="deterministic") + b"\n")
+        conditions = (environment, max_elements) if max_elements else environment
+        self._recover(msgspec.json.encode(conditions, order="deterministic") + b"\n")
 
     def __enter__(self) -> "Journal":
         return self
@@ -56,7 +57,7 @@ class Journal:
         first, *lines = self._file.readlines() or [b""]
         if lines and first != header:
             raise UserError(
-                f"{self.path} holds an unfinished probe of another chip, version or setting. "
+                f"{self.path} holds an unfinished probe of another chip, version, setting or --max-elements. "
                 "Finish that probe, delete the journal, or choose another --out."
             )
         intact = len(header) if lines else 0

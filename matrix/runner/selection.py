@@ -58,8 +58,8 @@ def _reaching(operator: str, run: Run) -> list[str]:
     return apis
 
 
-def sharded(wanted: Cells, index: int, count: int, depth: Depth) -> tuple[Cells, Shard]:
+def sharded(wanted: Cells, index: int, count: int, depth: Depth, max_elements: int | None) -> tuple[Cells, Shard]:
     """By a hash of the name, which spreads the slow families."""
-    selection = hashlib.sha256(repr((sorted(wanted.items()), str(depth))).encode()).hexdigest()[:12]
+    selection = hashlib.sha256(repr((sorted(wanted.items()), str(depth), max_elements)).encode()).hexdigest()[:12]
     ours = {api: dtypes for api, dtypes in wanted.items() if zlib.crc32(api.encode()) % count == index - 1}
     return ours, Shard(index, count, selection)

@@ -12,7 +12,7 @@ from matrix.model.claims import read_claims
 from matrix.model.errors import UserError, suggestion
 from matrix.model.notes import Notes, read_notes
 from matrix.model.run import Run
-from matrix.model.runfile import Wanted, read_run, read_runs
+from matrix.model.runfile import RunFile, open_run, run_paths
 from matrix.model.sheets import Sheet, sheets_of
 from matrix.show.repro import repro
 from matrix.wording.catalogue import labelled, listing, printable, say
@@ -26,7 +26,7 @@ from matrix.wording.target import sheet_name, target_name, versions
 def show(name: str, data: Path, files: list[Path] | None, language: str) -> str:
     notes = read_notes(data / "notes")
     if name.startswith(("aten::", "aclnn")):
-        runs = _runs(data, files, lambda api, row: name.startswith("aclnn") or name.encode() in row)
+        runs = (file.run(file.mentioning(name)) for file in _run_files(data, files))
         if blocks := [found for run in runs if (found := _reaching(name, run, language))]:
             return "\n\n".join(blocks)
     shown = [_claim_lines(*found, notes, language) for found in ([] if files else _claimed(name, data))]
@@ -38,18 +38,18 @@ def show_repro(name: str, data: Path, files: list[Path] | None, dtype: str | Non
     return repro(_rows(name, data, files), dtype, number)
 
 
-def _runs(data: Path, files: list[Path] | None, wanted: Wanted) -> list[Run]:
-    return [read_run(file, wanted) for file in files] if files else list(read_runs(data / "runs", wanted).values())
+def _run_files(data: Path, files: list[Path] | None) -> Iterator[RunFile]:
+    return map(open_run, files or run_paths(data / "runs"))
 
 
 def _rows(name: str, data: Path, files: list[Path] | None, required: bool = True) -> list[tuple[str, Run]]:
-    names, member = set(), f".{name.rpartition('.')[2]}"
-
-    def wanted(api: str, row: bytes) -> bool:
-        names.add(api)
-        return api.endswith(member) or Reason.DTYPE_UNAVAILABLE.encode() in row  # which is said for the device
-
-    runs = _runs(data, files, wanted)
+    names: set[str] = set()
+    runs, member = [], f".{name.rpartition('.')[2]}"
+    for file in _run_files(data, files):
+        names.update(file.apis)
+        # A dtype that the device cannot hold is said beside every row.
+        telling = file.mentioning(Reason.DTYPE_UNAVAILABLE)
+        runs.append(file.run([*(api for api in file.apis if api.endswith(member)), *telling]))
     found = [
         (api, run) for run in runs if (api := run.row_for(name) or run.row_for(f"{run.environment.framework}.{name}"))
     ]
