@@ -163,10 +163,7 @@ def _eigen(case: Case, result: list[Tensor]) -> list[Tensor]:
 def draws_within(low: float, high: float) -> Judge:
     def canonical(case: Case, result: list[Tensor]) -> list[Tensor]:
         values = result[0].values
-        return [
-            *result,
-            _flag(all(low <= part.min() and part.max() <= high for part in (values.real, values.imag))),
-        ]
+        return [*result, _flag(all(low <= part.min() and part.max() <= high for part in (values.real, values.imag)))]
 
     return Judge(canonical, statistical=True)
 

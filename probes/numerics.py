@@ -21,12 +21,7 @@ SIGNIFICAND_BITS = {
     "complex128": 53,
 }
 # NumPy lacks these, so their values travel in a wider type.
-STAND_INS = {
-    "bf16": "float32",
-    "float8_e5m2": "float32",
-    "float8_e4m3fn": "float32",
-    "complex32": "complex64",
-}
+STAND_INS = {"bf16": "float32", "float8_e5m2": "float32", "float8_e4m3fn": "float32", "complex32": "complex64"}
 _CARRIERS = {dtype: np.dtype(STAND_INS.get(dtype, name)) for dtype, name in LONG_NAMES.items()}
 _SMALLEST_NORMAL = {"float8_e5m2": 2.0**-14, "float8_e4m3fn": 2.0**-6, "complex32": 2.0**-14}
 

@@ -22,12 +22,7 @@ from probes.steps import STEPS, Unprepared
 
 MAX_CASES = 10
 _MAX_CANDIDATES = 20
-_WIDER = {
-    "bool": ("uint8", "fp64"),
-    "int": ("int64", "fp64"),
-    "float": ("fp32", "fp64"),
-    "complex": ("complex128",),
-}
+_WIDER = {"bool": ("uint8", "fp64"), "int": ("int64", "fp64"), "float": ("fp32", "fp64"), "complex": ("complex128",)}
 
 
 @dataclass(eq=False)

@@ -40,23 +40,12 @@ def matrix(*arguments, cwd, npu=None, status=0, python=sys.executable, quiet=Tru
 
 
 def selecting(apis=(), dtypes=()):
-    return [
-        *(f"--api={api if '.' in api else f'torch.{api}'}" for api in apis),
-        *(f"--dtype={d}" for d in dtypes),
-    ]
+    return [*(f"--api={api if '.' in api else f'torch.{api}'}" for api in apis), *(f"--dtype={d}" for d in dtypes)]
 
 
 def probe(folder, apis=(), dtypes=(), *options, npu=None, out="run.json", **variables):
     device = "cpu" if npu is None else "npu"
-    arguments = [
-        "probe",
-        "--depth=smoke",
-        f"--device={device}",
-        "--out",
-        out,
-        *selecting(apis, dtypes),
-        *options,
-    ]
+    arguments = ["probe", "--depth=smoke", f"--device={device}", "--out", out, *selecting(apis, dtypes), *options]
     matrix(*arguments, cwd=folder, npu=npu, **variables)
     return read_run(folder / out)
 

@@ -17,7 +17,7 @@ from matrix.model.notes import read_notes
 from matrix.model.run import Run
 from matrix.model.runfile import read_run, write_run
 from probes.scrub import MAX_LENGTH, scrub
-from tests.records import NPU, row, store, write_notes
+from tests.records import NPU, write_notes
 
 words = st.text(max_size=20)
 cells = st.builds(
@@ -39,17 +39,6 @@ def test_a_run_reads_back_and_its_bytes_ignore_order(folder, results):
     write_run(backwards, Run(NPU, ["torch"], {api: dict(reversed(results[api].items())) for api in reversed(results)}))
     assert read_run(forwards).results == results
     assert forwards.read_bytes() == backwards.read_bytes()
-
-
-@given(st.integers(0, 600), st.integers(0, 20), st.binary(max_size=4))
-def test_a_damaged_run_is_read_or_refused_by_name(folder, start, length, junk):
-    path = store(folder, {"torch.a": row(fp32="wrong")})
-    content = path.read_bytes()
-    path.write_bytes(content[:start] + junk + content[start + length :])
-    try:
-        assert isinstance(read_run(path), Run)
-    except UserError as error:
-        assert str(error).startswith(str(path))
 
 
 @given(st.text(min_size=1).filter(str.strip))

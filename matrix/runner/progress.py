@@ -39,10 +39,7 @@ def progress_bar(done: int, total: int, unit: str = "cells") -> Iterator[Callabl
         bar.update(task, advance=1, description=api)
         if bar.disable and time.monotonic() - logged > _LOG_INTERVAL:  # a CI log cannot redraw
             logged, state = time.monotonic(), bar.tasks[0]
-            print(
-                f"{state.completed:.0f}/{total} {unit}, {state.time_remaining or 0:.0f} s left",
-                file=sys.stderr,
-            )
+            print(f"{state.completed:.0f}/{total} {unit}, {state.time_remaining or 0:.0f} s left", file=sys.stderr)
 
     with bar:
         yield advance

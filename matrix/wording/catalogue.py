@@ -27,10 +27,7 @@ _CATALOGUE = {
         "May fall back to the CPU (read in the vendor's source, {source}; not measured)",
     ),
     "partial": ("仅部分场景可用，与CPU一致", "Only some inputs are accepted, as on the CPU"),
-    "device_only": (
-        "CPU不支持，结果与更宽的数据类型比对",
-        "The CPU refuses it; checked against a wider dtype",
-    ),
+    "device_only": ("CPU不支持，结果与更宽的数据类型比对", "The CPU refuses it; checked against a wider dtype"),
     "no_probe": ("暂无探测用例", "No probe yet"),
     "not_probed": ("本次未探测", "not probed in this run"),
     "smoke_only": ("仅做了冒烟探测", "Probed at smoke depth only"),

@@ -114,10 +114,7 @@ def _matmul_precision(device: str) -> None:
 @check("set_warn_always", "is_warn_always_enabled")
 def _warn_always(device: str) -> None:
     _reads_back(torch.is_warn_always_enabled, torch.set_warn_always, [True, False], device)
-    with (
-        restoring(torch.is_warn_always_enabled, torch.set_warn_always),
-        warnings.catch_warnings(record=True) as seen,
-    ):
+    with restoring(torch.is_warn_always_enabled, torch.set_warn_always), warnings.catch_warnings(record=True) as seen:
         warnings.simplefilter("always")
         torch.set_warn_always(True)
         for _ in range(2):

@@ -12,11 +12,7 @@ def _open(index: int) -> Facts:
     torch.cuda.set_device(index)
     torch.backends.cuda.matmul.allow_tf32 = False
     torch.backends.cudnn.allow_tf32 = False
-    versions = {
-        "CUDA": torch.version.cuda,
-        "ROCm": torch.version.hip,
-        "cuDNN": torch.backends.cudnn.version(),
-    }
+    versions = {"CUDA": torch.version.cuda, "ROCm": torch.version.hip, "cuDNN": torch.backends.cudnn.version()}
     return Facts(
         cards=cards,
         chip=torch.cuda.get_device_name(index),

@@ -17,11 +17,7 @@ def _open(index: int) -> Facts:
 DEVICE = Device(
     open=_open,
     # With the debug switch, each call of the built-in fallbacks warns and names its operator.
-    variables={
-        "PYTORCH_ENABLE_XPU_FALLBACK": "0",
-        "PYTORCH_DEBUG_XPU_FALLBACK": "1",
-        "PYTORCH_XPU_FALLBACK_OP": None,
-    },
+    variables={"PYTORCH_ENABLE_XPU_FALLBACK": "0", "PYTORCH_DEBUG_XPU_FALLBACK": "1", "PYTORCH_XPU_FALLBACK_OP": None},
     fatal=r"DEVICE_LOST",
     out_of_memory=r"XPU out of memory|OUT_OF_DEVICE_MEMORY",
     fallback_notices=(

@@ -31,11 +31,7 @@ def _one_value(draw: Draw) -> list[Case]:
 
 @recipe("result_type", "is_same_size")
 def _two_tensors(draw: Draw) -> list[Case]:
-    return [
-        call(draw(3), draw(3)),
-        call(draw(2, 3), exactly([1, 2], "int32")),
-        call(draw(3), exactly(2, "fp32")),
-    ]
+    return [call(draw(3), draw(3)), call(draw(2, 3), exactly([1, 2], "int32")), call(draw(3), exactly(2, "fp32"))]
 
 
 # Creation
@@ -43,11 +39,7 @@ def _two_tensors(draw: Draw) -> list[Case]:
 
 @recipe("tensor", "as_tensor", "asarray")
 def _from_data(draw: Draw) -> list[Case]:
-    return [
-        made(draw, draw(5).values.tolist()),
-        made(draw, draw(2, 3).values.tolist()),
-        made(draw, draw(3, 2)),
-    ]
+    return [made(draw, draw(5).values.tolist()), made(draw, draw(2, 3).values.tolist()), made(draw, draw(3, 2))]
 
 
 def _from_numpy(api: Any, source: Any, device: str) -> Any:
@@ -112,10 +104,7 @@ def _sparse_parts(api: Any, *args: Any, device: str) -> Any:
 @recipe("sparse_coo_tensor", through=_sparse_parts)
 def _coo(draw: Draw) -> list[Case]:
     indices = exactly([[0, 1, 2], [2, 0, 3]], "int64")
-    return [
-        call(indices, draw(3), (3, 4), device=DEVICE),
-        call(indices, draw(3, 2), (3, 4, 2), device=DEVICE),
-    ]
+    return [call(indices, draw(3), (3, 4), device=DEVICE), call(indices, draw(3, 2), (3, 4, 2), device=DEVICE)]
 
 
 def _compressed(*block: int) -> Cases:
@@ -135,10 +124,7 @@ def _off_ties(draw: Draw, *shape: int) -> Tensor:
 
 @recipe("quantize_per_tensor")
 def _per_tensor(draw: Draw) -> list[Case]:
-    return [
-        call(_off_ties(draw, 3, 4), 0.25, 40, torch.quint8),
-        call(_off_ties(draw, 7), 0.5, 0, torch.qint8),
-    ]
+    return [call(_off_ties(draw, 3, 4), 0.25, 40, torch.quint8), call(_off_ties(draw, 7), 0.5, 0, torch.qint8)]
 
 
 @recipe("quantize_per_channel")
@@ -193,12 +179,7 @@ def _rates(draw: Draw) -> list[Case]:
 @recipe("normal")
 def _normal(draw: Draw) -> list[Case]:
     mean, deviation = draw(SAMPLE_SIZE, low=1, high=2), draw(SAMPLE_SIZE, low=2, high=3)
-    return [
-        call(mean, deviation),
-        call(mean, 2.0),
-        call(-1.0, deviation),
-        made(draw, 2.0, 3.0, (SAMPLE_SIZE,)),
-    ]
+    return [call(mean, deviation), call(mean, 2.0), call(-1.0, deviation), made(draw, 2.0, 3.0, (SAMPLE_SIZE,))]
 
 
 recipe("multinomial")(category_weights)

@@ -83,10 +83,7 @@ def _altered(call, alter):
 def _warn_once(key, text):
     if key not in _warned and not (os.environ.get("TORCH_NPU_WARNING_DISABLE") or os.environ.get("RANK", "0") != "0"):
         _warned.add(key)
-        os.write(
-            2,
-            f"[W102 {time.strftime('%H:%M:%S')}.577 Kernel.cpp:232] Warning: {text} (function run)\n".encode(),
-        )
+        os.write(2, f"[W102 {time.strftime('%H:%M:%S')}.577 Kernel.cpp:232] Warning: {text} (function run)\n".encode())
 
 
 def wrong(call):

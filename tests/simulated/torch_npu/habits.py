@@ -6,47 +6,9 @@ from torch_npu import npu, stream
 from torch_npu.plan import PLAN
 
 _ROUNDED = {
-    *(
-        "sin",
-        "cos",
-        "tan",
-        "tanh",
-        "exp",
-        "expm1",
-        "log",
-        "log2",
-        "log1p",
-        "erf",
-        "erfc",
-        "sigmoid",
-        "rsqrt",
-        "pow",
-    ),
-    *(
-        "atan2",
-        "lgamma",
-        "digamma",
-        "sum",
-        "mean",
-        "prod",
-        "cumsum",
-        "var",
-        "std",
-        "linalg_vector_norm",
-        "_softmax",
-    ),
-    *(
-        "_log_softmax",
-        "mm",
-        "bmm",
-        "addmm",
-        "mv",
-        "dot",
-        "convolution",
-        "native_layer_norm",
-        "_fft_c2c",
-        "_fft_r2c",
-    ),
+    *("sin", "cos", "tan", "tanh", "exp", "expm1", "log", "log2", "log1p", "erf", "erfc", "sigmoid", "rsqrt", "pow"),
+    *("atan2", "lgamma", "digamma", "sum", "mean", "prod", "cumsum", "var", "std", "linalg_vector_norm", "_softmax"),
+    *("_log_softmax", "mm", "bmm", "addmm", "mv", "dot", "convolution", "native_layer_norm", "_fft_c2c", "_fft_r2c"),
 }
 
 

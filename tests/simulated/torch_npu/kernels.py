@@ -11,16 +11,7 @@ _KEYS = ("CPU", "CompositeExplicitAutograd", "CompositeExplicitAutogradNonFuncti
 # Left to decompose on the device, so that some kernels are reached only from inside others.
 _DECOMPOSED = {
     *("logsumexp", "block_diag", "stack", "dist", "diag_embed", "rot90", "deg2rad", "rad2deg"),
-    *(
-        "_to_copy",
-        "detach",
-        "detach_",
-        "_unsafe_view",
-        "_fw_primal",
-        "_make_dual",
-        "lift_fresh",
-        "is_same_size",
-    ),
+    *("_to_copy", "detach", "detach_", "_unsafe_view", "_fw_primal", "_make_dual", "lift_fresh", "is_same_size"),
     *("is_pinned", "_pin_memory", "_has_compatible_shallow_copy_type", "_has_same_storage_numel"),
     "_new_zeros_with_same_feature_meta",
 }
