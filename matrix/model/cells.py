@@ -65,6 +65,8 @@ class Reason(Vocabulary):
 WORKS = frozenset({Status.SUPPORTED, Status.LIMITED, Status.FALLBACK})
 FAILS = frozenset({Status.DOWNCAST, Status.WRONG, Status.CRASH, Status.TIMEOUT, Status.UNSUPPORTED})
 
+BEYOND_A_LIMIT = (Status.CRASH, Status.TIMEOUT, Status.WRONG, Status.DOWNCAST, Status.LIMITED)  # the worst first
+
 
 class Difference(Struct, frozen=True, forbid_unknown_fields=True):
     """How far the device's values are from the reference. Sizes are text, since JSON has no NaN."""
@@ -104,6 +106,10 @@ class Limit(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True)
     message: str = ""
     difference: Difference | None = None
     repro: str = ""
+
+    def __post_init__(self) -> None:
+        if self.status not in BEYOND_A_LIMIT:
+            raise ValueError(f"Invalid value '{self.status}' for what happens beyond a limit")
 
 
 class Cell(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):

@@ -28,6 +28,9 @@ class ClaimedLimit(Struct, frozen=True, omit_defaults=True, forbid_unknown_field
     dtypes: tuple[str, ...] = ()  # empty for all
     status: Status = Status.LIMITED
 
+    def __post_init__(self) -> None:
+        Limit(self.kind, self.status)  # which refuses a status that no limit has
+
     @property
     def limit(self) -> Limit:
         return Limit(self.kind, self.status, self.bound, self.name, self.value)

@@ -5,7 +5,7 @@ import os
 import numpy as np
 from msgspec.structs import replace
 
-from matrix.model.cells import Cell, Depth, Limit, LimitKind, Reason, Status
+from matrix.model.cells import BEYOND_A_LIMIT, Cell, Depth, Limit, LimitKind, Reason, Status
 from matrix.model.protocol import DEFAULT_MAX_ELEMENTS, MAX_ELEMENTS_VARIABLE
 from probes.cases import call
 from probes.depth.arguments import Arguments
@@ -22,7 +22,6 @@ from probes.steps import STEPS
 from probes.trial import Attempt, Trial
 
 _LEADING_DTYPES = ("fp32", "int64", "complex64", "bool")
-_WORST_FIRST = (Status.CRASH, Status.TIMEOUT, Status.WRONG, Status.DOWNCAST, Status.LIMITED)
 
 
 def is_leading(trial: Trial) -> bool:
@@ -108,7 +107,7 @@ def _with_limits(plain: Cell, limits: list[Limit], largest: int) -> Cell:
         return plain
     if not limits:
         return replace(plain, largest=largest)
-    worst = min(limits, key=lambda found: _WORST_FIRST.index(found.status))
+    worst = min(limits, key=lambda found: BEYOND_A_LIMIT.index(found.status))
     return replace(
         plain,
         status=worst.status,

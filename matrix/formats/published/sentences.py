@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from matrix.model.cells import LimitKind, Status
+from matrix.model.cells import BEYOND_A_LIMIT, LimitKind, Status
 from matrix.model.claims import Claim, ClaimedLimit, Verdict
 from matrix.model.dtypes import SPELLINGS, known_dtype
 from matrix.model.products import same_product
@@ -85,7 +85,8 @@ _CONDITION = _compiled(r"(?:当?(?:输入|`?input`?)为|when input is )?<D>(?:�
 _BEYOND = {
     aside(language, "", say(language, f"beyond.{status}")): status
     for language in LANGUAGES
-    for status in (Status.WRONG, Status.DOWNCAST, Status.CRASH, Status.TIMEOUT)
+    for status in BEYOND_A_LIMIT
+    if status is not Status.LIMITED
 }
 _GAP = re.compile(r"\s*(?:[，。；]|[.,;](?=\s|$)|$)\s*")
 _TERM = r"(?:<term>[^<>]+</term>|(?:Atlas|Ascend) ?[^/、:：<>,，]{1,40})"
