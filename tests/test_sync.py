@@ -33,6 +33,7 @@ def synced(folder, content, results, *options):
     ("page", "before", "after"),
     [
         (TABLE, "fp16，fp32，int32", "fp16，int32"),
+        (TABLE, "absolute|是|支持fp16，fp32", "absolute|是|不支持fp16，fp32"),
         (TABLE, "|torch.sin|是|-|", "|torch.sin|是|可能回退至CPU执行|"),
         ("\ufeff" + ENGLISH, "fp16, fp32.", "bf16, fp16, fp32."),
         (PASTED, "heaviside 否 -", "heaviside 是 支持fp32"),

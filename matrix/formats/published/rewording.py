@@ -72,7 +72,8 @@ class _Editor:
         def change(product: str, clause: Clause) -> str | None:
             if product not in stale or clause not in facts(self.lines, product):
                 return clause.text
-            return self._relisted(clause, now[product].dtypes or (), self.wanted[product].dtypes or ())
+            wanted = self.wanted[product].dtypes
+            return self._relisted(clause, now[product].dtypes or (), wanted) if wanted else None
 
         self._change(LIST, change)
         missing = {p: self.wanted[p].dtypes for p, claim in self._now().items() if claim.dtypes is None}
