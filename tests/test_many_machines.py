@@ -70,6 +70,22 @@ def test_shards(alone, tmp_path):
     assert (tmp_path / "all.json").read_bytes() == alone.read_bytes()
 
 
+# Their results, or those of inputs derived for them, hold whatever the memory did.
+LEFTOVERS = {"torch": ["*empty*"], "paddle": ["*empty*", "*.solve", "*.resize_", "*.gammaincc_"]}
+
+
+@pytest.mark.parametrize("framework", LEFTOVERS)
+@pytest.mark.parametrize("everything", [False, pytest.param(True, marks=pytest.mark.whole)])
+def test_neither_leftover_memory_nor_sharding_shows_in_a_run(tmp_path, framework, everything):
+    apis = [] if everything else [f"--api={pattern}" for pattern in LEFTOVERS[framework]]
+    command = ["probe", f"--framework={framework}", *apis]
+    matrix(*command, "--out=whole.json", cwd=tmp_path)
+    for index, byte in ((1, "128"), (2, "195")):  # glibc fills new memory with its complement
+        matrix(*command, f"--shard={index}/2", f"--out={index}.json", cwd=tmp_path, MALLOC_PERTURB_=byte)
+    matrix("merge", "1.json", "2.json", "--out=merged.json", cwd=tmp_path)
+    assert (tmp_path / "merged.json").read_text().splitlines() == (tmp_path / "whole.json").read_text().splitlines()
+
+
 def test_probing_again_only_what_matters(alone, tmp_path):
     again = probe(tmp_path, [], [], "--failed", "--from", alone, npu={})
     assert {api for api, _ in statuses(again)} == {f"torch.{api}" for api in ("cos", "erf", "log_", "logsumexp", "sin")}

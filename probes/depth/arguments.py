@@ -16,6 +16,7 @@ _NOT_VARIED = {
     *("train", "training", "assume_unique", "unsafe", "hermitian", "is_coalesced", "check_invariants", "replacement"),
     *("requires_grad", "stop_gradient", "pin_memory", "non_blocking", "blocking", "sparse", "sparse_grad", "copy"),
     *("state", "init", "upstream", "device", "_random_samples", "random_u", "q", "force", "hard", "is_distributed"),
+    "fill_zero",
 }
 
 

@@ -13,6 +13,7 @@ from probes.depth.bench import Bench, Tried
 from probes.depth.bounds import limit, range_limit, rank_limit
 from probes.depth.doubts import has_unrelated_shape, spreads_either_way
 from probes.depth.sizes import Sizes
+from probes.judges import UNINITIALISED
 from probes.numerics import is_complex, is_inexact, kind
 from probes.outcome import verdict
 from probes.trial import Attempt
@@ -132,7 +133,8 @@ class Search:
         )
 
     def _value_limits(self) -> Iterator[Limit]:
-        if self._recipe.heavy:  # iterative solvers may never finish on such values
+        # Iterative solvers may never finish on such values, and leftover memory says nothing of them.
+        if self._recipe.heavy or self._recipe.judge is UNINITIALISED:
             return
         yield from range_limit(self._bench, self._bases[:2])
         if not is_inexact(self._dtype) or is_complex(self._dtype) or self._bench.trial.saturates:

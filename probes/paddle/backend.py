@@ -23,7 +23,7 @@ from probes.recipe import Check, Recipe
 # Paddle checks few indices against their bounds, so every API that takes them is here.
 _FRAGILE = (
     r"scatter|gather|index|put_|take|item__|unpool|as_strided|sparse|resize|set_|lu_|ctc|embedding|cholesky|eig"
-    r"|searchsorted|bucketize|multiplex|nll_|cross_entropy|hsigmoid|margin|dice|one_hot|sequence_mask|fractional"
+    r"|gammainc|searchsorted|bucketize|multiplex|nll_|cross_entropy|hsigmoid|margin|dice|one_hot|sequence_mask|fractional"
     r"|lowrank|attention|fill_diag|expand|broadcast_to|npair|log_softmax|ormqr|householder|coalesce|indices|values|nnz|dense|crows|cols|view|unfold"
 )
 _HEAVY = (
@@ -34,7 +34,8 @@ _TRAITS = {
     "fragile": _FRAGILE,
     "heavy": f"{_FRAGILE}|{_HEAVY}",
     "stepwise": r"eig|attention",
-    "rigid": r"ctc|rnnt|unpool|lowrank|as_strided|set_|resize|lu_|multiplex|hsigmoid|gather_tree|ormqr|householder",
+    "rigid": r"ctc|rnnt|unpool|lowrank|as_strided|set_|resize|lu_|multiplex|hsigmoid|gather_tree|ormqr|householder"
+    r"|solve",
 }
 
 
