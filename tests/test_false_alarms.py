@@ -90,6 +90,13 @@ def test_full_depth_finds_nothing_in_any_api(cpu, tmp_path, plan):
     assert alarms(probe(tmp_path, [], [], "--depth=full", npu=plan), cpu) == {}
 
 
+def test_a_backward_that_cannot_be_judged_is_not_said_to_be_missing(tmp_path):
+    """bf16 has too few values to fill the larger cases without ties."""
+    run = probe(tmp_path, ["torch.nn.*[mM]ax*[pP]ool3d*"], ["bf16"], "--depth=full")
+    backward = {str(row["bf16"].backward.status) for row in run.results.values() if "bf16" in row}
+    assert backward == {"supported", "untested"}
+
+
 def test_dtypes_on_request(tmp_path):
     run = probe(tmp_path, ["clone", "add", "rand", "cat", "sum"], ON_REQUEST)
     assert set(statuses(run).values()) == {"supported", "not_applicable"}

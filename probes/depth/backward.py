@@ -20,28 +20,34 @@ def backward_recipe(backend: Backend, forward: Recipe, passed: list[Attempt]) ->
     """None where a gradient would depend on a choice that the device is free to make."""
     if forward.judge.statistical or (forward.judge.canonical and not forward.judge.only_ties):
         return None
+    if forward.judge.only_ties:  # ties share out a gradient in any way they like, so there must be none
+        passed = sorted(filter(_can_be_untied, passed), key=lambda attempt: attempt.case.tensors()[0].values.size)
+        if not passed:
+            return None
     return Recipe(
         partial(_gradients, backend, forward),
-        partial(_cases, forward.judge, passed),
+        partial(_cases, forward.judge, passed[:_CASES]),
         Judge(gradient=True),
         source=f"gradients({forward.source})",
         definitions=forward.definitions,
     )
 
 
+def _can_be_untied(attempt: Attempt) -> bool:
+    first = attempt.case.tensors()[0]
+    return first.values.size <= 1 << bits(first.dtype)
+
+
+def _untied(case: Case, seed: int) -> Case:
+    first = case.tensors()[0]
+    distinct = np.random.default_rng(seed).permutation(first.values.size).reshape(first.values.shape)
+    return case.map_tensors(lambda tensor: Draw(first.dtype, seed).of(distinct / 8) if tensor is first else tensor)
+
+
 def _cases(judge: Judge, passed: list[Attempt], dtype: str, seed: int) -> Iterator[Case]:
-    for attempt in sorted(passed, key=lambda attempt: judge.only_ties and attempt.case.tensors()[0].values.size)[
-        :_CASES
-    ]:
+    for attempt in passed:
         results = [t for t in (attempt.actual.tensors if attempt.actual else []) if is_inexact(t.dtype)]
-        case = attempt.case
-        if judge.only_ties:  # ties share out a gradient in any way they like, so there must be none
-            first = case.tensors()[0]
-            if first.values.size > 1 << bits(dtype):
-                continue
-            distinct = np.random.default_rng(seed).permutation(first.values.size).reshape(first.values.shape)
-            untied = Draw(first.dtype, seed).of(distinct / 8)
-            case = case.map_tensors(lambda tensor, first=first, untied=untied: untied if tensor is first else tensor)  # type: ignore[misc]
+        case = _untied(attempt.case, seed) if judge.only_ties else attempt.case
         if results and any(is_inexact(tensor.dtype) for tensor in case.tensors()):
             upstream = [Draw(result.dtype, seed)(*result.values.shape, low=-1, high=1) for result in results]
             yield Case(case.args, case.kwargs | {"upstream": upstream})

@@ -5,7 +5,7 @@ from typing import Any
 import torch
 
 from probes.depth.arguments import REQUIRED, Signature, python_signatures
-from probes.torch.inventory import resolve
+from probes.torch.inventory import resolve, schemas_of
 
 
 class TorchAutograd:
@@ -24,9 +24,8 @@ def signatures(api: str) -> list[Signature]:
     """From Python where the API is written in it, else from the operator's schemas."""
     owner, _, name = api.rpartition(".")
     prefix = f"{owner.rpartition('.')[2]}_" if owner in ("torch.linalg", "torch.fft", "torch.special") else ""
-    schemas = torch._C._jit_get_schemas_for_operator(f"aten::{prefix}{name}")
     return python_signatures(resolve(api)) or [
         {a.name: a.default_value if a.has_default_value() else REQUIRED for a in schema.arguments if not a.is_out}
-        for schema in schemas
+        for schema in schemas_of(prefix + name)
         if any("Tensor" in str(value.type) for value in (*schema.arguments, *schema.returns))
     ]

@@ -13,7 +13,7 @@ from probes.cases import Case, Tensor, call
 from probes.recipe import Check, Recipe, Sampler
 from probes.torch import checks, modules, opinfo, optimizers, recipes
 from probes.torch.ambiguity import judge_of
-from probes.torch.inventory import resolve
+from probes.torch.inventory import resolve, schemas_of
 
 _WRITTEN = recipes.BOOK.recipes
 # As methods these take their tensor first, and as functions second.
@@ -78,7 +78,7 @@ def _source(api: str) -> tuple[str, Sampler] | None:
     if owner == "torch" and name in _ACTIVATIONS:
         return _source(f"torch.nn.functional.{name}")
     if name.startswith("_foreach_") and (found := _source(f"torch.{name.removeprefix('_foreach_')}")):
-        return api, partial(_as_lists, found[1], bool(inspect.getdoc(resolve(api))) or name == "_foreach_max")
+        return api, partial(_as_lists, found[1], name)
     for suffix in ("_", "_copy"):
         if name.endswith(suffix) and not name.endswith("__"):
             return _source(api.removesuffix(suffix))
@@ -90,8 +90,9 @@ def _as_method(function_cases: Sampler, reordered: bool, dtype: str, seed: int) 
     return (case for case in cases if isinstance(case.args[0], Tensor))
 
 
-def _as_lists(single: Sampler, unary: bool, dtype: str, seed: int) -> Iterator[Case]:
+def _as_lists(single: Sampler, name: str, dtype: str, seed: int) -> Iterator[Case]:
     """Each tensor argument becomes a list, of the operands of several plain cases."""
+    unary = any(all(a.has_default_value() for a in schema.arguments[1:]) for schema in schemas_of(name))
     width = 1 if unary else None
     cases = [[a for a in case.args[:width] if isinstance(a, Tensor)] for case in islice(single(dtype, seed), 10)]
     alike = [operands for operands in cases if len({tensor.values.shape for tensor in operands}) == 1]

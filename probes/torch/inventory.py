@@ -87,7 +87,7 @@ def _entry(api: str) -> Entry:
 def _takes_tensor(api: str) -> bool | None:
     if api.startswith("torch.Tensor."):
         return True
-    if schemas := _schemas(api):
+    if schemas := schemas_of(api):
         return any("Tensor" in str(a.type) and not a.is_out for schema in schemas for a in schema.arguments)
     if api in _tensor_functions():
         return True
@@ -107,12 +107,13 @@ def _takes_tensor(api: str) -> bool | None:
     return False if plain else None
 
 
-def _schemas(api: str) -> list[Any]:
-    return list(torch._C._jit_get_schemas_for_operator(f"aten::{api.removeprefix('torch.')}"))
+def schemas_of(name: str) -> list[Any]:
+    """Of an aten operator, or the torch function of its name."""
+    return list(torch._C._jit_get_schemas_for_operator(f"aten::{name.removeprefix('torch.')}"))
 
 
 def _makes_tensor(api: str) -> bool:
-    returned = [value.type for schema in _schemas(api) for value in schema.returns]
+    returned = [value.type for schema in schemas_of(api) for value in schema.returns]
     return "Tensor" in str([*map(str, returned), getattr(resolve(api), "__annotations__", {}).get("return")])
 
 
