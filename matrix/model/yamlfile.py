@@ -21,9 +21,9 @@ MAX_DEPTH = 32
 MAX_NODES = 500_000  # counting what aliases expand to
 
 _SLIPS = {
-    r"^ *\t": "is indented with a tab. Indent with spaces",
-    r"^[- ]*\w+：": "has a full-width colon after its key. Type `: `",
-    r"^[- ]*(?:\w+:)?[\u00a0\u3000]": "has a no-break or full-width space where a plain one belongs",
+    r" *\t": "is indented with a tab. Indent with spaces",
+    r"[- ]*[A-Za-z_]+：": "has a full-width colon after its key. Type `: `",
+    r"[- ]*(?:\w+:)?[\u00a0\u3000]": "has a no-break or full-width space where a plain one belongs",
 }
 
 Record = TypeVar("Record")
@@ -32,19 +32,30 @@ Record = TypeVar("Record")
 @dataclass
 class YamlFile:
     path: Path
+    text: str
     as_typed: Collection[str] = ()  # fields under which keys keep their case, and `1` or `true` is no text
     as_spelt: Collection[str] = ()  # fields whose own keys keep their case
     any_case: Collection[str] = ()  # fields whose values come from a vocabulary
     document: Any = None
-    slip: str = ""  # a sentence to add to any error
     _lines: dict[str, int] = field(default_factory=dict)
     _nodes: int = 0
 
     def place(self, location: str) -> str:
         """`file:line` for a location such as `$[2].api`, or for the nearest thing that holds it."""
+        return f"{self.path}:{self._line_of(location)}"
+
+    def _line_of(self, location: str) -> int:
         while location not in self._lines and len(location) > 1:
             location = location[:-1]
-        return f"{self.path}:{self._lines.get(location, 1)}"
+        return self._lines.get(location, 1)
+
+    def slip_near(self, line: int) -> str:
+        """A sentence to add to an error. YAML's own seldom names these, and may point a line or two further."""
+        for number, text in list(enumerate(self.text.split("\n"), 1))[max(0, line - 3) : line + 1]:
+            for pattern, slip in _SLIPS.items():
+                if re.match(pattern, text):
+                    return f" Line {number} {slip}."
+        return ""
 
     def convert(self, record: type[Record], item: int | None = None) -> Record:
         """The whole document as `record`, or one item of a document that is a list."""
@@ -57,7 +68,7 @@ class YamlFile:
                 location += f".{unknown[1]}"
             elif name := re.search(r"\.(\w+)[^.]*$", location):
                 complaint = f"{name[1]}: {complaint}"
-            raise UserError(f"{self.place(location)}: {complaint}.{self.slip}") from None
+            raise UserError(f"{self.place(location)}: {complaint}.{self.slip_near(self._line_of(location))}") from None
 
     def plain(self, node: yaml.Node, location: str, depth: int = 0, typed: bool = False) -> Any:
         self._lines.setdefault(location, node.start_mark.line + 1)
@@ -94,28 +105,20 @@ def read_yaml(
     path: Path, as_typed: Collection[str] = (), as_spelt: Collection[str] = (), any_case: Collection[str] = ()
 ) -> YamlFile:
     text = read_text(path, MAX_BYTES)
-    file = YamlFile(path, as_typed, as_spelt, any_case, slip=_likely_slip(text))
+    file = YamlFile(path, text, as_typed, as_spelt, any_case)
     try:
         _refuse_deep_nesting(text, path)
         root = yaml.compose(text, Loader=yaml.CBaseLoader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         began = f" {error.context} from line {error.context_mark.line + 1}" if error.context_mark else ""
-        raise UserError(f"{path}:{line}: not valid YAML ({error.problem}{began}).{file.slip}") from None
+        raise UserError(f"{path}:{line}: not valid YAML ({error.problem}{began}).{file.slip_near(line)}") from None
     except yaml.reader.ReaderError as error:
         line = text.encode().count(b"\n", 0, error.position) + 1
         raise UserError(f"{path}:{line}: not valid YAML ({error.reason}).") from None
     if root is not None:
         file.document = file.plain(root, "$")
     return file
-
-
-def _likely_slip(text: str) -> str:
-    """YAML's own error seldom names these, and often points at another line."""
-    for pattern, slip in _SLIPS.items():
-        if found := re.search(pattern, text, re.MULTILINE):
-            return f" Line {text.count(chr(10), 0, found.start()) + 1} {slip}."
-    return ""
 
 
 def _refuse_deep_nesting(text: str, path: Path) -> None:

@@ -60,6 +60,7 @@ def _reaching(operator: str, run: Run) -> list[str]:
 
 def sharded(wanted: Cells, index: int, count: int, depth: Depth, max_elements: int | None) -> tuple[Cells, Shard]:
     """By a hash of the name, which spreads the slow families."""
-    selection = hashlib.sha256(repr((sorted(wanted.items()), str(depth), max_elements)).encode()).hexdigest()[:12]
+    asked = (sorted(wanted.items()), str(depth), *([max_elements] if max_elements else []))
+    selection = hashlib.sha256(repr(asked).encode()).hexdigest()[:12]
     ours = {api: dtypes for api, dtypes in wanted.items() if zlib.crc32(api.encode()) % count == index - 1}
     return ours, Shard(index, count, selection)

@@ -23,12 +23,13 @@ from probes.recipe import Check, Recipe
 # Paddle checks few indices against their bounds, so every API that takes them is here.
 _FRAGILE = (
     r"scatter|gather|index|put_|take|item__|unpool|as_strided|sparse|resize|set_|lu_|ctc|embedding|cholesky|eig"
-    r"|gammainc|searchsorted|bucketize|multiplex|nll_|cross_entropy|hsigmoid|margin|dice|one_hot|sequence_mask|fractional"
-    r"|lowrank|attention|fill_diag|expand|broadcast_to|npair|log_softmax|ormqr|householder|coalesce|indices|values|nnz|dense|crows|cols|view|unfold"
+    r"|gammainc|searchsorted|bucketize|multiplex|nll_|cross_entropy|hsigmoid|margin|dice|one_hot|sequence_mask"
+    r"|fractional|lowrank|attention|fill_diag|expand|broadcast_to|npair|log_softmax|ormqr|householder|coalesce|indices"
+    r"|values|nnz|dense|crows|cols|view|unfold"
 )
 _HEAVY = (
-    r"linalg|svd|qr|det$|inv|solve|matrix_|pca|lu$|lu_|lstsq|cond|attention|conv|dist$|isin|unique|gamma|tolist|bincount"
-    r"|histogram|stft|grid_s|gcd|lcm"
+    r"linalg|svd|qr|det$|inv|solve|matrix_|pca|lu$|lu_|lstsq|cond|attention|conv|dist$|isin|unique|gamma|tolist"
+    r"|bincount|histogram|stft|grid_s|gcd|lcm"
 )
 _TRAITS = {
     "fragile": _FRAGILE,

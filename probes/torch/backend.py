@@ -23,12 +23,12 @@ from probes.torch.side import TorchSide
 _FRAGILE = (
     r"scatter|index_(copy|put|add|reduce)|put_?$|__setitem__|[uU]npool|as_strided|sparse|resize|set_|lu_|ldl_|_unsafe"
     r"|ctc|CTC|[eE]mbedding|fractional|Fractional|segment|distributions|optim|rnn\.|cholesky|eigh|eigvalsh"
-    r"|searchsorted|bucketize|Transformer|[aA]ttention|RNN|LSTM|GRU|lowrank|multilabel|MultiLabel"
-    r"|native_batch_norm"
+    r"|searchsorted|bucketize|Transformer|[aA]ttention|RNN|LSTM|GRU|lowrank|multilabel|MultiLabel|native_batch_norm"
 )
 _HEAVY = (
     r"linalg|\.nn\.[A-Z]|svd|qr|det$|inverse|solve|matrix_|pca|lu$|lu_|orgqr|attention|conv|dist$|isin|unique|gamma"
-    r"|zeta|polynomial|tolist|bincount|one_hot|histogram|stft|grid_s|space$|\.r?sample$|\.entropy$|VonMises|native_batch_norm"
+    r"|zeta|polynomial|tolist|bincount|one_hot|histogram|stft|grid_s|space$|\.r?sample$|\.entropy$|VonMises"
+    r"|native_batch_norm"
 )
 _TRAITS = {
     "fragile": _FRAGILE,
