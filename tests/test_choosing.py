@@ -42,11 +42,11 @@ def test_the_closest_version(wanted, chosen):
     [("Ascend910B4", "Rack 7", 0), ("Ascend910B", "Atlas 训练系列产品", 2), ("NVIDIA A30", "NVIDIA A30", 2)],
 )
 def test_only_a_run_of_their_chips_reaches_the_pages(tmp_path, chip, product, status):
-    page = publish(tmp_path, SECTIONS)
     run = store(tmp_path, {"torch.sin": row("unsupported")}, replace(NPU, chip=chip, product=product))
-    for options in ([], [f"--product={A2}"]):
+    for content, options in ((SECTIONS, []), (TABLE, [f"--product={A2}"])):
+        page = publish(tmp_path, content)
         matrix("sync", "docs", "--from", run, *options, cwd=tmp_path, status=status)
-        assert (page.read_text() == SECTIONS) == bool(status)
+        assert (page.read_text() == content) == bool(status)
 
 
 @pytest.fixture
