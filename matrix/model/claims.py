@@ -12,12 +12,18 @@ from matrix.model.run import Subject
 
 FORMAT_VERSION = 1
 UNNAMED = ""  # the product of a page that names none
+_DTYPES = frozenset(LONG_NAMES)
 
 
 class Verdict(Vocabulary):
     YES = "yes"
     NO = "no"
     UNSTATED = "unverified"
+
+
+def _require_dtypes(named: tuple[str, ...] | None) -> None:
+    if named and not _DTYPES.issuperset(named):
+        raise ValueError(f"Unknown dtype value {min(set(named) - _DTYPES)!r}")
 
 
 class ClaimedLimit(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -30,6 +36,7 @@ class ClaimedLimit(Struct, frozen=True, omit_defaults=True, forbid_unknown_field
 
     def __post_init__(self) -> None:
         Limit(self.kind, self.status)  # which refuses a status that no limit has
+        _require_dtypes(self.dtypes)
 
     @property
     def limit(self) -> Limit:
@@ -51,9 +58,8 @@ class Claim(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True)
     english: tuple[str, ...] = ()  # of those, where somebody has added it
 
     def __post_init__(self) -> None:
-        named = [*(self.dtypes or ()), *self.refuses, *(self.fallback or ())]
-        if unknown := {*named, *(dtype for limit in self.limits for dtype in limit.dtypes)} - LONG_NAMES.keys():
-            raise ValueError(f"Unknown dtype value {min(unknown)!r}")
+        for named in (self.dtypes, self.refuses, self.fallback):
+            _require_dtypes(named)
 
     def falls_back(self, dtype: str) -> bool:
         return self.fallback is not None and (not self.fallback or dtype in self.fallback)

@@ -6,8 +6,10 @@ from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from matrix.model.cells import Cell, Depth, LimitKind, Reason, Row, Status
-from matrix.model.claims import FORMAT_VERSION, UNNAMED, Claim, Claims, Edition, Entry, Verdict
+from matrix.model.claims import FORMAT_VERSION, UNNAMED, Claim, ClaimedLimit, Claims, Edition, Entry, Verdict
 from matrix.model.dtypes import DTYPES, NO_DTYPE, in_table_order
 from matrix.model.files import parse_json, read_bytes
 from matrix.model.products import same_product
@@ -16,6 +18,8 @@ from matrix.model.runfile import RunFile
 from matrix.model.versions import same_version
 
 _FEW = 3
+_REFUSED = Cell(Status.UNSUPPORTED, Depth.CLAIMED)
+_UNLISTED = Cell(Status.UNSUPPORTED, Depth.CLAIMED, Reason.UNLISTED)
 
 
 @dataclass(eq=False)
@@ -109,28 +113,31 @@ def namespace_of(api: str) -> str:
     return ".".join(parts[:2]) if own_page else parts[0]
 
 
-@functools.cache
 def claimed_row(claim: Claim) -> Row:
+    return _row_of(replace(claim, sentences=(), english=()))
+
+
+@functools.cache
+def _row_of(claim: Claim) -> Row:
     """With no list of dtypes, the cell without a dtype speaks for all that have no cell of their own."""
     if claim.verdict is not Verdict.YES:
-        return {NO_DTYPE: Cell(Status.UNSUPPORTED if claim.verdict is Verdict.NO else Status.UNTESTED, Depth.CLAIMED)}
+        return {NO_DTYPE: _REFUSED if claim.verdict is Verdict.NO else Cell(Status.UNTESTED, Depth.CLAIMED)}
     singled_out = [*(claim.fallback or ()), *(dtype for limit in claim.limits for dtype in limit.dtypes)]
-    working = [NO_DTYPE, *singled_out] if claim.dtypes is None else claim.dtypes
-    unlisted = Cell(Status.UNSUPPORTED, Depth.CLAIMED, Reason.UNLISTED)
-    row = dict.fromkeys(() if claim.dtypes is None else DTYPES, unlisted)
-    row |= {dtype: _working(claim, dtype) for dtype in working}
-    row |= dict.fromkeys(claim.refuses, Cell(Status.UNSUPPORTED, Depth.CLAIMED))
+    row = dict.fromkeys(() if claim.dtypes is None else DTYPES, _UNLISTED)
+    for dtype in [NO_DTYPE, *singled_out] if claim.dtypes is None else claim.dtypes:
+        row[dtype] = _working(claim.falls_back(dtype), *(one for one in claim.limits if one.applies_to(dtype)))
+    row |= dict.fromkeys(claim.refuses, _REFUSED)
     return {dtype: row[dtype] for dtype in in_table_order(row)}
 
 
-def _working(claim: Claim, dtype: str) -> Cell:
-    applying = [claimed.limit for claimed in claim.limits if claimed.applies_to(dtype)]
-    limits = tuple(limit for limit in applying if limit.kind is not LimitKind.BACKWARD)
-    backward = Cell(Status.UNSUPPORTED, Depth.CLAIMED) if len(limits) < len(applying) else None
-    status = Status.FALLBACK if claim.falls_back(dtype) else Status.SUPPORTED
+@functools.cache
+def _working(falls_back: bool, *claimed: ClaimedLimit) -> Cell:
+    limits = tuple(one.limit for one in claimed if one.kind is not LimitKind.BACKWARD)
+    backward = _REFUSED if len(limits) < len(claimed) else None
+    status = Status.FALLBACK if falls_back else Status.SUPPORTED
     if limits:
         status = next((limit.status for limit in limits if limit.status is not Status.LIMITED), Status.LIMITED)
-    on_host = ("",) if limits and claim.falls_back(dtype) else ()  # no operator is named
+    on_host = ("",) if limits and falls_back else ()  # no operator is named
     return Cell(status, Depth.CLAIMED, limits=limits, backward=backward, host_operators=on_host)
 
 
