@@ -24,8 +24,9 @@ def short_inputs(monkeypatch):
 def traced(folder, model, against):
     arguments = ["check", TRAIN, "--against", against, "--trace", "--format=csv", "--", model, "cpu"]
     done = subprocess.run(command_line(*arguments), cwd=folder, capture_output=True, text=True)
-    assert done.returncode in (0, 1), done.stderr
-    return rows_of(done)
+    findings = rows_of(done)
+    assert done.returncode == any(found["severity"] == "blocker" for found in findings), done.stderr
+    return findings
 
 
 def on_device(folder, model, faults):
@@ -45,7 +46,9 @@ def calls_of(folder, model):
 @pytest.mark.parametrize("model", MODELS)
 def test_nearly_every_call_has_a_row(tmp_path, capsys, model):
     known = json.loads((ROOT / "data/runs/torch-2.13.0-cpu.json").read_text())["results"]
-    unknown = {found["api"] for found in traced(tmp_path, model, ROOT / "data/runs/torch-2.13.0-cpu.json")} - set(known)
+    findings = traced(tmp_path, model, ROOT / "data/runs/torch-2.13.0-cpu.json")
+    assert not [found for found in findings if found["severity"] == "blocker"]
+    unknown = {found["api"] for found in findings} - set(known)
     apis = {api for api, _ in calls_of(tmp_path, model)}
     with capsys.disabled():
         print(f"\n{model}: {len(apis) - len(unknown)} of {len(apis)} APIs have a row; not {sorted(unknown)}")

@@ -62,7 +62,7 @@ def test_no_framework_is_imported(run, tmp_path, command):
     traced = [sys.executable, "-X", "importtime", "-m", "matrix", *command.split()]
     imports = subprocess.run(traced, cwd=tmp_path, capture_output=True, text=True, check=True).stderr
     packages = {line.rpartition("|")[2].strip().partition(".")[0] for line in imports.splitlines()}
-    assert "matrix" in packages
+    assert ("matrix" if command == "--help" else "msgspec") in packages
     assert not packages & {"torch", "paddle", "numpy", "probes"}
 
 

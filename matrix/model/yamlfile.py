@@ -14,7 +14,7 @@ import msgspec
 import yaml
 
 from matrix.model.errors import UserError
-from matrix.model.files import MEGABYTE, read_text
+from matrix.model.files import MEGABYTE, line_at, read_text
 
 MAX_BYTES = 4 * MEGABYTE
 MAX_DEPTH = 32
@@ -114,7 +114,7 @@ def read_yaml(
         began = f" {error.context} from line {error.context_mark.line + 1}" if error.context_mark else ""
         raise UserError(f"{path}:{line}: not valid YAML ({error.problem}{began}).{file.slip_near(line)}") from None
     except yaml.reader.ReaderError as error:
-        line = text.encode().count(b"\n", 0, error.position) + 1
+        line = line_at(text.encode(), error.position)
         raise UserError(f"{path}:{line}: not valid YAML ({error.reason}).") from None
     if root is not None:
         file.document = file.plain(root, "$")
