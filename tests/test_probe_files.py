@@ -4,7 +4,7 @@ import pytest
 from msgspec.structs import replace
 
 from matrix.model.cells import Depth
-from matrix.model.runfile import write_run
+from matrix.model.runfile import read_run, write_run
 from tests.commands import fault, matrix, probe, snapshot, statuses
 from tests.records import cell
 
@@ -53,3 +53,11 @@ def test_cells_of_another_chip_or_version_are_never_mixed_in(tmp_path):
     assert snapshot(tmp_path) == before
     upgraded = probe(tmp_path, ["sin", "cos"], ["fp32"], npu={"cann": "9.0.0"})
     assert upgraded.environment == replace(run.environment, versions=run.environment.versions | {"CANN": "9.0.0"})
+
+
+def test_a_torch_whose_version_has_no_suffix_is_probed(tmp_path):
+    """conda-forge builds torch that way."""
+    (tmp_path / "sitecustomize.py").write_text("import torch\ntorch.__version__ = type(torch.__version__)('2.13.0')\n")
+    matrix("probe", "--api=torch.abs", "--dtype=fp32", "--depth=smoke", cwd=tmp_path, PYTHONPATH=str(tmp_path))
+    assert read_run(tmp_path / "data/runs/torch-2.13.0-cpu.json").environment.versions == {"torch": "2.13.0"}
+    assert (tmp_path / "data/inventory/torch-2.13.0.json").exists()

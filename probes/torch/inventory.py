@@ -13,7 +13,8 @@ import torch.nn.utils.prune
 from matrix.model.inventory import Entry, Inventory
 from probes.book import resolve_in
 
-VERSION = torch.__version__.partition("+")[0]
+# With no `+suffix`, `partition` would return torch's own subclass of `str`, which cannot be written as JSON.
+VERSION = str(torch.__version__).partition("+")[0]
 resolve = functools.partial(resolve_in, torch)
 
 

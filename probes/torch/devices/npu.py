@@ -32,7 +32,7 @@ def _open(index: int) -> Facts:
         chip=soc,
         product=product_of(soc),
         versions={
-            "torch_npu": torch_npu.__version__,
+            "torch_npu": str(torch_npu.__version__),
             "CANN": _cann_version(torch_npu, "CANN") or _installed_cann_version(),
             "driver": _cann_version(torch_npu, "DRIVER") or "unknown",
         },
