@@ -5,11 +5,12 @@ from pathlib import Path
 
 from matrix.formats.spreadsheet import to_csv, to_xlsx
 from matrix.model.cells import Cell, Reason
-from matrix.model.notes import Notes, read_notes
+from matrix.model.notes import Notes
 from matrix.model.run import reading_order
-from matrix.model.sheets import Sheet, read_source, sheets_of
+from matrix.model.sheets import Sheet, sheets_of
+from matrix.storage.notes import read_notes
+from matrix.storage.sources import read_source
 from matrix.wording.claims import own_sentences
-from matrix.wording.limits import compact
 from matrix.wording.methods import method_summary
 from matrix.wording.remarks import cell_remarks
 
@@ -45,7 +46,10 @@ def _rows(sheet: Sheet, notes: Notes, language: str) -> Iterator[tuple[str, ...]
                 continue
             dtype, product = ("", column) if environment.classes else (column, environment.product)
             note = "; ".join(filter(None, [*_said(sheet, api, product, cell, notes, language), *written]))
-            backward, limits = cell.backward.status if cell.backward else "", "; ".join(map(compact, cell.limits))
+            backward, limits = (
+                cell.backward.status if cell.backward else "",
+                "; ".join(limit.condition.compact for limit in cell.limits),
+            )
             sizes = (cell.difference.max_abs, cell.difference.max_rel) if cell.difference else ("", "")
             evidence = (cell.depth, cell.reason or "", cell.case, cell.message, *sizes)
             yield api, dtype, product, cell.status, backward, limits, note, *evidence, environment.version

@@ -6,7 +6,7 @@ from pathlib import Path
 from matrix.model.cells import Status
 from matrix.model.errors import UserError
 from matrix.model.run import Run, Shard
-from matrix.model.runfile import read_run, write_run
+from matrix.storage.runs import read_run, write_run
 
 
 def merge(files: list[Path], out: Path) -> None:
@@ -21,6 +21,7 @@ def merge(files: list[Path], out: Path) -> None:
         merged.namespaces = list(dict.fromkeys([*merged.namespaces, *run.namespaces]))
         merged.silent_kernels |= run.silent_kernels
         merged.name_lists |= run.name_lists
+        merged.spellings |= run.spellings
         for api, row in run.results.items():
             for dtype, cell in row.items():
                 known = merged.results.get(api, {})

@@ -10,10 +10,10 @@ import warnings
 import numpy as np
 from torch_npu import faults
 
-from probes.execution import execute
-from probes.judges import UNINITIALISED
+from probes.calls.execution import execute
+from probes.judge.properties import UNINITIALISED
 from probes.torch.backend import TorchBackend
-from probes.trial import Trial
+from probes.trial.trial import Trial
 
 
 def outcome(backend, recipe, case, faulty):
@@ -26,10 +26,11 @@ def outcome(backend, recipe, case, faulty):
 
 
 def is_changed(backend, api, dtype):
-    recipe = backend.probe(api)
+    spec = backend.spec(api)
+    recipe = spec.probe
     if recipe.judge is UNINITIALISED:
         return False
-    trial = Trial(api, dtype, recipe, backend.host, backend.device)
+    trial = Trial(spec, dtype, recipe, backend.host, backend.device)
     for attempt in trial.accepted_by_cpu(trial.candidates()):
         sound, faulty = (outcome(backend, recipe, attempt.case, on) for on in (False, True))
         if len(sound) != len(faulty) or not all(map(is_same, sound, faulty)):

@@ -8,7 +8,7 @@ import sys
 import time
 from pathlib import Path
 
-from matrix.model.runfile import read_run
+from matrix.storage.runs import read_run
 
 ROOT = Path(__file__).parent.parent
 SIMULATED = ROOT / "tests" / "simulated"

@@ -3,7 +3,7 @@
 from matrix.model.cells import Cell, Depth, Status
 from matrix.model.dtypes import DTYPES
 from matrix.model.run import Environment, Run
-from matrix.model.runfile import write_run
+from matrix.storage.runs import write_run
 
 A2 = "Atlas A2 训练系列产品/Atlas A2 推理系列产品"
 NPU = Environment("torch", "2.10.0", "npu", "Ascend910B4", A2, {"CANN": "8.5.0", "torch_npu": "2.10.0+simulated"})

@@ -11,9 +11,9 @@ from pathlib import Path
 import torch  # noqa: F401
 from torch_npu import faults
 
-from matrix.formats.repro_script import repro_script
-from matrix.model.runfile import read_run
+from matrix.repro import repro_script
 from matrix.show.repro import failures
+from matrix.storage.runs import read_run
 from tests.test_false_alarms import SIMULATOR_LACKS
 
 

@@ -9,7 +9,7 @@ from importlib.util import find_spec
 import pytest
 import yaml
 
-from matrix.model.report import read_report
+from matrix.storage.reports import read_report
 from tests.commands import ROOT, fault, matrix, snapshot
 
 PLANS = ROOT / "tests" / "plans"

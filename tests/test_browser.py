@@ -8,7 +8,8 @@ import pytest
 from msgspec.structs import replace
 from playwright.sync_api import expect
 
-from matrix.model.cells import Depth, Limit, LimitKind, Status
+from matrix.model.cells import Depth, Limit, Status
+from matrix.model.conditions import LimitKind
 from tests.browsing import AXE, CHROMIUM, build, chromium, served, watched_page
 from tests.commands import ROOT, matrix
 from tests.published import SECTIONS, publish

@@ -6,7 +6,8 @@ import textwrap
 import pytest
 from msgspec.structs import replace
 
-from matrix.model.cells import Depth, Limit, LimitKind, Status
+from matrix.model.cells import Depth, Limit, Status
+from matrix.model.conditions import LimitKind
 from tests.commands import environment, matrix, walk_through
 from tests.published import A5, SECTIONS, publish, rows_of
 from tests.records import NPU, cell, row, store, write_notes

@@ -6,14 +6,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from matrix.formats.cann_readme import read_readme, write_readme
-from matrix.formats.kernel_config import read_config
 from matrix.model.errors import UserError
-from matrix.model.operator import read_operator
-from matrix.model.plan import read_plan
-from matrix.model.report import read_report
-from matrix.model.runfile import read_run
+from matrix.operators.kernel_config import read_config
+from matrix.operators.readme import read_readme, write_readme
 from matrix.site.report_page import report_page
+from matrix.storage.operators import read_operator
+from matrix.storage.plans import read_plan
+from matrix.storage.reports import read_report
+from matrix.storage.runs import read_run
 from matrix.wording.remarks import remarks
 from tests.commands import ROOT
 from tests.test_operators import README

@@ -5,10 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from matrix.model.claims import read_claims
 from matrix.model.errors import UserError
-from matrix.model.sheets import read_source, sheets_of
+from matrix.model.sheets import sheets_of
 from matrix.published.importing import import_pages
+from matrix.storage.claims import read_claims
+from matrix.storage.sources import read_source
 from tests.commands import matrix
 from tests.published import A2, A3, A5, ENGLISH, METHODS, PASTED, SECTIONS, TABLE, imported, publish
 from tests.records import row, store, write_notes

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 import pytest
 
 from matrix.model.dtypes import LONG_NAMES
-from matrix.wording.limits import compact
 from matrix.wording.remarks import remarks
 from tests.commands import environment, fault, matrix, probe
 
@@ -67,7 +66,7 @@ BACKWARD |= {"conv_transpose2d": "convolution_backward", "softmax": "_softmax_ba
 
 def findings(cell):
     backward = [f"backward {cell.backward.status}"] if cell.backward and cell.backward.status == "wrong" else []
-    return [*map(compact, cell.limits), *backward]
+    return [*(limit.condition.compact for limit in cell.limits), *backward]
 
 
 def campaign(folder, name, count):
@@ -171,7 +170,10 @@ def test_a_crash_on_an_edge_input_costs_the_cell_nothing_else(tmp_path):
     faults = [fault("sin", "segfault", when="rank_above", bound=6), refusing("sin", "empty", None)]
     faults += [fault("cos", "dead_queue", when="backward")]
     cell = probe(tmp_path, ["sin"], ["fp32"], "--depth=full", npu={"faults": faults}).results["torch.sin"]["fp32"]
-    assert [(compact(limit), limit.status) for limit in cell.limits] == [("rank<=6", "crash"), ("numel>=1", "limited")]
+    assert [(limit.condition.compact, limit.status) for limit in cell.limits] == [
+        ("rank<=6", "crash"),
+        ("numel>=1", "limited"),
+    ]
     assert (cell.status, cell.listed, cell.backward.status, cell.largest) == ("crash", True, "crash", 1 << 23)
     assert_repro_tells_them_apart(tmp_path, "sin", faults)
     assert "torch.sin" in matrix("show", "aten::sin", "--run=run.json", cwd=tmp_path).stdout

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from matrix.model.runfile import read_run
+from matrix.storage.runs import read_run
 from tests.commands import command_line, environment, eventually, fault, matrix, probe, selecting, statuses
 
 APIS = ["abs", "cos", "erf", "exp", "log_", "logsumexp", "manual_seed", "sin", "tan", "topk"]

@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from matrix.model.runfile import read_run
+from matrix.storage.runs import read_run
 from tests.commands import ROOT, matrix
 from tests.records import write_notes
 

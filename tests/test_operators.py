@@ -7,9 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from matrix.formats.cann_readme import read_readme, write_readme
-from matrix.model.operator import Call, Operator, Parameter, Remark, read_operator, write_operator
-from matrix.model.report import CaseResult, Cause, Outcome, Report, report_json
+from matrix.model.operator import Call, Operator, Parameter, Remark
+from matrix.model.report import CaseResult, Cause, Outcome, Report
+from matrix.operators.readme import read_readme, write_readme
+from matrix.storage.operators import read_operator, write_operator
+from matrix.storage.reports import report_json
 from tests.commands import ROOT, matrix, snapshot
 from tests.records import A2, NPU, cell, row, store
 

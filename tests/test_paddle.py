@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from matrix.model.runfile import read_run
+from matrix.storage.runs import read_run
 from matrix.wording.remarks import verdict
 from tests.commands import ROOT, SIMULATED, environment, matrix, selecting, snapshot, statuses
 

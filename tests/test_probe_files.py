@@ -4,7 +4,7 @@ import pytest
 from msgspec.structs import replace
 
 from matrix.model.cells import Depth
-from matrix.model.runfile import read_run, write_run
+from matrix.storage.runs import read_run, write_run
 from tests.commands import fault, matrix, probe, snapshot, statuses
 from tests.records import cell
 

@@ -13,10 +13,10 @@ from matrix.formats.markdown import table, text
 from matrix.model.cells import Cell, Difference
 from matrix.model.dtypes import LONG_NAMES
 from matrix.model.errors import UserError
-from matrix.model.notes import read_notes
 from matrix.model.run import Run
-from matrix.model.runfile import read_run, write_run
-from probes.scrub import MAX_LENGTH, scrub
+from matrix.storage.notes import read_notes
+from matrix.storage.runs import read_run, write_run
+from probes.devices.error_text import MAX_LENGTH, scrub
 from tests.records import NPU, write_notes
 
 words = st.text(max_size=20)

@@ -7,8 +7,9 @@ import subprocess
 import pytest
 from msgspec.structs import replace
 
-from matrix.model.cells import Depth, Limit, LimitKind, Status
-from matrix.model.runfile import read_run
+from matrix.model.cells import Depth, Limit, Status
+from matrix.model.conditions import LimitKind
+from matrix.storage.runs import read_run
 from tests.commands import environment, matrix, snapshot, walk_through
 from tests.published import SECTIONS, TABLE, publish, rows_of
 from tests.records import NPU, cell, row, store, write_notes

@@ -43,7 +43,7 @@ def test_export_has_a_row_for_each_cell_and_no_formula(run, tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "told"),
     [
-        ('"format_version":2', '"format_version":9', "format_version 9 is newer"),
+        ('"format_version":3', '"format_version":9', "format_version 9 is newer"),
         ('"wrong"', '"wrung"', "run.json:7: not a valid run file"),
         ('"cases":3', '"limits":[{"kind":"out","status":"untested"}]', "run.json:7: not a valid run file"),
         ('"fp32"', '"fp33"', "run.json:7: not a valid run file: torch.sin: the dtype 'fp33' is unknown"),
@@ -81,4 +81,3 @@ def test_a_run_of_format_1_opens_whole(tmp_path):
         assert "torch.cos,fp16,A2,wrong,,rank<=6," in matrix("export", file, cwd=tmp_path).stdout
         script = matrix("show", "cos", "--run", file, "--repro", cwd=tmp_path).stdout
         assert "# too deep" in script
-        assert "def wrapped(" in script

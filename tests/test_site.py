@@ -5,7 +5,7 @@ import shutil
 import pytest
 from msgspec.structs import replace
 
-from matrix.model.runfile import read_runs
+from matrix.storage.runs import read_runs
 from tests.browsing import build
 from tests.commands import ROOT, matrix
 from tests.records import NPU, row, store, write_notes

@@ -11,7 +11,7 @@ import time
 import psutil
 import pytest
 
-from matrix.model.runfile import read_run
+from matrix.storage.runs import read_run
 from tests.commands import command_line, environment, eventually, fault, matrix, probe, selecting, statuses
 
 APIS = [

@@ -8,12 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from matrix.formats.published.page import edited
-from matrix.formats.published.sections import read_sections
-from matrix.formats.published.table import read_pasted, read_table
-from matrix.model.cells import Depth, Limit, LimitKind, Status
+from matrix.model.cells import Depth, Limit, Status, Tried
 from matrix.model.claims import Claim, ClaimedLimit, Verdict
+from matrix.model.conditions import LimitKind
 from matrix.model.dtypes import DTYPES
+from matrix.published.layouts.page import edited
+from matrix.published.layouts.sections import read_sections
+from matrix.published.layouts.table import read_pasted, read_table
 from tests.commands import command_line, matrix, snapshot
 from tests.published import A2, A3, A5, ENGLISH, METHODS, PASTED, SECTIONS, TABLE, imported, publish
 from tests.records import NPU, cell, row, store
@@ -76,10 +77,10 @@ def test_a_run_in_a_table(tmp_path):
     ("measured", "remarks"),
     [
         (cell("supported"), "不支持5维度及以上输入<br>请先阅读性能指南"),
-        (cell("supported", Depth.FULL, cleared="rank=4 range=0"), "不支持5维度及以上输入<br>请先阅读性能指南"),
-        (cell("supported", Depth.FULL, cleared="rank=8 range=0"), "请先阅读性能指南"),
+        (cell("supported", Depth.FULL, tried=Tried(rank=4)), "不支持5维度及以上输入<br>请先阅读性能指南"),
+        (cell("supported", Depth.FULL, tried=Tried(rank=8)), "请先阅读性能指南"),
         (
-            cell("limited", Depth.FULL, cleared="rank=3 range=0", limits=(Limit(LimitKind.RANK, Status.LIMITED, 3),)),
+            cell("limited", Depth.FULL, tried=Tried(rank=3), limits=(Limit(LimitKind.RANK, Status.LIMITED, 3),)),
             "请先阅读性能指南<br>输入最大支持3维",
         ),
     ],

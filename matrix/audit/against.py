@@ -9,7 +9,6 @@ from matrix.model.dtypes import DTYPES, NO_DTYPE
 from matrix.model.reconcile import covers, falls_back, measured_limits
 from matrix.model.run import Run
 from matrix.model.sheets import Sheet, namespace_of
-from matrix.wording.limits import compact
 
 Contradiction = tuple[Kind, str, str, bool]  # with its wording's key, a detail, and whether it is silent
 
@@ -58,7 +57,7 @@ def _in_cell(claim: Claim, dtype: str, cell: Cell) -> Iterator[Contradiction]:
         for found in measured_limits(cell):
             if not any(claimed.applies_to(dtype) and covers(claimed, found) for claimed in claim.limits):
                 silent = found.status is not Status.LIMITED
-                yield Kind.LIMIT, "audit.limit", f"{compact(found.limit)} ({found.status})", silent
+                yield Kind.LIMIT, "audit.limit", f"{found.condition.compact} ({found.status})", silent
 
 
 def _evidence(status: Status, message: str) -> str:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from matrix.model.cells import Vocabulary
+from matrix.model.vocabulary import Vocabulary
 
 
 class Kind(Vocabulary):

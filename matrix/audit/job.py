@@ -12,10 +12,10 @@ from matrix.audit.findings import Finding, Kind
 from matrix.formats.spreadsheet import to_csv
 from matrix.model.claims import Claims, Edition
 from matrix.model.errors import UserError
-from matrix.model.inventory import nearest_inventory
 from matrix.model.run import Run
 from matrix.model.sheets import Sheet, counterpart
 from matrix.model.versions import same_version, version_order
+from matrix.storage.inventories import nearest_inventory
 from matrix.wording.catalogue import listing, printable, say
 
 COLUMNS = ("api", "kind", "dtype", "product", "version", "other", "place", "evidence")

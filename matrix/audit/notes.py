@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator
 
-from matrix.formats.published.sentences import claim_of, read_line
 from matrix.model.cells import FAILS, Row
 from matrix.model.claims import Claim, Verdict
 from matrix.model.errors import suggestion
 from matrix.model.notes import Note, Notes
 from matrix.model.reconcile import is_refuted, reconciled
 from matrix.model.sheets import Sheet, cell_for
-from matrix.wording.limits import compact
+from matrix.published.sentences import claim_of, read_line
 
 
 def note_problems(notes: Notes, sheets: list[Sheet]) -> Iterator[str]:
@@ -50,4 +49,4 @@ def _refuted(claim: Claim, row: Row) -> Iterator[str]:
     for claimed in claim.limits:
         cells = [cell for dtype, cell in row.items() if claimed.applies_to(dtype) and cell.listed]
         if cells and all(is_refuted(claimed.limit, cell) for cell in cells):
-            yield f"cases beyond {compact(claimed.limit)} pass"
+            yield f"cases beyond {claimed.condition.compact} pass"

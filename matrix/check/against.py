@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from matrix.model.cells import Limit
 from matrix.model.errors import UserError
-from matrix.model.sheets import Sheet, cell_for, read_source, whole_sheets
+from matrix.model.sheets import Sheet, cell_for, whole_sheets
 from matrix.model.versions import closest_versions
+from matrix.storage.sources import read_source
 
 
 class Choice(NamedTuple):

@@ -7,12 +7,15 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from matrix.check.against import row_name
-from matrix.model.calls import Call, condition_of
-from matrix.model.cells import FAILS, Cell, LimitKind, Row, Status, Vocabulary
+from matrix.model.calls import Call
+from matrix.model.cells import FAILS, Cell, Row, Status
+from matrix.model.conditions import LimitKind
 from matrix.model.dtypes import NO_DTYPE
-from matrix.model.notes import Notes, read_notes
+from matrix.model.notes import Notes
 from matrix.model.reconcile import falls_back
 from matrix.model.sheets import Sheet, cell_for
+from matrix.model.vocabulary import Vocabulary
+from matrix.storage.notes import read_notes
 from matrix.wording.catalogue import aside, labelled, listing, say
 from matrix.wording.claims import own_sentences
 from matrix.wording.limits import limit_sentence
@@ -146,7 +149,7 @@ class _Oracle:
             yield _SEVERITY.get(cell.status, Severity.BLOCKER), reason
             return
         for limit in cell.limits:
-            if condition_of(limit) in call.beyond:
+            if limit.condition in call.beyond:
                 yield _SEVERITY.get(limit.status, Severity.BLOCKER), limit_sentence(limit, self.language)
             elif limit.kind is LimitKind.UNEXPLAINED or not call.traced:
                 yield Severity.UNVERIFIED, self._say("check.may_hit", text=limit_sentence(limit, self.language))

@@ -14,10 +14,10 @@ from pathlib import Path
 from matrix.check.against import Against
 from matrix.check.names import Use, uses_in
 from matrix.check.report import Report
-from matrix.model.calls import Call, condition_of, is_refused_value
-from matrix.model.cells import LimitKind
+from matrix.model.calls import Call
+from matrix.model.conditions import Argument, Condition
 from matrix.model.errors import UserError
-from matrix.model.files import MEGABYTE, read_text
+from matrix.storage.files import MEGABYTE, read_text
 from matrix.wording.catalogue import say
 
 _MAX_SOURCE, _MAX_NOTEBOOK = 8 * MEGABYTE, 256 * MEGABYTE
@@ -45,13 +45,15 @@ def scan(report: Report, root: Path) -> None:
 
 def _call(use: Use, file: Path, against: Against) -> Call:
     api = next(filter(against.has, use.names), use.names[0])
-    beyond = tuple(
-        condition_of(limit)
-        for limit in against.limits(api, use.dtype)
-        if limit.kind is LimitKind.ARGUMENT
-        and limit.name in use.arguments
-        and is_refused_value(limit, use.arguments[limit.name])
-    )
+    conditions = [limit.condition for limit in against.limits(api, use.dtype)]
+
+    def is_stated(condition: Condition) -> bool:
+        """A scan knows nothing about a call but its literal arguments."""
+        if not isinstance(condition, Argument) or condition.name not in use.arguments:
+            return False
+        return condition.matches(use.arguments[condition.name]) and (not condition.when or is_stated(condition.when))
+
+    beyond = tuple(filter(is_stated, conditions))
     return Call(api, use.dtype, str(file), use.line, use.cell, beyond=beyond, possible=use.possible)
 
 

@@ -16,9 +16,9 @@ from msgspec.structs import replace
 
 from matrix.check.against import Against, Choice
 from matrix.check.report import Report
+from matrix.frameworks import launch_for
 from matrix.model.calls import Call
 from matrix.model.errors import UserError
-from matrix.model.frameworks import launch_for
 from matrix.wording.catalogue import say
 
 

@@ -45,8 +45,8 @@ def run_render(arguments: Arguments) -> int:
     from matrix.site.render import publish, render
 
     if arguments.layout:
-        from matrix.model.data import read_data
         from matrix.published.writing import vendor_pages
+        from matrix.storage.data_folder import read_data
 
         data = read_data(arguments.data)
         pages = vendor_pages(data.runs, data.notes, arguments.layout, arguments.lang)
@@ -66,7 +66,7 @@ def run_show(arguments: Arguments) -> None:
 
 def run_export(arguments: Arguments) -> None:
     from matrix.export import export
-    from matrix.model.files import write_atomically
+    from matrix.storage.files import write_atomically
 
     form = arguments.format or ("xlsx" if arguments.out and arguments.out.suffix.lower() == ".xlsx" else "csv")
     out = arguments.out or (Path(f"{arguments.file.stem}.xlsx") if form == "xlsx" else None)
@@ -109,8 +109,8 @@ def run_import_pages(arguments: Arguments) -> None:
 
 def run_audit(arguments: Arguments) -> int:
     from matrix.audit.job import as_csv, as_text, audit
-    from matrix.model.claims import read_claims
-    from matrix.model.runfile import read_run
+    from matrix.storage.claims import read_claims
+    from matrix.storage.runs import read_run
 
     runs = [read_run(arguments.against)] if arguments.against else []
     done = audit(read_claims(arguments.claims), arguments.data, runs, arguments.product)
@@ -156,7 +156,7 @@ def run_init(arguments: Arguments) -> None:
 
 
 def run_accuracy(arguments: Arguments) -> int:
-    from matrix.accuracy import Request, run_plan
+    from matrix.accuracy.job import Request, run_plan
 
     out = arguments.out or arguments.data / "reports" / f"{arguments.plan.stem}-{arguments.device.partition(':')[0]}"
     only = {"op": arguments.op, "dtype": list(map(parse_dtype, arguments.dtype)), "case": arguments.case}

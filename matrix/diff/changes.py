@@ -4,13 +4,13 @@ import functools
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from matrix.model.cells import FAILS, Cell, Depth, Reason, Row, Status, Vocabulary
+from matrix.model.cells import FAILS, Cell, Depth, Reason, Row, Status
 from matrix.model.claims import ClaimedLimit
 from matrix.model.dtypes import NO_DTYPE
 from matrix.model.reconcile import covers, falls_back, measured_limits
 from matrix.model.run import reading_order
 from matrix.model.sheets import Sheet, cell_for
-from matrix.wording.limits import compact
+from matrix.model.vocabulary import Vocabulary
 
 _SILENT_OR_FATAL = (Status.WRONG, Status.CRASH, Status.TIMEOUT, Status.DOWNCAST)
 
@@ -66,7 +66,10 @@ def _brief(cell: Cell | None) -> str:
     """All that a reader of the tables would notice."""
     if cell is None:
         return ""
-    details = [*map(compact, cell.limits), *["fallback"] * (falls_back(cell) and cell.status is not Status.FALLBACK)]
+    details = [
+        *(limit.condition.compact for limit in cell.limits),
+        *["fallback"] * (falls_back(cell) and cell.status is not Status.FALLBACK),
+    ]
     if cell.backward and (cell.backward.status in FAILS or cell.backward.status in (Status.LIMITED, Status.FALLBACK)):
         details.append(f"backward {cell.backward.status}")
     return f"{cell.status} ({'; '.join(details)})" if details else cell.status.value

@@ -6,9 +6,9 @@ from matrix.model.claims import Claims
 from matrix.model.errors import UserError
 from matrix.model.products import same_product
 from matrix.model.run import Run
-from matrix.model.runfile import RunFile
 from matrix.model.sheets import Sheet, counterpart, sheets_of
 from matrix.model.versions import closest_versions
+from matrix.storage.runs import RunFile
 
 Side = RunFile | Claims | None  # None where the file is new or gone
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from matrix.diff.pairs import Side
 from matrix.model.errors import UserError
-from matrix.model.files import read_bytes, within_limit
-from matrix.model.sheets import open_source
+from matrix.storage.files import read_bytes, within_limit
+from matrix.storage.sources import open_source
 
 _FOLDERS = ("runs", "claims")
 

@@ -6,8 +6,8 @@ from importlib.metadata import distribution
 from pathlib import Path
 
 from matrix.model.errors import UserError
-from matrix.model.files import write_all_atomically
 from matrix.site.render import render
+from matrix.storage.files import write_all_atomically
 
 _TEMPLATE = Path(__file__).with_name("template")
 _DISTRIBUTION = "npu-support-matrix"

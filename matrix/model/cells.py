@@ -1,16 +1,13 @@
 """A cell: the verdict on one API in one dtype, with its evidence."""
 
-from collections.abc import Callable
-from enum import Enum
+from collections.abc import Callable, Iterable
 from typing import TypeVar
 
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
-
-class Vocabulary(str, Enum):
-    def __str__(self) -> str:
-        return str(self.value)
+from matrix.model.conditions import AnyCondition, Argument, Condition, LimitKind, Range, Rank, Size, stated_condition
+from matrix.model.vocabulary import Vocabulary
 
 
 class Status(Vocabulary):
@@ -65,7 +62,7 @@ class Reason(Vocabulary):
 WORKS = frozenset({Status.SUPPORTED, Status.LIMITED, Status.FALLBACK})
 FAILS = frozenset({Status.DOWNCAST, Status.WRONG, Status.CRASH, Status.TIMEOUT, Status.UNSUPPORTED})
 
-BEYOND_A_LIMIT = (Status.CRASH, Status.TIMEOUT, Status.WRONG, Status.DOWNCAST, Status.LIMITED)  # the worst first
+BEYOND_A_LIMIT = (Status.CRASH, Status.TIMEOUT, Status.WRONG, Status.DOWNCAST, Status.LIMITED)  # The worst comes first.
 
 
 class Difference(Struct, frozen=True, forbid_unknown_fields=True):
@@ -77,39 +74,50 @@ class Difference(Struct, frozen=True, forbid_unknown_fields=True):
     max_rel: str
 
 
-class LimitKind(Vocabulary):
-    RANK = "rank"
-    ZERO_DIM = "zero_dim"
-    RANGE = "range"
-    SIZE = "size"
-    EMPTY = "empty"
-    ARGUMENT = "argument"
-    INDEX_DTYPE = "index_dtype"
-    NOT_FINITE = "not_finite"
-    LAYOUT = "layout"
-    BROADCAST = "broadcast"
-    UNALIGNED = "unaligned"
-    OUT = "out"
-    UNEXPLAINED = "unexplained"
-    BACKWARD = "backward"  # in a claim; a measured cell has a status for it
-
-
 class Limit(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
-    """A condition that separates passing inputs from failing ones, with a case from the failing side."""
+    """A condition that separates passing inputs from failing ones, with a case from the failing side.
+
+    The condition's fields are stored flat, beside the evidence. Ask `condition` what they mean.
+    """
 
     kind: LimitKind
-    status: Status  # of the inputs beyond it; `limited` if they are refused
-    bound: int | None = None  # inclusive
-    name: str = ""  # of an argument
-    value: str = ""  # that fails; for an argument, empty if any value does
+    status: Status  # The status of inputs beyond the limit, which is `limited` if they are refused.
+    bound: int | None = None
+    name: str = ""
+    value: str = ""
     case: str = ""
     message: str = ""
     difference: Difference | None = None
     repro: str = ""
+    when: Argument | None = None
 
     def __post_init__(self) -> None:
-        if self.status not in BEYOND_A_LIMIT:
-            raise ValueError(f"Invalid value '{self.status}' for what happens beyond a limit")
+        require_valid_limit(self.condition, self.status)
+
+    @classmethod
+    def of(cls, condition: Condition, status: Status) -> "Limit":
+        return cls(condition.kind, status, **asdict(condition))
+
+    @property
+    def condition(self) -> AnyCondition:
+        return stated_condition(self.kind, self.bound, self.name, self.value, self.when)
+
+
+def require_valid_limit(condition: Condition, status: Status) -> None:
+    if status not in BEYOND_A_LIMIT:
+        raise ValueError(f"Invalid value '{status}' for what happens beyond the limit {condition.compact}")
+
+
+class Tried(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """How far a cell's passing cases went. It is the evidence for dropping a published limit."""
+
+    rank: int = 0
+    magnitude: int = 0
+    beyond: tuple[AnyCondition, ...] = ()  # A case beyond each of these passed.
+
+    @classmethod
+    def of(cls, rank: int, magnitude: int, beyond: Iterable[AnyCondition]) -> "Tried":
+        return cls(rank, magnitude, tuple(sorted(set(beyond), key=lambda condition: condition.compact)))
 
 
 class Cell(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -121,23 +129,23 @@ class Cell(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     case: str = ""
     message: str = ""
     difference: Difference | None = None
-    repro: str = ""  # Python source for the failing call
+    repro: str = ""  # The failing call as Python source.
     # The CPU refuses this dtype, so the reference was computed in a wider one.
     device_only: bool = False
     # The CPU accepts only some of the cases in this dtype, so only those were asked of the device.
     partial: bool = False
-    # Measured: operators that the device said it ran on the host.
+    # The device said that it ran these operators on the host.
     host_operators: tuple[str, ...] = ()
-    # Not measured: operators reached that, by the vendor's source, may run on the host in silence.
+    # The vendor's source shows that these operators may run on the host with no warning. That was not measured.
     silent_host_operators: tuple[str, ...] = ()
-    # In a method table: how the parameters differ from the first class's, as in `-out, +name`.
+    # In a method table, this is how the parameters differ from the first class's, as in `-out, +name`.
     signature: str = ""
-    # At full depth. With limits, the status is the worst of theirs and plain cases pass.
+    # The rest comes from full depth. A cell with limits has passing plain cases, and the worst status of its limits.
     limits: tuple[Limit, ...] = ()
-    largest: int = 0  # the most elements that passed, in an input or result
-    cleared: str = ""  # the other extremes that passed, as in `rank=8 range=60000 empty sorted=False`
+    largest: int = 0  # The most elements that passed, in an input or a result.
+    tried: Tried | None = None
     backward: "Cell | None" = None
-    operators: tuple[str, ...] = ()  # that the plain cases reach; kept in one cell of each API
+    operators: tuple[str, ...] = ()  # The plain cases reach these. Only one cell of each API keeps them.
 
     @property
     def listed(self) -> bool:
@@ -146,21 +154,14 @@ class Cell(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
 
     @property
     def reached(self) -> tuple[str, ...]:
-        """Every operator that it is known to reach."""
+        """Every operator that the cell is known to reach."""
         return *self.operators, *self.host_operators, *(self.backward.reached if self.backward else ())
 
-    def clears(self, limit: Limit) -> bool:
-        """Whether a case beyond this limit ran and passed."""
-        words = self.cleared.split()
-        if limit.bound is not None:
-            reached = (int(word.partition("=")[2]) for word in words[:2] if word.startswith(f"{limit.kind}="))
-            return next(reached, self.largest if limit.kind is LimitKind.SIZE else 0) > limit.bound
-        beyond = {
-            LimitKind.ARGUMENT: f"{limit.name}={limit.value}",
-            LimitKind.INDEX_DTYPE: f"index={limit.value}",
-            LimitKind.NOT_FINITE: limit.value,
-        }
-        return beyond.get(limit.kind, limit.kind) in words
+    def clears(self, condition: Condition) -> bool:
+        """Say whether a case beyond the condition ran and passed."""
+        tried = self.tried or Tried()
+        just_exceeded = Rank(tried.rank - 1), Range(tried.magnitude - 1), Size(self.largest - 1)
+        return any(map(condition.covers, (*just_exceeded, *tried.beyond)))
 
 
 Row = dict[str, Cell]
@@ -171,18 +172,13 @@ Evidence = TypeVar("Evidence", Cell, Limit)
 
 
 def with_messages(cell: Cell, change: Callable[[str], str]) -> Cell:
-    """The cell with `change` applied to each of its long texts, which many cells share."""
+    """Return the cell with `change` applied to each of its long texts, which many cells share."""
 
     def changed(evidence: Evidence) -> Evidence:
         message, repro = (text and change(text) for text in (evidence.message, evidence.repro))
         return replace(evidence, message=message, repro=repro) if message or repro else evidence
 
-    if cell.limits or cell.backward or cell.cleared:
+    if cell.limits or cell.backward:
         backward = cell.backward and with_messages(cell.backward, change)
-        cell = replace(
-            cell,
-            limits=tuple(map(changed, cell.limits)),
-            backward=backward,
-            cleared=cell.cleared and change(cell.cleared),
-        )
+        cell = replace(cell, limits=tuple(map(changed, cell.limits)), backward=backward)
     return changed(cell)

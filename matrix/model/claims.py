@@ -1,16 +1,14 @@
 """Claims: what somebody published, and where. None of it was measured here."""
 
-from pathlib import Path
-
-import msgspec
 from msgspec import Struct
+from msgspec.structs import asdict
 
-from matrix.model.cells import Limit, LimitKind, Status, Vocabulary
+from matrix.model.cells import Limit, Status, require_valid_limit
+from matrix.model.conditions import AnyCondition, Argument, Condition, LimitKind, stated_condition
 from matrix.model.dtypes import LONG_NAMES
-from matrix.model.files import read_json, write_atomically
 from matrix.model.run import Subject
+from matrix.model.vocabulary import Vocabulary
 
-FORMAT_VERSION = 1
 UNNAMED = ""  # the product of a page that names none
 _DTYPES = frozenset(LONG_NAMES)
 
@@ -33,14 +31,23 @@ class ClaimedLimit(Struct, frozen=True, omit_defaults=True, forbid_unknown_field
     value: str = ""
     dtypes: tuple[str, ...] = ()  # empty for all
     status: Status = Status.LIMITED
+    when: Argument | None = None
 
     def __post_init__(self) -> None:
-        Limit(self.kind, self.status)  # which refuses a status that no limit has
+        require_valid_limit(self.condition, self.status)
         _require_dtypes(self.dtypes)
+
+    @classmethod
+    def of(cls, condition: Condition, status: Status = Status.LIMITED) -> "ClaimedLimit":
+        return cls(condition.kind, status=status, **asdict(condition))
+
+    @property
+    def condition(self) -> AnyCondition:
+        return stated_condition(self.kind, self.bound, self.name, self.value, self.when)
 
     @property
     def limit(self) -> Limit:
-        return Limit(self.kind, self.status, self.bound, self.name, self.value)
+        return Limit.of(self.condition, self.status)
 
     def applies_to(self, dtype: str) -> bool:
         return not self.dtypes or dtype in self.dtypes
@@ -98,15 +105,3 @@ class Claims(Struct, omit_defaults=True, forbid_unknown_fields=True):
     credit: str = ""
     date: str = ""
     unread: list[str] = []  # each with its file and line
-
-
-def read_claims(path: Path) -> Claims:
-    return read_json(path, Claims, "claims", FORMAT_VERSION)
-
-
-def write_claims(path: Path, claims: Claims) -> None:
-    """One entry to a line. Neither mark can occur inside a string, where a quote is escaped."""
-    compact = msgspec.json.encode(claims).decode()
-    write_atomically(
-        path, compact.replace('{"api":"', '\n{"api":"').replace('{"framework":"', '\n{"framework":"') + "\n"
-    )

@@ -2,15 +2,13 @@
 
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
-from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from msgspec import Meta, Struct
 
 from matrix.model.cells import Reason
 from matrix.model.products import product_key
 from matrix.model.run import Environment, Run
-from matrix.model.yamlfile import read_yaml, yaml_files
 
 
 class Note(Struct, frozen=True, forbid_unknown_fields=True):
@@ -67,18 +65,3 @@ class Notes:
 
     def texts(self, api: str, environment: Environment, language: str) -> list[str]:
         return [note.text(language) for note in self.by_api.get(api, ()) if note.applies_to(environment)]
-
-
-def read_notes(folder: Path) -> Notes:
-    notes = Notes()
-    for path in yaml_files(folder):
-        file = read_yaml(path)
-        for position, fields in enumerate(file.convert(list[dict[str, Any]]) if file.document else ()):
-            entry: Note | PullRequestRule
-            if "pr" in fields:
-                notes.rules.append(entry := file.convert(PullRequestRule, position))
-            else:
-                entry = file.convert(Note, position)
-                notes.by_api.setdefault(entry.api.strip(), []).append(entry)
-            notes.places[entry] = file.place(f"$[{position}]")
-    return notes

@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass, field
 
-from matrix.model.cells import Cell, Vocabulary
+from matrix.model.cells import Cell
 from matrix.model.inventory import Inventory
 from matrix.model.report import Outcome
 from matrix.model.run import Environment, SilentKernel
+from matrix.model.vocabulary import Vocabulary
 
 MAX_ELEMENTS_VARIABLE = "MATRIX_MAX_ELEMENTS"
 DEFAULT_MAX_ELEMENTS = 1 << 23
@@ -16,7 +17,7 @@ class Launch:
     """How to start workers. An entry point in `matrix.frameworks` returns it for a device name."""
 
     backend: str  # "module:class", made with the device name inside the worker
-    service: str = "probes.prober:Prober"
+    service: str = "probes.worker.prober:Prober"
     method_service: str = ""  # in its place for `--methods`, if the framework has such a table
     recorder: str = ""  # "module:function" that records the calls of a program, for `check --trace`
     variables: dict[str, str | None] = field(default_factory=dict)  # None removes one

@@ -2,9 +2,9 @@
 
 from msgspec.structs import replace
 
-from matrix.model.calls import condition_of
-from matrix.model.cells import FAILS, Cell, Depth, Limit, LimitKind, Row, Status
+from matrix.model.cells import FAILS, Cell, Depth, Limit, Row, Status
 from matrix.model.claims import Claim, ClaimedLimit, Verdict
+from matrix.model.conditions import LimitKind
 from matrix.model.dtypes import DTYPES, NO_DTYPE, in_table_order
 
 
@@ -63,7 +63,7 @@ def _fallback(claim: Claim, working: dict[str, Cell], untested: set[str]) -> tup
 
 def measured_limits(cell: Cell) -> list[ClaimedLimit]:
     """In the terms of a claim, which has no separate backward and no example of an unexplained failure."""
-    found = [ClaimedLimit(lim.kind, lim.bound, lim.name, lim.value, status=lim.status) for lim in cell.limits]
+    found = [ClaimedLimit.of(limit.condition, limit.status) for limit in cell.limits]
     if cell.status is Status.LIMITED and not found:
         found.append(ClaimedLimit(LimitKind.UNEXPLAINED))
     if cell.backward and cell.backward.status in FAILS:
@@ -75,20 +75,16 @@ def is_refuted(limit: Limit, cell: Cell) -> bool:
     """Whether a case beyond it ran and passed."""
     if limit.kind is LimitKind.BACKWARD:
         return bool(cell.backward and cell.backward.status in (Status.SUPPORTED, Status.FALLBACK))
-    if any(condition_of(found) == condition_of(limit) for found in cell.limits):
+    if any(found.condition == limit.condition for found in cell.limits):
         return False
     if limit.kind is LimitKind.UNEXPLAINED:
         return cell.depth is Depth.FULL
-    return cell.clears(limit)
+    return cell.clears(limit.condition)
 
 
 def covers(claimed: ClaimedLimit, found: ClaimedLimit) -> bool:
     """Whether a reader who keeps to the published limit is safe from the measured one."""
-    if (claimed.kind, claimed.name) != (found.kind, found.name):
-        return False
-    if claimed.bound is not None and found.bound is not None:
-        return claimed.bound <= found.bound
-    return claimed.value in ("", found.value)
+    return claimed.condition.covers(found.condition)
 
 
 def _limits(claim: Claim, working: dict[str, Cell], untested: set[str]) -> tuple[ClaimedLimit, ...]:
@@ -97,7 +93,7 @@ def _limits(claim: Claim, working: dict[str, Cell], untested: set[str]) -> tuple
 
     def is_outdated(claimed: ClaimedLimit, dtype: str) -> bool:
         tighter = any(
-            new.kind is claimed.kind and new.bound is not None and not covers(claimed, new) for new in found[dtype]
+            new.bound is not None and covers(new, claimed) and not covers(claimed, new) for new in found[dtype]
         )
         return tighter or is_refuted(claimed.limit, working[dtype])
 

@@ -1,16 +1,11 @@
 """An accuracy report: what a plan's cases measured, on which device."""
 
-from pathlib import Path
 from typing import Literal
 
-import msgspec
 from msgspec import Struct
 
-from matrix.model.cells import Vocabulary
-from matrix.model.files import read_json
 from matrix.model.run import Environment
-
-FORMAT_VERSION = 1
+from matrix.model.vocabulary import Vocabulary
 
 
 class Cause(Vocabulary):
@@ -95,15 +90,3 @@ class Report(Struct, forbid_unknown_fields=True):
 
 def failures(cases: list[CaseResult]) -> int:
     return sum(case.result == "FAIL" for case in cases)
-
-
-def report_json(report: Report) -> str:
-    return msgspec.json.format(msgspec.json.encode(report), indent=1).decode() + "\n"
-
-
-def read_report(path: Path) -> Report:
-    return read_json(path, Report, "report", FORMAT_VERSION)
-
-
-def read_reports(folder: Path) -> dict[Path, Report]:
-    return {path: read_report(path) for path in sorted(folder.glob("*/report.json"))}

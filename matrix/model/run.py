@@ -91,6 +91,7 @@ class Run(Struct):
     silent_kernels: dict[str, SilentKernel] = field(default_factory=dict)
     name_lists: dict[str, list[str]] = field(default_factory=dict)  # the framework's own, such as base classes
     shard: Shard | None = None
+    spellings: dict[str, str] = field(default_factory=dict)  # Each other spelling of an API, with its row's name.
 
     def update(self, api: str, dtype: str, cell: Cell) -> None:
         """Store a newly measured cell, unless it would replace a deeper finding."""
@@ -104,9 +105,11 @@ class Run(Struct):
         row[dtype] = cell
 
     def row_for(self, api: str) -> str | None:
-        """The API itself or, for an inherited member, its row on the class that defines it."""
+        """Return the name of the API's row, however it is spelt. An inherited member's row is on its base class."""
         owner, _, member = api.rpartition(".")
-        candidates = (api, *(f"{base}.{member}" for base in self.name_lists.get(f"{owner}.__mro__", ())))
+        owner = self.spellings.get(owner, owner)
+        members = (f"{base}.{member}" for base in (owner, *self.name_lists.get(f"{owner}.__mro__", ())))
+        candidates = (api, self.spellings.get(api, api), *members)
         return next((name for name in candidates if name in self.results), None)
 
     def by_namespace(self) -> dict[str, dict[str, Row]]:

@@ -1,20 +1,17 @@
 """Runs and claims in one shape, for the commands that take either. A sheet says which it came from."""
 
 import functools
-import re
 from collections import Counter
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from msgspec.structs import replace
 
-from matrix.model.cells import Cell, Depth, LimitKind, Reason, Row, Status
-from matrix.model.claims import FORMAT_VERSION, UNNAMED, Claim, ClaimedLimit, Claims, Edition, Entry, Verdict
+from matrix.model.cells import Cell, Depth, Reason, Row, Status
+from matrix.model.claims import UNNAMED, Claim, ClaimedLimit, Claims, Edition, Entry, Verdict
+from matrix.model.conditions import LimitKind
 from matrix.model.dtypes import DTYPES, NO_DTYPE, in_table_order
-from matrix.model.files import parse_json, read_bytes
 from matrix.model.products import same_product
 from matrix.model.run import Environment, Run
-from matrix.model.runfile import RunFile
 from matrix.model.versions import same_version
 
 _FEW = 3
@@ -38,16 +35,6 @@ class Sheet:
     def claim(self, api: str) -> Claim:
         claims = self.entries[api].claims
         return claims.get(self.environment.product) or claims[UNNAMED]
-
-
-def read_source(path: Path) -> Run | Claims:
-    source = open_source(read_bytes(path), str(path))
-    return source.run() if isinstance(source, RunFile) else source
-
-
-def open_source(content: bytes, name: str) -> RunFile | Claims:
-    is_claims = re.search(rb'"editions"\s*:', content)
-    return parse_json(content, name, Claims, "claims", FORMAT_VERSION) if is_claims else RunFile(content, name)
 
 
 def sheets_of(source: Run | Claims) -> list[Sheet]:

@@ -5,15 +5,16 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from matrix.formats.kernel_config import KernelConfig, Slot, read_config
 from matrix.model.dtypes import LONG_NAMES, in_table_order
 from matrix.model.errors import UserError
-from matrix.model.evidence import Measurement, measurements, name_key
-from matrix.model.operator import Operator, Parameter, read_operators
+from matrix.model.operator import Operator, Parameter
 from matrix.model.products import same_product
-from matrix.model.report import read_reports
-from matrix.model.runfile import read_runs
 from matrix.operators.importing import read_readmes
+from matrix.operators.kernel_config import KernelConfig, Slot, read_config
+from matrix.operators.measurements import Measurement, measurements, name_key
+from matrix.storage.operators import read_operators
+from matrix.storage.reports import read_reports
+from matrix.storage.runs import read_runs
 from matrix.wording.catalogue import listing, printable, say
 
 Finding = tuple[str, dict[str, object]]  # a key of the catalogue, and its values

@@ -5,9 +5,10 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from matrix.formats.cann_readme import NotAnOperatorPage, read_readme
 from matrix.model.errors import UserError
-from matrix.model.operator import Operator, read_operator, write_operator
+from matrix.model.operator import Operator
+from matrix.operators.readme import NotAnOperatorPage, read_readme
+from matrix.storage.operators import read_operator, write_operator
 
 
 def import_operators(source: Path, out: Path, force: bool) -> bool:

@@ -5,10 +5,11 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from matrix.formats.cann_readme import GENERATED, read_readme, write_readme
 from matrix.model.errors import UserError
-from matrix.model.files import write_atomically
-from matrix.model.operator import Operator, read_operators
+from matrix.model.operator import Operator
+from matrix.operators.readme import GENERATED, read_readme, write_readme
+from matrix.storage.files import write_atomically
+from matrix.storage.operators import read_operators
 
 
 def render_readmes(source: Path, out: Path, force: bool) -> None:

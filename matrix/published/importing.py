@@ -3,10 +3,11 @@
 import sys
 from pathlib import Path
 
-from matrix.formats.published.layouts import published_pages
-from matrix.model.claims import FORMAT_VERSION, Claims, Edition, Entry, read_claims, write_claims
+from matrix.model.claims import Claims, Edition, Entry
 from matrix.model.errors import UserError
 from matrix.model.versions import version_order
+from matrix.published.layouts.detection import published_pages
+from matrix.storage.claims import FORMAT_VERSION, read_claims, write_claims
 from matrix.wording.catalogue import printable
 
 

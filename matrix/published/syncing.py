@@ -8,17 +8,17 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from matrix.formats.published.layouts import Published, published_pages
-from matrix.formats.published.page import PageEntry, edited
 from matrix.model.cells import Cell, Status
 from matrix.model.claims import UNNAMED, Claim, Claims, Edition, Entry, Verdict
 from matrix.model.errors import UserError
-from matrix.model.files import write_all_atomically
 from matrix.model.products import same_product
 from matrix.model.reconcile import reconciled
 from matrix.model.run import Environment, Run
-from matrix.model.sheets import read_source
 from matrix.model.versions import closest_versions
+from matrix.published.layouts.detection import Published, published_pages
+from matrix.published.layouts.page import PageEntry, edited
+from matrix.storage.files import write_all_atomically
+from matrix.storage.sources import read_source
 from matrix.wording.catalogue import printable
 
 Wanted = Callable[[PageEntry], dict[str, Claim]]  # for those of its products that the source speaks of

@@ -5,15 +5,15 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from matrix.formats.markdown import page, text
-from matrix.formats.published.rewording import Style, reworded
-from matrix.formats.published.sections import write_sections
-from matrix.formats.published.sentences import Line, read_line
-from matrix.formats.published.table import write_table
 from matrix.model.claims import Claim, Verdict
 from matrix.model.errors import UserError
 from matrix.model.notes import Notes
 from matrix.model.reconcile import reconciled
 from matrix.model.run import Run, reading_order
+from matrix.published.layouts.sections import write_sections
+from matrix.published.layouts.table import write_table
+from matrix.published.rewording import Style, reworded
+from matrix.published.sentences import Line, read_line
 from matrix.wording.catalogue import labelled, listing, say
 from matrix.wording.target import product_name
 

@@ -10,18 +10,18 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from matrix.frameworks import launch_for
 from matrix.model.cells import Cell, Depth, Reason, Status
 from matrix.model.errors import UserError
-from matrix.model.frameworks import launch_for
-from matrix.model.inventory import write_inventory
 from matrix.model.protocol import DEFAULT_MAX_ELEMENTS, MAX_ELEMENTS_VARIABLE, Launch, Survey
 from matrix.model.run import UNKNOWN_CHIP, Environment, Run, Shard, is_deep
-from matrix.model.runfile import read_run, write_run
 from matrix.runner.journal import Journal
 from matrix.runner.pool import LocalPool, Pool, first_card
 from matrix.runner.progress import progress_bar, summary
 from matrix.runner.schedule import measure_all
 from matrix.runner.selection import narrowed, select_cells, sharded
+from matrix.storage.inventories import write_inventory
+from matrix.storage.runs import read_run, write_run
 
 
 @dataclass(frozen=True)
@@ -79,6 +79,7 @@ def probe(request: Request) -> None:
             run.silent_kernels |= opened.silent_kernels
             for (api, dtype), cell in journal.cells.items():
                 run.update(api, dtype, cell)
+            run.spellings = survey.inventory.spellings
             write_run(path, run)
     if not (request.out or request.methods):
         write_inventory(request.data / "inventory", survey.inventory)

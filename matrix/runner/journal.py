@@ -11,6 +11,7 @@ import msgspec
 from matrix.model.cells import Cell
 from matrix.model.errors import UserError
 from matrix.model.run import Environment
+from matrix.storage.runs import FORMAT_VERSION
 
 _ENTRY = msgspec.json.Decoder(tuple[str, str, Cell])
 
@@ -30,7 +31,7 @@ class Journal:
                 raise BlockingIOError
         except BlockingIOError:
             raise UserError(f"another probe is writing {run_path}.") from None
-        conditions = (environment, max_elements) if max_elements else environment
+        conditions = (FORMAT_VERSION, environment, max_elements)
         self._recover(msgspec.json.encode(conditions, order="deterministic") + b"\n")
 
     def __enter__(self) -> "Journal":
@@ -57,7 +58,7 @@ class Journal:
         first, *lines = self._file.readlines() or [b""]
         if lines and first != header:
             raise UserError(
-                f"{self.path} holds an unfinished probe of another chip, version, setting or --max-elements. "
+                f"{self.path} holds an unfinished probe of another chip, version, setting, --max-elements or format. "
                 "Finish that probe, delete the journal, or choose another --out."
             )
         intact = len(header) if lines else 0

@@ -8,16 +8,16 @@ from pathlib import Path
 from msgspec.structs import asdict
 
 from matrix.model.cells import FAILS, Cell, Reason, Status
-from matrix.model.claims import read_claims
 from matrix.model.errors import UserError, suggestion
-from matrix.model.notes import Notes, read_notes
+from matrix.model.notes import Notes
 from matrix.model.run import Run
-from matrix.model.runfile import RunFile, open_run, run_paths
 from matrix.model.sheets import Sheet, sheets_of
 from matrix.show.repro import repro
+from matrix.storage.claims import read_claims
+from matrix.storage.notes import read_notes
+from matrix.storage.runs import RunFile, open_run, run_paths
 from matrix.wording.catalogue import labelled, listing, printable, say
 from matrix.wording.claims import claim_remarks, provenance
-from matrix.wording.limits import compact
 from matrix.wording.methods import method_summary
 from matrix.wording.remarks import device_remarks, remarks, verdict
 from matrix.wording.target import sheet_name, target_name, versions
@@ -131,7 +131,7 @@ def _cell_lines(api: str, cell: Cell, language: str) -> Iterator[str]:
     yield from _facts(2, _evidence(api, cell, language), language)
     for limit in cell.limits:
         beyond = Cell(limit.status, cell.depth, case=limit.case, message=limit.message, difference=limit.difference)
-        yield from _facts(2, {"limit": f"{compact(limit)} ({limit.status})"}, language)
+        yield from _facts(2, {"limit": f"{limit.condition.compact} ({limit.status})"}, language)
         yield from _facts(3, _evidence(api, beyond, language), language)
     if cell.backward:
         yield from _facts(2, {"backward": cell.backward.status}, language)

@@ -3,12 +3,11 @@
 import sys
 from collections.abc import Iterator
 
-from matrix.formats.repro_script import repro_script
 from matrix.model.cells import Cell, Limit, Row
 from matrix.model.errors import UserError
 from matrix.model.run import Run
+from matrix.repro import repro_script
 from matrix.wording.catalogue import printable
-from matrix.wording.limits import compact
 
 
 def repro(found: list[tuple[str, Run]], dtype: str | None, number: int) -> str:
@@ -33,7 +32,7 @@ def repro(found: list[tuple[str, Run]], dtype: str | None, number: int) -> str:
 def failures(row: Row) -> Iterator[tuple[str, str, Cell | Limit]]:
     for dtype, cell in row.items():
         named: list[tuple[str, Cell | Limit | None]] = [(f"{cell.status}", cell)]
-        named += [(f"{limit.status} beyond {compact(limit)}", limit) for limit in cell.limits]
+        named += [(f"{limit.status} beyond {limit.condition.compact}", limit) for limit in cell.limits]
         named.append((f"backward {cell.backward and cell.backward.status}", cell.backward))
         yield from (
             (f"{dtype} {label}".strip(), dtype, failure) for label, failure in named if failure and failure.repro

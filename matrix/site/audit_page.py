@@ -4,11 +4,11 @@ from matrix.audit.findings import Finding, Kind
 from matrix.audit.job import audit, evidence
 from matrix.formats.markdown import page, table, text
 from matrix.model.claims import Claims
-from matrix.model.data import Data
 from matrix.model.run import Environment
 from matrix.model.sheets import sheets_of
 from matrix.model.versions import same_version
 from matrix.site.links import switch
+from matrix.storage.data_folder import Data
 from matrix.wording.catalogue import LANGUAGES, aside, listing, say
 from matrix.wording.claims import provenance
 

@@ -7,19 +7,18 @@ from collections.abc import Iterator
 from typing import Any
 
 from matrix.formats.markdown import GENERATED
-from matrix.formats.repro_script import repro_script
 from matrix.model.cells import Cell, Limit
 from matrix.model.dtypes import DTYPES, LONG_NAMES
-from matrix.model.files import json_by_lines
 from matrix.model.notes import Notes
+from matrix.repro import repro_script
 from matrix.site.codes import MARKS, backward_letters
 from matrix.site.history import supported_since
 from matrix.site.links import slug
 from matrix.site.targets import Target
 from matrix.site.upstream import documentation
+from matrix.storage.files import json_by_lines
 from matrix.wording.catalogue import LANGUAGES, words
 from matrix.wording.claims import own_sentences, provenance
-from matrix.wording.limits import compact
 from matrix.wording.target import versions
 
 _WORDS = ("explorer.", "short.", "depth.", "cases.", "largest", "difference", "operators", "backward", "versions")
@@ -75,7 +74,11 @@ def _grid(target: Target) -> Iterator[tuple[str, list[Any]]]:
     backward = target.each_reading(backward_letters)
     for number, rows in enumerate(target.pages.values()):
         for api, row in rows.items():
-            limits = {dtype: "; ".join(map(compact, cell.limits)) for dtype, cell in row.items() if cell.limits}
+            limits = {
+                dtype: "; ".join(limit.condition.compact for limit in cell.limits)
+                for dtype, cell in row.items()
+                if cell.limits
+            }
             yield api, [number, target.letters[api], backward[api], *([limits] if limits else [])]
 
 
@@ -130,7 +133,7 @@ class _Evidence:
         said = [self._text("\n".join(self._target.cell_remarks[language](cell))) for language in LANGUAGES]
         named: list[tuple[str, Cell | Limit | None]] = [
             ("", cell),
-            *((compact(limit), limit) for limit in cell.limits),
+            *((limit.condition.compact, limit) for limit in cell.limits),
             ("backward", cell.backward),
         ]
         failures = [

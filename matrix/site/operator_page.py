@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 
-from matrix.formats.cann_readme import readme_sections
 from matrix.formats.markdown import page, table, text
 from matrix.model.dtypes import in_table_order
-from matrix.model.evidence import Measurement
 from matrix.model.operator import Operator
+from matrix.operators.measurements import Measurement
+from matrix.operators.readme import readme_sections
 from matrix.site.safe_html import safe_html
 from matrix.wording.catalogue import LANGUAGES, listing, say
 from matrix.wording.target import product_name

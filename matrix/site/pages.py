@@ -9,10 +9,9 @@ from typing import Any
 import yaml
 
 from matrix.formats.markdown import GENERATED, text
-from matrix.model.data import Data
 from matrix.model.errors import UserError
-from matrix.model.evidence import measurements
 from matrix.model.report import failures
+from matrix.operators.measurements import measurements
 from matrix.site import guides, history, method_table
 from matrix.site.audit_page import audit_pages
 from matrix.site.explorer_data import explorer_files
@@ -21,6 +20,7 @@ from matrix.site.links import HOME, link, path_of, slug, switch
 from matrix.site.report_page import report_page
 from matrix.site.support_table import SupportTables, claims_page
 from matrix.site.targets import Target
+from matrix.storage.data_folder import Data
 from matrix.wording.catalogue import LANGUAGES, say
 from matrix.wording.target import product_name
 

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from matrix.audit.notes import note_problems
 from matrix.formats.markdown import GENERATED
-from matrix.model.data import read_data
 from matrix.model.errors import UserError
-from matrix.model.files import write_all_atomically
 from matrix.site.pages import ASSETS, all_files
 from matrix.site.targets import targets_of
+from matrix.storage.data_folder import read_data
+from matrix.storage.files import write_all_atomically
 from matrix.wording.catalogue import LANGUAGES, printable
 
 

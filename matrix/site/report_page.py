@@ -3,7 +3,7 @@
 import html
 import math
 
-from matrix.formats.accuracy_report import report_blocks
+from matrix.accuracy.report import report_blocks
 from matrix.formats.markdown import page
 from matrix.model.report import CaseResult, Report, Rule
 from matrix.wording.catalogue import say

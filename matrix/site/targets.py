@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from matrix.model.cells import Cell, Row
-from matrix.model.data import Data
 from matrix.model.dtypes import DTYPES
 from matrix.model.products import families
 from matrix.model.sheets import Sheet, whole_sheets
 from matrix.model.versions import version_order
 from matrix.site.codes import row_letters
 from matrix.site.links import slug
+from matrix.storage.data_folder import Data
 from matrix.wording.catalogue import LANGUAGES
 from matrix.wording.remarks import cell_remarks, device_remarks, gist, verdict
 from matrix.wording.target import sheet_name

@@ -76,6 +76,9 @@ _CATALOGUE = {
     "limit.not_finite": ("不支持含{value}的输入", "Inputs holding {value} are not supported"),
     "limit.layout": ("不支持非连续的Tensor", "Non-contiguous tensors are not supported"),
     "limit.broadcast": ("不支持广播", "Broadcasting is not supported"),
+    "limit.broadcast_except_0d": ("除0维Tensor外不支持广播", "Broadcasting is not supported except of 0-d tensors"),
+    "limit.when": ("{name}={value}场景下，{text}", "With {name}={value}: {text}"),
+    "limit.when_given": ("带{name}参数的场景下，{text}", "With the {name} argument: {text}"),
     "limit.unaligned": ("不支持元素个数非对齐的较大输入", "Large inputs of unaligned size are not supported"),
     "limit.out": ("不支持out参数", "The out argument is not supported"),
     "limit.unexplained": (

@@ -94,7 +94,7 @@ def cell_remarks(cell: Cell, run: Run, language: str) -> list[str]:
 def gist(cell: Cell) -> tuple[object, ...]:
     """Equal for cells of which the same is said."""
     backward = cell.backward and gist(cell.backward)
-    limits = tuple((one.kind, one.status, one.bound, one.name, one.value, one.case) for one in cell.limits)
+    limits = tuple((one.condition, one.status, one.case) for one in cell.limits)
     example = cell.status is Status.LIMITED and cell.case
     flags = bool(cell.host_operators), cell.silent_host_operators, cell.partial, cell.device_only
     return cell.status, cell.reason, backward, limits, example, flags

@@ -11,13 +11,13 @@ import numpy as np
 from matrix.model.dtypes import known_dtype
 from matrix.model.plan import CaseJob
 from probes.accuracy.functions import find_function
-from probes.backend import Side
-from probes.cases import Case, Draw, Tensor, exactly
-from probes.execution import execute, read_result
-from probes.numerics import bits, is_complex, is_inexact, widest
-from probes.recipe import Recipe
-from probes.tolerance import wide
-from probes.trial import seed_for
+from probes.calls.backend import Side
+from probes.calls.execution import execute, read_result
+from probes.cases.case import Case, Draw, Tensor, exactly
+from probes.cases.numerics import bits, is_complex, is_inexact, widest
+from probes.cases.recipe import Recipe
+from probes.judge.tolerance import wide
+from probes.trial.trial import seed_for
 
 # The largest of a few errors says little about the CPU, so small outputs are drawn again.
 _ENOUGH_ERRORS = 64

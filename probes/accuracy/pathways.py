@@ -17,12 +17,12 @@ import numpy as np
 from matrix.model.plan import CaseJob
 from matrix.model.report import Cause
 from probes.accuracy.functions import find_custom_op, find_function
-from probes.backend import Side
-from probes.cases import Case, Tensor
-from probes.execution import execute
-from probes.numerics import STAND_INS, carrier, from_bfloat16_bits, to_bfloat16_bits
-from probes.recipe import Recipe
-from probes.steps import preparing
+from probes.calls.backend import Side
+from probes.calls.execution import execute
+from probes.calls.steps import preparing
+from probes.cases.case import Case, Tensor
+from probes.cases.numerics import STAND_INS, carrier, from_bfloat16_bits, to_bfloat16_bits
+from probes.cases.recipe import Recipe
 
 _WARM_UPS = 2
 _REPEATS = (3, 50)

@@ -7,9 +7,9 @@ from msgspec.structs import replace
 
 from matrix.model.plan import Tolerance
 from matrix.model.report import Cause, Location, Outcome, Rule
-from probes.cases import Tensor
-from probes.numerics import Array, bits, converted, is_inexact
-from probes.tolerance import wide
+from probes.cases.case import Tensor
+from probes.cases.numerics import Array, bits, converted, is_inexact
+from probes.judge.tolerance import wide
 
 # By significand bits, as powers of two: T; "small value" below; the absolute error allowed there.
 # CANN sets none for fp64, whose row is ours: fp32's, moved by the 29 further bits.

@@ -13,13 +13,13 @@ from probes.accuracy.functions import find_function
 from probes.accuracy.golden import Golden, make_case
 from probes.accuracy.pathways import Failed, InFramework, Program, median_milliseconds
 from probes.accuracy.standards import judge
-from probes.cases import Case, Tensor, call
-from probes.numerics import bits, is_inexact, kind
-from probes.recipe import Recipe
-from probes.scrub import describe
-from probes.service import DeviceService
-from probes.steps import STEPS, Unprepared, cause, preparing
-from probes.trial import Attempt
+from probes.calls.steps import STEPS, Unprepared, cause, preparing
+from probes.cases.case import Case, Tensor, call
+from probes.cases.numerics import bits, is_inexact, kind
+from probes.cases.recipe import Recipe
+from probes.devices.error_text import describe
+from probes.trial.trial import Attempt
+from probes.worker.service import DeviceService
 
 
 class Tester(DeviceService):
@@ -48,7 +48,7 @@ class Tester(DeviceService):
             STEPS.announce(Stage.CALL, lambda: pathway.name)
             with self.watch.observe() as sighting:
                 outputs = pathway.run(case)
-            retire = self.watch.left_deaf(sighting, partial(pathway.run, case))
+            retire = self.watch.spent_a_warning(sighting, partial(pathway.run, case))
             outcome = replace(self._judged(job, case, outputs), host_operators=tuple(sorted(sighting.on_host)))
             outcome = replace(outcome, time_ms=float(f"{median_milliseconds(pathway.timer(case)):.3g}"))
         except Exception as error:
@@ -57,7 +57,7 @@ class Tester(DeviceService):
             outcome = Outcome(Cause.NOT_RUN if isinstance(error, Unprepared) else reason, describe(cause(error)))
         outcome = replace(outcome, pathway=pathway.name)
         STEPS.announce(Stage.CALL, lambda: pathway.name)
-        if grave := self.aftermath([attempt], dtype, depth):
+        if grave := self.device_trouble([attempt], dtype, depth):
             return Measured(grave, suspect=True, outcome=outcome)
         return Measured(Cell(Status.SUPPORTED, depth), retire=retire, outcome=outcome)
 
@@ -87,7 +87,7 @@ class Tester(DeviceService):
 
     def _up_to_ties(self, job: CaseJob, case: Case, tensors: list[Tensor]) -> list[Tensor]:
         """Where the golden is an API whose result is ambiguous, such as `topk`, its judge applies."""
-        probe = self.backend.probe(job.operator.golden) if job.operator.golden in self.apis else None
+        probe = self.backend.spec(job.operator.golden).probe if job.operator.golden in self.apis else None
         if not (isinstance(probe, Recipe) and probe.judge.canonical):
             return tensors
         try:

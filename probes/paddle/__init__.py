@@ -4,7 +4,7 @@ from importlib.util import find_spec
 
 from matrix.model.errors import UserError
 from matrix.model.protocol import Launch
-from probes.device import ONE_THREAD
+from probes.devices.device import ONE_THREAD
 from probes.paddle.devices import device_named
 
 _VARIABLES: dict[str, str | None] = {
@@ -31,5 +31,5 @@ def launch(device: str) -> Launch:
         backend="probes.paddle.backend:PaddleBackend",
         method_service="probes.paddle.methods.prober:MethodProber",
         variables=_VARIABLES | quirks.variables,
-        preload=("probes.prober", "probes.paddle.backend") if quirks.forkable else (),
+        preload=("probes.worker.prober", "probes.paddle.backend") if quirks.forkable else (),
     )

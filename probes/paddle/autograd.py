@@ -4,7 +4,7 @@ from typing import Any
 
 import paddle
 
-from probes.numerics import is_inexact
+from probes.cases.numerics import is_inexact
 from probes.paddle.side import dtype_name
 
 

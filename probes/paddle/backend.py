@@ -1,7 +1,7 @@
 """Paddle, as the shared probe code needs it."""
 
+import functools
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any
 
 import numpy as np
 import paddle
@@ -9,35 +9,17 @@ import paddle
 from matrix.model.errors import UserError
 from matrix.model.protocol import Survey
 from matrix.model.run import Environment
-from probes.backend import Autograd, Side, survey_of
-from probes.book import finished
-from probes.depth.arguments import python_signatures
-from probes.device import split_device
+from probes.calls.backend import Autograd, Side, survey_of
+from probes.cases.spec import ApiSpec
+from probes.devices.device import split_device
 from probes.paddle import catalogue
 from probes.paddle.autograd import PaddleAutograd
 from probes.paddle.devices import device_named
-from probes.paddle.inventory import VERSION, resolve, take_inventory
+from probes.paddle.inventory import VERSION, take_inventory
 from probes.paddle.side import PaddleSide
-from probes.recipe import Check, Recipe
+from probes.paddle.specs import PaddleSpec
 
-# Paddle checks few indices against their bounds, so every API that takes them is here.
-_FRAGILE = (
-    r"scatter|gather|index|put_|take|item__|unpool|as_strided|sparse|resize|set_|lu_|ctc|embedding|cholesky|eig"
-    r"|gammainc|searchsorted|bucketize|multiplex|nll_|cross_entropy|hsigmoid|margin|dice|one_hot|sequence_mask"
-    r"|fractional|lowrank|attention|fill_diag|expand|broadcast_to|npair|log_softmax|ormqr|householder|coalesce|indices"
-    r"|values|nnz|dense|crows|cols|view|unfold"
-)
-_HEAVY = (
-    r"linalg|svd|qr|det$|inv|solve|matrix_|pca|lu$|lu_|lstsq|cond|attention|conv|dist$|isin|unique|gamma|tolist"
-    r"|bincount|histogram|stft|grid_s|gcd|lcm"
-)
-_TRAITS = {
-    "fragile": _FRAGILE,
-    "heavy": f"{_FRAGILE}|{_HEAVY}",
-    "stepwise": r"eig|attention",
-    "rigid": r"ctc|rnnt|unpool|lowrank|as_strided|set_|resize|lu_|multiplex|hsigmoid|gather_tree|ormqr|householder"
-    r"|solve",
-}
+_spec = functools.lru_cache(maxsize=4)(PaddleSpec)  # A worker measures the dtypes of one API in a row.
 
 
 class PaddleBackend:
@@ -51,7 +33,7 @@ class PaddleBackend:
         self.device: Side = PaddleSide("cpu" if self._kind == "cpu" else f"{self._kind}:{self._index}")
 
     def survey(self) -> Survey:
-        return survey_of(take_inventory(also=catalogue.named_by_probes()), catalogue.probe_for)
+        return survey_of(take_inventory(also=catalogue.named_by_probes()), PaddleSpec)
 
     def open(self) -> Environment:
         paddle.disable_signal_handler()  # it would turn a crash into a slow, unrepeatable stack dump
@@ -61,13 +43,8 @@ class PaddleBackend:
         build = {"paddle": VERSION, "commit": paddle.version.commit[:7], "numpy": np.__version__}
         return facts.environment("paddle", VERSION, self._kind, build)
 
-    def probe(self, api: str) -> Recipe | Check:
-        probe = catalogue.probe_for(api)
-        assert probe is not None
-        return finished(api, probe, resolve(api), _TRAITS)
-
-    def signatures(self, api: str) -> list[dict[str, Any]]:
-        return python_signatures(resolve(api))
+    def spec(self, api: str) -> ApiSpec:
+        return _spec(api)
 
     def trace(self) -> AbstractContextManager[set[str]]:
         return nullcontext(set())  # every fallback is logged, so nothing needs tracing

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import paddle
 
-from probes.book import Book
-from probes.recipe import expect, restoring
-from probes.steps import preparing
+from probes.calls.steps import preparing
+from probes.cases.recipe import expect, restoring
+from probes.cases.registry import Registry
 
-BOOK = Book("paddle")
-check = BOOK.check
+REGISTRY = Registry("paddle")
+check = REGISTRY.check
 _BUILD_OPTIONS = ("cuda", "rocm", "xpu", "ipu", "cinn", "distribute")
 
 

@@ -8,8 +8,8 @@ from functools import partial
 from matrix.model.errors import UserError
 from matrix.model.products import product_of
 from matrix.model.run import UNKNOWN_CHIP
-from probes import ascend, nvidia
-from probes.device import CPU, Device, Facts, require_card, split_device
+from probes.devices import ascend, nvidia
+from probes.devices.device import CPU, Device, Facts, require_card, split_device
 
 _FALLBACK = (r"missing \S+ kernel: (\w+)",)
 

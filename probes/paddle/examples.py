@@ -11,7 +11,7 @@ import numpy as np
 import paddle
 
 from matrix.model.dtypes import LONG_NAMES, known_dtype
-from probes.cases import Case, DType, leaves
+from probes.cases.case import Case, DType, leaves
 from probes.paddle.side import PaddleSide, dtype_name
 
 # A statement that would change the process, or reach outside it, is not run.

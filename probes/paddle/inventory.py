@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 import paddle
 
 from matrix.model.inventory import Entry, Inventory
-from probes.book import resolve_in
+from probes.cases.registry import resolve_in
 
 VERSION = paddle.__version__
 NAMESPACES = ["paddle", "paddle.Tensor", "paddle.nn.functional", "paddle.linalg", "paddle.fft", "paddle.signal"]

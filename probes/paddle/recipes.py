@@ -9,13 +9,12 @@ from typing import Any
 import numpy as np
 import paddle
 
-from probes.book import Book, Cases
-from probes.cases import Case, Draw, call, exactly
-from probes.shared_cases import category_weights
-from probes.statistics import SAMPLE_SIZE
+from probes.cases.case import Case, Draw, call, exactly
+from probes.cases.registry import Cases, Registry
+from probes.cases.shared import SAMPLE_SIZE, category_weights
 
-BOOK = Book("paddle")
-recipe = BOOK.recipe
+REGISTRY = Registry("paddle")
+recipe = REGISTRY.recipe
 
 
 def _on_tensor(*names: str) -> list[str]:

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from probes.cases import Case, DType, Tensor, exactly, leaves
-from probes.execution import execute
-from probes.numerics import Array, is_complex, is_inexact, kind
+from probes.calls.execution import execute
+from probes.cases.case import Case, DType, Tensor, exactly, leaves
+from probes.cases.numerics import Array, is_complex, is_inexact, kind
+from probes.cases.recipe import Recipe
+from probes.cases.sampling import most_varied_first
 from probes.paddle.examples import record_calls
 from probes.paddle.side import PaddleSide
-from probes.recipe import Recipe
-from probes.variety import most_varied_first
 
 Retyping = Callable[[str], Case]
 

@@ -6,8 +6,8 @@ import numpy as np
 import paddle
 
 from matrix.model.dtypes import LONG_NAMES, known_dtype
-from probes.cases import DType, Tensor, TheDevice, exactly
-from probes.numerics import STAND_INS, Array, from_bfloat16_bits, to_bfloat16_bits
+from probes.cases.case import DType, Tensor, TheDevice, exactly
+from probes.cases.numerics import STAND_INS, Array, from_bfloat16_bits, to_bfloat16_bits
 
 
 def dtype_name(dtype: Any) -> str | None:

@@ -4,7 +4,7 @@ from importlib.util import find_spec
 
 from matrix.model.errors import UserError
 from matrix.model.protocol import Launch
-from probes.device import ONE_THREAD, find_device
+from probes.devices.device import ONE_THREAD, find_device
 from probes.torch.devices import DEVICES
 
 _VARIABLES: dict[str, str | None] = {
@@ -26,5 +26,5 @@ def launch(device: str) -> Launch:
         backend="probes.torch.backend:TorchBackend",
         recorder="probes.torch.recording:recording",
         variables=_VARIABLES | quirks.variables,
-        preload=("probes.prober", "probes.torch.backend") if quirks.forkable else (),
+        preload=("probes.worker.prober", "probes.torch.backend") if quirks.forkable else (),
     )

@@ -8,54 +8,49 @@ from typing import Any
 
 import torch
 
-from probes.book import writes_in_place
-from probes.cases import Case, Tensor, call
-from probes.recipe import Check, Recipe, Sampler
+from probes.cases.case import Case, Tensor, call
+from probes.cases.recipe import Check, Recipe, Sampler
+from probes.cases.registry import writes_in_place
 from probes.torch import checks, modules, opinfo, optimizers, recipes
-from probes.torch.ambiguity import judge_of
+from probes.torch.exceptions import FIRST_RESULT_ONLY
+from probes.torch.forms import is_foreach, simpler_forms
 from probes.torch.inventory import resolve, schemas_of
 
-_WRITTEN = recipes.BOOK.recipes
+_WRITTEN = recipes.REGISTRY.recipes
 # As methods these take their tensor first, and as functions second.
 _REORDERED = ("where", "polygamma")
-_ACTIVATIONS = ("relu", "selu", "celu", "threshold")  # which `nn.functional` wraps
-# Their other results are each backend's own: statistics saved for its backward, and what its solver reports.
-_FIRST_RESULT_ONLY = ("torch.native_batch_norm", "torch.native_layer_norm", "torch.linalg.lstsq")
 
 
 def named_by_probes() -> list[str]:
-    """Includes members and private names that a walk of the namespaces does not find."""
+    """Return the names that have a probe, including those that a walk of the namespaces does not find."""
     steps = [f"torch.optim.{name}.step" for name in opinfo.optimizer_infos()]
     # A module's row is its forward call, which has a row of its own only where torch documents it apart.
     forwards = [api for name in dir(torch.nn) if getattr(resolve(api := f"torch.nn.{name}.forward"), "__doc__", None)]
-    return [*checks.BOOK.checks, *_WRITTEN, *steps, *forwards, "torch.Tensor.__getitem__"]
+    return [*checks.REGISTRY.checks, *_WRITTEN, *steps, *forwards, "torch.Tensor.__getitem__"]
 
 
 def probe_for(api: str) -> Recipe | Check | None:
-    if api in checks.BOOK.checks:
-        return checks.BOOK.checks[api]
+    """A recipe comes with the default judge. The API's spec chooses the real one."""
+    if api in checks.REGISTRY.checks:
+        return checks.REGISTRY.checks[api]
     owner, _, name = api.removesuffix(".forward").removesuffix(".step").rpartition(".")
     target = resolve(f"{owner}.{name}")
-    if owner == "torch.nn":
-        sampler = modules.has_samples(name) and partial(modules.samples, name)
+    if owner == "torch.nn" and modules.has_samples(name):
         source = f"module({owner}.{name}, {modules.trains(name)})"
-        return Recipe(partial(modules.forward, target), sampler, judge_of(api), source=source) if sampler else None
-    if owner == "torch.optim":
-        sampler = optimizers.has_samples(name) and partial(optimizers.samples, name)
+        return Recipe(partial(modules.forward, target), partial(modules.samples, name), source=source)
+    if owner == "torch.optim" and optimizers.has_samples(name):
         source = f"steps({owner}.{name})"
-        return (
-            Recipe(partial(optimizers.take_steps, target), sampler, judge_of(api), source=source) if sampler else None
-        )
+        return Recipe(partial(optimizers.take_steps, target), partial(optimizers.samples, name), source=source)
     if (found := _source(api)) is None:
         return None
     origin, cases = found
     source = ""
     if owner == "torch.Tensor" and inspect.isdatadescriptor(target):
         target, source = partial(_read, name), f"(lambda x: x.{name})"
-    function = recipes.BOOK.function(origin, target)
-    if api in _FIRST_RESULT_ONLY:
+    function = recipes.REGISTRY.function(origin, target)
+    if api in FIRST_RESULT_ONLY:
         function = partial(_first_result, function)
-    return Recipe(function, cases, judge_of(api), writes_in_place(name) and function is target, source)
+    return Recipe(function, cases, in_place=writes_in_place(name) and function is target, source=source)
 
 
 def _first_result(function: Any, *args: Any, **kwargs: Any) -> Any:
@@ -67,22 +62,21 @@ def _read(name: str, tensor: Any) -> Any:
 
 
 def _source(api: str) -> tuple[str, Sampler] | None:
-    """The API whose cases serve, and those cases."""
-    owner, _, name = api.rpartition(".")
+    """Return the API whose cases serve for this one, and those cases."""
     if api in _WRITTEN:
-        return api, partial(recipes.BOOK.cases, api)
+        return api, partial(recipes.REGISTRY.cases, api)
     if opinfo.has_samples(api):
         return api, partial(opinfo.samples, api)
-    if owner == "torch.Tensor" and (found := _source(f"torch.{name}")):
-        return found[0], partial(_as_method, found[1], name.rstrip("_") in _REORDERED)
-    if owner == "torch" and name in _ACTIVATIONS:
-        return _source(f"torch.nn.functional.{name}")
-    if name.startswith("_foreach_") and (found := _source(f"torch.{name.removeprefix('_foreach_')}")):
-        return api, partial(_as_lists, found[1], name)
-    for suffix in ("_", "_copy"):
-        if name.endswith(suffix) and not name.endswith("__"):
-            return _source(api.removesuffix(suffix))
-    return _source(f"torch.{name}") if owner == "torch.special" else None
+    name = api.rpartition(".")[2]
+    for form in simpler_forms(api):
+        if found := _source(form):
+            origin, cases = found
+            if is_foreach(api) and not is_foreach(form):
+                return api, partial(_as_lists, cases, name)
+            if api.startswith("torch.Tensor.") and not form.startswith("torch.Tensor."):
+                return origin, partial(_as_method, cases, name.rstrip("_") in _REORDERED)
+            return found
+    return None
 
 
 def _as_method(function_cases: Sampler, reordered: bool, dtype: str, seed: int) -> Iterator[Case]:
@@ -91,7 +85,7 @@ def _as_method(function_cases: Sampler, reordered: bool, dtype: str, seed: int) 
 
 
 def _as_lists(single: Sampler, name: str, dtype: str, seed: int) -> Iterator[Case]:
-    """Each tensor argument becomes a list, of the operands of several plain cases."""
+    """Make each tensor argument a list of the operands of several plain cases."""
     unary = any(all(a.has_default_value() for a in schema.arguments[1:]) for schema in schemas_of(name))
     width = 1 if unary else None
     cases = [[a for a in case.args[:width] if isinstance(a, Tensor)] for case in islice(single(dtype, seed), 10)]

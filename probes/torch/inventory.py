@@ -11,7 +11,7 @@ import torch.cuda.comm  # `import torch` leaves these two out
 import torch.nn.utils.prune
 
 from matrix.model.inventory import Entry, Inventory
-from probes.book import resolve_in
+from probes.cases.registry import resolve_in
 
 # With no `+suffix`, `partition` would return torch's own subclass of `str`, which cannot be written as JSON.
 VERSION = str(torch.__version__).partition("+")[0]

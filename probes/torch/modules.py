@@ -7,10 +7,10 @@ from typing import Any
 
 import torch
 
-from probes.cases import Case, Draw, Tensor, call, exactly, leaves
-from probes.numerics import is_inexact
+from probes.cases.case import Case, Draw, Tensor, call, exactly, leaves
+from probes.cases.numerics import is_inexact
+from probes.cases.sampling import most_varied_first
 from probes.torch import opinfo
-from probes.variety import most_varied_first
 
 # The others draw nothing and update nothing in eval mode. cuDNN has a recurrent layer's backward only in training.
 _TRAINS = ("BatchNorm", "InstanceNorm", "Dropout", "RNN", "LSTM", "GRU")

@@ -1,4 +1,4 @@
-"""What one recorded torch call was given, as limits ask about it."""
+"""The operands of one call that a traced program made, in the form in which conditions ask about them."""
 
 import functools
 from collections.abc import Mapping
@@ -6,13 +6,12 @@ from typing import Any
 
 import torch
 
-from matrix.model.cells import LimitKind
+from matrix.model.conditions import Shape
 from matrix.model.dtypes import known_dtype
-from probes.cases import Case
-from probes.depth.arguments import REQUIRED, Arguments
-from probes.torch.autograd import signatures
-
-_UNALIGNED_FROM, _ALIGNMENT = 2048, 32
+from probes.cases.arguments import Arguments
+from probes.cases.case import Case
+from probes.cases.roles import Role, roles_of
+from probes.torch.signatures import signatures
 
 
 def tensors_in(value: Any) -> list[Any]:
@@ -32,74 +31,79 @@ def _arguments(api: str) -> Arguments:
 
 
 class TorchOperands:
+    """Implements `matrix.model.conditions.Operands`. `settings` are a module's or an optimizer's own options."""
+
     def __init__(
         self, api: str, args: Any, kwargs: dict[str, Any], settings: Mapping[str, Any] | None = None, result: Any = None
     ) -> None:
         self.api, self.result = api, result
+        self.weights: list[Any] = []  # A module's weights tell its dtype, but they are not operands of the call.
+        self._was_contiguous = True  # A snapshot does not keep every layout.
         self._args, self._kwargs, self._settings = args, kwargs, settings
-        self.tensors = tensors_in(
+        self._tensors = tensors_in(
             [args, [value for name, value in kwargs.items() if name != "out"]] if kwargs else args
         )
-        self.rank: int = max([tensor.dim() for tensor in self.tensors], default=0)
+
+    @property
+    def rank(self) -> int:
+        return max([tensor.dim() for tensor in self._tensors], default=0)
 
     def dtypes(self) -> set[str]:
-        return {_name(tensor.dtype) for tensor in self.tensors}
+        return {_name(tensor.dtype) for tensor in self._tensors}
 
     def snapshot(self) -> None:
-        self.tensors[0] = self.tensors[0].detach().clone(memory_format=torch.preserve_format)
+        """Keep the first operand as it is now, before an in-place call changes it."""
+        self._was_contiguous = self.is_contiguous()
+        self._tensors[0] = self._tensors[0].detach().clone()
 
     def dtype(self) -> str:
-        """Of the data. The result tells it from an index or a mask, and tells what mixed operands are promoted to."""
-        results = tensors_in(self.result)
+        """Return the data's dtype. The result tells data from an index, and what mixed operands are promoted to."""
+        tensors, results = self._tensors + self.weights, tensors_in(self.result)
         made = results[0].dtype if results else None
-        if not self.tensors or (made and (self.api.endswith("_like") or ".new_" in self.api)):
+        if not tensors or (made and (self.api.endswith("_like") or ".new_" in self.api)):
             return _name(made) if made else ""
-        first = self.tensors[0].dtype
+        first = tensors[0].dtype
         converts = self.api.endswith((".to", ".type_as")) or (
             first.is_floating_point and made and not made.is_floating_point
         )
-        return _name(made if not converts and any(tensor.dtype is made for tensor in self.tensors) else first)
+        return _name(made if not converts and any(tensor.dtype is made for tensor in tensors) else first)
+
+    def shapes(self) -> list[Shape]:
+        return [tuple(tensor.shape) for tensor in self._tensors]
 
     def size(self) -> int:
-        return int(max((tensor.numel() for tensor in (*self.tensors, *tensors_in(self.result))), default=0))
+        tensors = (*self._tensors, *self.weights, *tensors_in(self.result))
+        return int(max((tensor.numel() for tensor in tensors), default=0))
 
     def magnitude(self) -> float:
-        data = [tensor.detach() for tensor in self.tensors[:1] if tensor.numel() and not tensor.is_meta]
-        return max(
-            (
-                float(t.to(torch.complex128 if t.is_complex() else torch.float64).abs().nan_to_num(0, 0).max())
-                for t in data
-            ),
-            default=0,
-        )
+        wide = (tensor.to(torch.complex128 if tensor.is_complex() else torch.float64) for tensor in self._data())
+        return max((float(tensor.abs().nan_to_num(0, 0).max()) for tensor in wide), default=0)
+
+    def holds(self, value: str) -> bool:
+        return any((tensor.isnan() if value == "NaN" else tensor.isinf()).any() for tensor in self._data())
+
+    def is_contiguous(self) -> bool:
+        strided = (tensor for tensor in self._tensors if tensor.layout is torch.strided)
+        return self._was_contiguous and all(tensor.is_contiguous() for tensor in strided)
+
+    def index_dtypes(self) -> set[str]:
+        return {_name(tensor.dtype) for tensor in self._having(Role.INDEX, Role.MASK)}
 
     def argument(self, name: str) -> object:
-        if self._settings is not None:  # a module's or an optimizer's, where 0 is how an option is left out
+        if self._settings is not None:  # There, 0 is how an option is left out.
             return self._settings.get(name) if self._settings.get(name) is False else self._settings.get(name) or None
-        arguments = _arguments(self.api)
-        given = arguments.named(Case(tuple(self._args), self._kwargs)) | self._kwargs
-        defaults = (
-            signature[name]
-            for signature in arguments.signatures
-            if isinstance(signature.get(name, REQUIRED), bool | str)
-        )
-        return given[name] if name in given else next(defaults, None)
+        return _arguments(self.api).value_of(self._given, name)
 
-    def holds(self, kind: LimitKind, value: str) -> bool:
-        if kind is LimitKind.OUT:
-            return self._kwargs.get("out") is not None
-        if not self.tensors:
-            return False
-        first = self.tensors[0]
-        if kind is LimitKind.NOT_FINITE:
-            return not first.is_meta and bool((first.isnan() if value == "NaN" else first.isinf()).any())
-        return bool(
-            {
-                LimitKind.ZERO_DIM: first.dim() == 0,
-                LimitKind.EMPTY: first.numel() == 0,
-                LimitKind.LAYOUT: any(t.layout is torch.strided and not t.is_contiguous() for t in self.tensors),
-                LimitKind.BROADCAST: len({tuple(tensor.shape) for tensor in self.tensors if tensor.dim()}) > 1,
-                LimitKind.UNALIGNED: first.numel() > _UNALIGNED_FROM and first.numel() % _ALIGNMENT,
-                LimitKind.INDEX_DTYPE: value != self.dtype() and value in self.dtypes(),
-            }.get(kind)
-        )
+    @functools.cached_property
+    def _given(self) -> dict[str, Any]:
+        return _arguments(self.api).by_name(Case(tuple(self._args), self._kwargs))
+
+    def _having(self, *wanted: Role) -> list[Any]:
+        names = [name for name, value in self._given.items() if name != "out" for _ in tensors_in(value)]
+        roles = roles_of([(name, _name(t.dtype)) for name, t in zip(names, self._tensors, strict=False)], self.dtype())
+        return [tensor for tensor, role in zip(self._tensors, roles, strict=False) if role in wanted]
+
+    def _data(self) -> list[Any]:
+        """Return the data whose values can be read."""
+        data = self._having(Role.DATA)
+        return [one.detach() for one in data if one.numel() and not one.is_meta and one.layout is torch.strided]

@@ -12,22 +12,23 @@ from typing import Any
 import numpy as np
 import torch
 
-from probes.cases import DEVICE, Case, DType, Tensor, leaves, map_leaves
-from probes.numerics import bits, is_inexact
+from probes.cases.case import DEVICE, Case, DType, Tensor, leaves, map_leaves
+from probes.cases.numerics import bits, is_inexact
+from probes.cases.sampling import most_varied_first
 from probes.torch.inventory import resolve
 from probes.torch.side import DTYPE_NAMES, TORCH_DTYPES, from_torch
-from probes.variety import most_varied_first
 
 # The import freezes `torch.backends` flags, which device modules have yet to set. Leaving the block thaws them.
 with torch.backends.__allow_nonbracketed_mutation():
+    from torch.testing._internal.common_device_type import skipCPUIfNoLapack
     from torch.testing._internal.common_methods_invocations import op_db
     from torch.testing._internal.common_modules import module_db
     from torch.testing._internal.common_optimizers import optim_db
     from torch.testing._internal.opinfo.core import UnaryUfuncInfo
 
 _PLAIN = frozenset((int, float, bool, str, type(None)))
-_MAX_SAMPLES = 128  # looked at for each variant
-_MAX_BYTES = 1 << 20  # a generator that gets here goes on to sizes that would fill a worker
+_MAX_SAMPLES = 128  # This many are looked at for each variant.
+_MAX_BYTES = 1 << 20  # A generator that gets this far goes on to sizes that would fill a worker.
 
 
 def swap_first_two(case: Case) -> Case:
@@ -77,8 +78,19 @@ def has_samples(api: str) -> bool:
     return api in _ENTRIES
 
 
+def aliased(api: str) -> list[str]:
+    """Return the name that OpInfo knows an API by, which is another one if the API is an alias."""
+    return [f"torch.{op.name}" for op in _ENTRIES.get(api, ()) if not op.variant_test_name]
+
+
+def needs_lapack(api: str) -> bool:
+    """Say whether torch's own tests skip every variant of an API on a build that has no LAPACK."""
+    entries = _ENTRIES.get(api, ())
+    return bool(entries) and all(skipCPUIfNoLapack in op.decorators for op in entries)
+
+
 def samples(api: str, dtype: str, seed: int) -> Iterator[Case]:
-    """Ordinary cases in one dtype, the most varied first."""
+    """Return ordinary cases in one dtype, the most varied first."""
     _seed(seed)
     cases = [(op.variant_test_name, case) for op in _ENTRIES[api] for case in _cases_of(op, dtype)]
     return most_varied_first(cases, dtype)
@@ -141,7 +153,7 @@ def module_infos() -> dict[str, Any]:
 
 
 def module_samples(name: str, dtype: str, seed: int) -> list[tuple[str, Case]]:
-    """The constructor's arguments are under `init`. Drawn as floats, since many generators know nothing else."""
+    """Return a module's cases, with its constructor's arguments under `init`. Many generators can draw only floats."""
     _seed(seed)
     info, cases = module_infos()[name], []
     for sample in islice(info.module_inputs_func(info, "cpu", torch.float64, False, training=True), _MAX_SAMPLES):

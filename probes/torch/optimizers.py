@@ -5,9 +5,9 @@ from typing import Any
 
 import torch
 
-from probes.cases import Case, Draw, call
+from probes.cases.case import Case, Draw, call
+from probes.cases.sampling import most_varied_first
 from probes.torch import opinfo
-from probes.variety import most_varied_first
 
 _STEPS = 3
 

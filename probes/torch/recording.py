@@ -15,7 +15,7 @@ from torch.nn.modules.module import register_module_forward_hook
 from torch.optim.optimizer import register_optimizer_step_pre_hook
 from torch.overrides import TorchFunctionMode
 
-from matrix.model.calls import Call, LimitsOf, condition_of, is_beyond
+from matrix.model.calls import Call, LimitsOf
 from probes.torch.operands import TorchOperands, tensors_in
 
 _NAMESPACES = (torch.nn.functional, torch.nn.init, torch.linalg, torch.fft, torch.special, torch)
@@ -36,7 +36,7 @@ _OPTIMIZERS = str(Path(_TORCH, "optim"))
 
 @contextlib.contextmanager
 def recording(is_known: Callable[[str], bool], limits: LimitsOf, found: Callable[[Call], None]) -> Iterator[None]:
-    """`found` gets each distinct call once. Its count, and whether backward ran, change afterwards."""
+    """Pass each distinct call to `found` once. Its count, and whether backward ran, are updated afterwards."""
     recorder = _Recorder(is_known, limits, found)
     with register_module_forward_hook(recorder.module), register_optimizer_step_pre_hook(recorder.step), recorder:
         yield
@@ -90,11 +90,11 @@ class _Recorder(TorchFunctionMode):  # type: ignore[misc]
         if (api := self._names.get(function)) is None:
             spellings = _spellings(function)
             api = self._names[function] = next(filter(self._is_known, spellings), spellings[0])
-        if api.startswith("torch.ops.profiler."):  # labels a span of time, on the host
+        if api.startswith("torch.ops.profiler."):  # It only labels a span of time, on the host.
             return function(*args, **(kwargs or {}))
         operands = TorchOperands(api, args, kwargs or {})
         if api.endswith("_") and any(self._limits(api, dtype) for dtype in operands.dtypes()):
-            operands.snapshot()  # the call is about to overwrite the values that a limit is about
+            operands.snapshot()  # The call is about to overwrite the values that a limit is about.
         operands.result = function(*args, **(kwargs or {}))
         if not (call := self._record(operands, caller)).backward:
             for tensor in tensors_in(operands.result):
@@ -106,7 +106,7 @@ class _Recorder(TorchFunctionMode):  # type: ignore[misc]
         if type(module).__module__.startswith("torch.nn."):
             with torch._C.DisableTorchFunction():
                 operands = TorchOperands(f"torch.nn.{type(module).__name__}", args, {}, vars(module), result)
-                operands.tensors += tensors_in(list(module._parameters.values()))[:1]
+                operands.weights = tensors_in(list(module._parameters.values()))[:1]
                 self._record(operands, sys._getframe(1), wraps=True)
 
     def step(self, optimizer: Any, args: Any, kwargs: Any) -> None:
@@ -130,7 +130,7 @@ class _Recorder(TorchFunctionMode):  # type: ignore[misc]
             frame = frame.f_back
         frame, dtype = frame or library or caller, operands.dtype()
         limits = self._limits(operands.api, dtype)
-        beyond = tuple(condition_of(limit) for limit in limits if is_beyond(limit, operands))
+        beyond = tuple(limit.condition for limit in limits if limit.condition.is_beyond(operands))
         within = (library.f_code.co_filename, library.f_lineno) if library else None
         key = (operands.api, dtype, operands.rank, beyond, frame.f_code.co_filename, frame.f_lineno, within)
         if (call := self._calls.get(key)) is None:

@@ -6,8 +6,8 @@ import numpy as np
 import torch
 
 from matrix.model.dtypes import LONG_NAMES
-from probes.cases import DType, Tensor, TheDevice
-from probes.numerics import STAND_INS
+from probes.cases.case import DType, Tensor, TheDevice
+from probes.cases.numerics import STAND_INS
 
 TORCH_DTYPES = {dtype: getattr(torch, name) for dtype, name in LONG_NAMES.items()}
 DTYPE_NAMES = {native: dtype for dtype, native in TORCH_DTYPES.items()}

@@ -7,7 +7,7 @@ from typing import Any
 from torch._C._profiler import _EventType, _ExperimentalConfig, _TensorMetadata
 from torch.autograd.profiler import profile
 
-from probes.cases import leaves
+from probes.cases.case import leaves
 
 
 @contextmanager

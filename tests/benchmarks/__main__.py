@@ -9,7 +9,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from matrix.model.runfile import read_run
+from matrix.storage.runs import read_run
 from tests.benchmarks.checking import checking
 from tests.benchmarks.documents import claims, site
 from tests.benchmarks.measure import best_of, timed

@@ -8,9 +8,10 @@ from urllib.request import urlopen
 
 from msgspec.structs import replace
 
-from matrix.model.cells import Depth, Limit, LimitKind, Status
+from matrix.model.cells import Depth, Limit, Status
+from matrix.model.conditions import LimitKind
 from matrix.model.dtypes import DTYPES
-from matrix.model.runfile import read_run, write_run
+from matrix.storage.runs import read_run, write_run
 from tests.benchmarks.measure import best_of
 from tests.browsing import chromium, served
 from tests.commands import ROOT, command_line

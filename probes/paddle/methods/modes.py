@@ -8,10 +8,10 @@ import paddle
 from paddle.base.framework import Variable
 
 from matrix.model.dtypes import LONG_NAMES
-from probes.cases import Case, Tensor, leaves, map_leaves
+from probes.calls.steps import preparing
+from probes.cases.case import Case, Tensor, leaves, map_leaves
+from probes.cases.recipe import Recipe
 from probes.paddle.side import PaddleSide, from_numpy, to_numpy
-from probes.recipe import Recipe
-from probes.steps import preparing
 
 EAGER = "Tensor"
 OLD_IR = "Variable"

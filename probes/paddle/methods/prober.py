@@ -14,17 +14,17 @@ from msgspec.structs import replace
 from matrix.model.cells import Cell, Depth, Reason, Status
 from matrix.model.inventory import Entry, Inventory
 from matrix.model.protocol import Measured, Opened, ProbeKind, Stage, Survey
-from probes.cases import Case, DType, Tensor
-from probes.compare import Comparison, Mismatch
-from probes.execution import Result, read_result
-from probes.outcome import verdict
+from probes.calls.execution import Result, read_result
+from probes.calls.steps import STEPS, cause
+from probes.cases.case import Case, DType, Tensor
+from probes.devices.error_text import describe
+from probes.judge.comparison import Comparison, Mismatch
 from probes.paddle.inventory import VERSION
 from probes.paddle.methods.modes import CLASSES, EAGER, HOST, OLD_IR, run_in
 from probes.paddle.methods.usages import Usage, signature_difference, usage_of
-from probes.scrub import describe
-from probes.service import DeviceService
-from probes.steps import STEPS, cause
-from probes.trial import Attempt, seed_for
+from probes.trial.trial import Attempt, seed_for
+from probes.trial.verdict import verdict
+from probes.worker.service import DeviceService
 
 _PREFIX = "paddle.Tensor."
 _DTYPES_TO_TRY = ("fp32", "int64", "complex64", "bool")

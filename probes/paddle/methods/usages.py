@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import paddle
 
-from probes.cases import Draw, call
+from probes.calls.steps import preparing
+from probes.cases.case import Draw, call
+from probes.cases.recipe import Recipe
 from probes.paddle import catalogue
-from probes.recipe import Recipe
-from probes.steps import preparing
 
 
 @dataclass(frozen=True)

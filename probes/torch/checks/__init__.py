@@ -1,6 +1,6 @@
 """Behavioural checks for the APIs that have no dtype. Each restores whatever it changes."""
 
 from probes.torch.checks import containers, modes, objects, randomness, settings, training, weights
-from probes.torch.checks.registry import BOOK
+from probes.torch.checks.registry import REGISTRY
 
-__all__ = ["BOOK", "containers", "modes", "objects", "randomness", "settings", "training", "weights"]
+__all__ = ["REGISTRY", "containers", "modes", "objects", "randomness", "settings", "training", "weights"]

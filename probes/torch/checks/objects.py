@@ -6,8 +6,8 @@ from typing import Any
 import torch
 from torch.fx.experimental.symbolic_shapes import ShapeEnv
 
-from probes.recipe import expect
-from probes.steps import preparing
+from probes.calls.steps import preparing
+from probes.cases.recipe import expect
 from probes.torch.checks.registry import check, is_on, put, values_of
 
 

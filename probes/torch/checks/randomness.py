@@ -4,8 +4,8 @@ from typing import Any
 
 import torch
 
-from probes.recipe import expect
-from probes.steps import preparing
+from probes.calls.steps import preparing
+from probes.cases.recipe import expect
 from probes.torch.checks.registry import check, values_of
 
 

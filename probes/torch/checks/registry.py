@@ -4,11 +4,11 @@ from typing import Any
 
 import torch
 
-from probes.book import Book
-from probes.steps import preparing
+from probes.calls.steps import preparing
+from probes.cases.registry import Registry
 
-BOOK = Book("torch")
-check = BOOK.check
+REGISTRY = Registry("torch")
+check = REGISTRY.check
 
 
 def put(values: Any, device: str, dtype: Any = torch.float32) -> Any:

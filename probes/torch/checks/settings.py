@@ -7,8 +7,8 @@ from typing import Any
 
 import torch
 
-from probes.recipe import expect, restoring
-from probes.steps import preparing
+from probes.calls.steps import preparing
+from probes.cases.recipe import expect, restoring
 from probes.torch.checks.registry import check, is_on, put, values_of
 
 

@@ -1,7 +1,7 @@
 """NVIDIA GPUs. There is no CPU fallback."""
 
-from probes import nvidia
-from probes.device import Facts, require_card
+from probes.devices import nvidia
+from probes.devices.device import Facts, require_card
 
 
 def _open(index: int) -> Facts:

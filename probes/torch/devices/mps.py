@@ -3,7 +3,7 @@
 import platform
 import subprocess
 
-from probes.device import Device, Facts, require_card
+from probes.devices.device import Device, Facts, require_card
 
 
 def _open(index: int) -> Facts:

@@ -11,8 +11,8 @@ from typing import Any
 from matrix.model.errors import UserError
 from matrix.model.products import product_of
 from matrix.model.run import SilentKernel
-from probes import ascend
-from probes.device import Device, Facts, require_card
+from probes.devices import ascend
+from probes.devices.device import Device, Facts, require_card
 
 
 def _open(index: int) -> Facts:
@@ -74,7 +74,7 @@ def _installed_cann_version() -> str:
 
 
 def _silent_kernels() -> dict[str, SilentKernel]:
-    from matrix.model.yamlfile import read_yaml
+    from matrix.storage.yaml_file import read_yaml
 
     return read_yaml(Path(__file__).with_name("npu_silent_kernels.yaml")).convert(dict[str, SilentKernel])
 

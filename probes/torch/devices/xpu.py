@@ -1,6 +1,6 @@
 """Intel GPUs."""
 
-from probes.device import Device, Facts, require_card
+from probes.devices.device import Device, Facts, require_card
 
 
 def _open(index: int) -> Facts:

@@ -9,9 +9,9 @@ import torch
 from torch import distributions
 from torch.distributions import constraints
 
-from probes.cases import Case, Draw, Tensor, call, exactly
-from probes.numerics import is_inexact
-from probes.statistics import SAMPLE_SIZE
+from probes.cases.case import Case, Draw, Tensor, call, exactly
+from probes.cases.numerics import is_inexact
+from probes.cases.shared import SAMPLE_SIZE
 from probes.torch.recipes.registry import recipe
 
 _MEMBERS = ("log_prob", "cdf", "icdf", "entropy", "mean", "variance", "sample", "rsample")

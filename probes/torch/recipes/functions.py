@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 import torch
 
-from probes.book import Cases
-from probes.cases import DEVICE, Case, Draw, Tensor, call, exactly
-from probes.shared_cases import category_weights
-from probes.statistics import SAMPLE_SIZE
+from probes.cases.case import DEVICE, Case, Draw, Tensor, call, exactly
+from probes.cases.registry import Cases
+from probes.cases.shared import SAMPLE_SIZE, category_weights
 from probes.torch.recipes.registry import any_tensor, made, recipe, to_fill
 
 

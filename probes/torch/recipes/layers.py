@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import torch
 
-from probes.book import Cases
-from probes.cases import Case, Draw, Tensor, call, exactly
-from probes.statistics import SAMPLE_SIZE
+from probes.cases.case import Case, Draw, Tensor, call, exactly
+from probes.cases.registry import Cases
+from probes.cases.shared import SAMPLE_SIZE
 from probes.torch.recipes.registry import made, recipe, to_fill, under
 
 

@@ -4,8 +4,8 @@ from typing import Any
 
 import torch
 
-from probes.cases import DEVICE, Case, Draw, DType, call, exactly
-from probes.statistics import SAMPLE_SIZE
+from probes.cases.case import DEVICE, Case, Draw, DType, call, exactly
+from probes.cases.shared import SAMPLE_SIZE
 from probes.torch.recipes.registry import any_tensor, recipe, to_fill, under
 
 _QUERIES = """

@@ -1,13 +1,13 @@
-"""The book that recipes are written in, and cases that several of them share."""
+"""The registry of written recipes, and cases that several of them share."""
 
 from typing import Any
 
-from probes.book import Book
-from probes.cases import DEVICE, Case, Draw, call
-from probes.statistics import SAMPLE_SIZE
+from probes.cases.case import DEVICE, Case, Draw, call
+from probes.cases.registry import Registry
+from probes.cases.shared import SAMPLE_SIZE
 
-BOOK = Book("torch")
-recipe = BOOK.recipe
+REGISTRY = Registry("torch")
+recipe = REGISTRY.recipe
 
 
 def under(namespace: str, names: str) -> list[str]:

@@ -2,10 +2,10 @@
 
 import ctypes
 import json
+import logging
 import os
 import resource
 import signal
-import sys
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -34,7 +34,7 @@ class Call:
     def fired(self):
         if PLAN.log:
             with Path(PLAN.log).open("a") as log:
-                log.write(json.dumps([*_current_cell(), self.fault.kind, self.kernel.overload]) + "\n")
+                log.write(json.dumps([*_CurrentCase.case, self.fault.kind, self.kernel.overload]) + "\n")
 
 
 def planted_on(kernel):
@@ -58,16 +58,18 @@ def run(kernel, args, kwargs):
     return kernel.on_cpu(args, kwargs)
 
 
-def _current_cell():
-    """For scoring only: the API, dtype and case that the caller is measuring."""
-    frame, case = sys._getframe(), 0
-    while frame and frame.f_code.co_name not in ("trouble", "_simplified"):  # the canary and repros score nothing
-        if frame.f_code.co_name == "run_on_device":
-            case = frame.f_locals["attempts"].index(frame.f_locals["attempt"])
-        if frame.f_code.co_name == "measure":
-            return frame.f_locals["api"], frame.f_locals["dtype"], case
-        frame = frame.f_back
-    return None, None, None
+class _CurrentCase(logging.Handler):
+    """Follows the probe's log of its cases, so that a campaign can score each fault that fires."""
+
+    case = (None, None, None)
+
+    def emit(self, record):
+        _CurrentCase.case = record.args or (None, None, None)
+
+
+if PLAN.log:
+    logging.getLogger("probes.cases").setLevel(logging.DEBUG)
+    logging.getLogger("probes.cases").addHandler(_CurrentCase())
 
 
 def _altered(call, alter):

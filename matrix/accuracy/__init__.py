@@ -1,0 +1,1 @@
+"""Test plans for operators, and their reports."""

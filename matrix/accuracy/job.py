@@ -1,0 +1,152 @@
+"""The `accuracy` job: check the plan, build, run each case in a worker, write the report."""
+
+import dataclasses
+import datetime
+import itertools
+import shutil
+import subprocess
+import sys
+from importlib.metadata import version
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from matrix.accuracy.report import case_note, report_csv, report_markdown, rerun_command
+from matrix.frameworks import launch_for
+from matrix.model.cells import Depth, Status
+from matrix.model.errors import UserError, suggestion
+from matrix.model.plan import CaseJob
+from matrix.model.report import CaseResult, Cause, Outcome, Report, failures
+from matrix.runner.progress import progress_bar
+from matrix.runner.supervisor import Supervisor
+from matrix.runner.worker import Launcher
+from matrix.storage.files import write_all_atomically
+from matrix.storage.plans import CheckedPlan, read_plan
+from matrix.storage.reports import FORMAT_VERSION, read_report, report_json
+from matrix.wording.catalogue import printable
+
+
+@dataclasses.dataclass(frozen=True)
+class Request:
+    plan: Path
+    out: Path
+    device: str
+    product: str | None
+    timeout: float
+    seed: int
+    only: dict[str, list[str]]  # by "op", "dtype" and "case"
+
+
+def run_plan(request: Request) -> bool:
+    """Returns whether every case passed."""
+    plan = read_plan(request.plan, request.seed)
+    jobs = _selected(plan.jobs, request)
+    launch = launch_for(plan.framework, request.device)
+    _build(plan)
+    if request.out.exists() and not request.out.is_dir():
+        raise UserError(f"--out {request.out} is a file; it must be a folder.")
+    launch = dataclasses.replace(launch, service="probes.accuracy.tester:Tester")
+    with Launcher(launch, request.device) as launcher:
+        # One worker, so that no case's time is shared with another's.
+        supervisor = Supervisor(launcher, Depth.SMOKE, request.timeout)
+        environment = supervisor.open().environment
+        groups = [list(group) for _, group in itertools.groupby(jobs, lambda job: job.operator.name)]
+        for first, *_ in groups:
+            _check_names(plan, first, supervisor)
+        cases = []
+        with progress_bar(0, len(jobs), "cases") as advance:
+            for group in groups:
+                for job in group:
+                    cases.append(_run(job, supervisor))
+                    advance(job.operator.name)
+                _isolate(group[0], supervisor)
+    report = Report(
+        FORMAT_VERSION,
+        generated=datetime.datetime.now(datetime.timezone.utc).strftime("%Y-%m-%d %H:%M:%S UTC"),
+        tool=f"npu-support-matrix {version('npu-support-matrix')}",
+        plan=_portable(request.plan),
+        seed=request.seed,
+        device=request.device,
+        environment=replace(environment, product=request.product or environment.product),
+        cases=cases,
+    )
+    writers = {"json": report_json, "md": report_markdown, "csv": report_csv}
+    write_all_atomically({request.out / f"report.{suffix}": write(report) for suffix, write in writers.items()})
+    for case in (case for case in cases if case.result == "FAIL"):
+        print(printable(f"FAIL {case.op} {case.dtype} {case.case_id}: {case_note(case, 'en')}"), file=sys.stderr)
+        print(printable(f"  {rerun_command(report, case)}"), file=sys.stderr)
+    print(f"{len(cases) - failures(cases)} of {len(cases)} cases pass. Wrote {request.out}/report.md", file=sys.stderr)
+    return not failures(cases)
+
+
+def _selected(jobs: list[CaseJob], request: Request) -> list[CaseJob]:
+    def names(job: CaseJob) -> dict[str, str]:
+        return {"op": job.operator.name, "dtype": job.dtype, "case": job.case_id}
+
+    chosen = jobs
+    for option, wanted in request.only.items():
+        known = {names(job)[option] for job in chosen}
+        if unknown := [name for name in wanted if name not in known]:
+            raise UserError(f"--{option} {unknown[0]!r} is not in the plan.{suggestion(unknown[0], known)}")
+        chosen = [job for job in chosen if not wanted or names(job)[option] in wanted]
+    stored = request.out / "report.json"
+    if len(chosen) < len(jobs) and stored.exists() and len(read_report(stored).cases) > len(chosen):
+        raise UserError(f"{stored} holds more cases than these, and would be replaced. Choose another --out.")
+    return chosen
+
+
+def _build(plan: CheckedPlan) -> None:
+    for position, (program, *arguments) in enumerate(plan.plan.build):
+        place = f"{plan.file.place(f'$.build[{position}]')}: build"
+        command = [sys.executable if program == "python" else program, *arguments]
+        try:
+            status = subprocess.run(command, cwd=plan.file.path.parent, stdout=sys.stderr, check=False).returncode
+        except OSError as error:
+            raise UserError(f"{place}: cannot run {program}: {error.strerror}.") from None
+        if status:
+            raise UserError(f"{place}: {program} exited with status {status}.")
+
+
+def _check_names(plan: CheckedPlan, job: CaseJob, supervisor: Supervisor) -> None:
+    """Names that only the framework can look up are all checked before the first case runs."""
+    program = next(iter(job.operator.implementation.exec), None)
+    if program and not (shutil.which(job.folder / program) or shutil.which(program)):
+        raise UserError(f"{plan.place(job.operator, 'implementation.exec')}: exec: there is no program {program}.")
+    if mistake := supervisor.ask("mistake_in", job):
+        field, complaint = mistake
+        raise UserError(f"{plan.place(job.operator, field)}: {field}: {complaint}")
+    _isolate(job, supervisor)
+
+
+def _isolate(job: CaseJob, supervisor: Supervisor) -> None:
+    """Code that one operator loaded must not meet the next one's."""
+    if job.operator.implementation.library or job.operator.implementation.python:
+        supervisor.retire()
+
+
+def _run(job: CaseJob, supervisor: Supervisor) -> CaseResult:
+    measured = supervisor.settle(job, job.dtype)
+    outcome = measured.outcome or Outcome()
+    if measured.suspect and measured.cell:
+        causes = {Status.CRASH: Cause.CRASH, Status.TIMEOUT: Cause.TIMEOUT}
+        cause = causes.get(measured.cell.status, Cause.NOT_RUN)
+        outcome = Outcome(cause, measured.cell.message, pathway=outcome.pathway or measured.cell.case)
+    shapes = [f"[{','.join(map(str, operand.shape))}]" for operand in job.operands]
+    explicit = any(case.shapes for case in job.operator.cases)
+    return CaseResult(
+        op=job.operator.name,
+        kind=job.operator.kind,
+        dtype=job.dtype,
+        case_id=job.case_id,
+        shape="x".join(shapes if explicit else dict.fromkeys(shapes)),
+        attrs=", ".join(f"{name}={value}" for name, value in job.attrs.items()),
+        note=job.note,
+        result="FAIL" if outcome.cause else "PASS",
+        outcome=outcome,
+    )
+
+
+def _portable(path: Path) -> str:
+    """Relative where it can be, since reports are committed."""
+    absolute = path.absolute()
+    return (absolute.relative_to(Path.cwd()) if absolute.is_relative_to(Path.cwd()) else path).as_posix()

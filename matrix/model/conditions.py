@@ -1,0 +1,288 @@
+"""The conditions that a limit can state, with one class for each kind.
+
+A class says whether a call is beyond its condition, how the condition is written in a CSV, and which sentence of the
+catalogue words it. The probe, `check` and `sync` all ask these classes, so they cannot disagree.
+"""
+
+import functools
+import math
+import re
+from collections.abc import Sequence
+from itertools import zip_longest
+from typing import Any, ClassVar, Protocol, get_args
+
+from msgspec import Struct
+from msgspec.structs import asdict, replace
+
+from matrix.model.vocabulary import Vocabulary
+
+Shape = tuple[int, ...]
+
+
+class LimitKind(Vocabulary):
+    RANK = "rank"
+    ZERO_DIM = "zero_dim"
+    RANGE = "range"
+    SIZE = "size"
+    EMPTY = "empty"
+    ARGUMENT = "argument"
+    INDEX_DTYPE = "index_dtype"
+    NOT_FINITE = "not_finite"
+    LAYOUT = "layout"
+    BROADCAST = "broadcast"
+    UNALIGNED = "unaligned"
+    OUT = "out"
+    UNEXPLAINED = "unexplained"
+    BACKWARD = "backward"  # Only a claim has this kind. A measured cell has a status for its backward.
+
+
+class Operands(Protocol):
+    """What a condition can ask about one call, whether the probe made it or a traced program did."""
+
+    def shapes(self) -> Sequence[Shape]:
+        """Return the shapes of the tensors that the call is given, in order."""
+
+    def size(self) -> int:
+        """Return the most elements in an input or a result."""
+
+    def magnitude(self) -> float:
+        """Return the largest finite magnitude in the data. Indices, masks and weights do not count."""
+
+    def holds(self, value: str) -> bool:
+        """Say whether the data holds a `NaN` or an `Inf`."""
+
+    def is_contiguous(self) -> bool: ...
+
+    def index_dtypes(self) -> set[str]:
+        """Return the dtypes of the indices and masks."""
+
+    def argument(self, name: str) -> object:
+        """Return an argument as it was given. One that was left out is its default if that is a flag or a string."""
+
+
+class Condition(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True, tag_field="kind"):
+    """Separates the inputs that work from those that do not."""
+
+    form: ClassVar[str]  # The compact form, with a placeholder for each field.
+    when: "Argument | None" = None  # The condition applies only to calls that have this argument.
+
+    @property
+    def kind(self) -> LimitKind:
+        return LimitKind(self.__struct_config__.tag)
+
+    def is_beyond(self, call: Operands) -> bool:
+        return (self.when is None or self.when.is_beyond(call)) and self._is_beyond(call)
+
+    def covers(self, other: "Condition") -> bool:
+        """Say whether every call that is beyond `other` is beyond this condition too."""
+        applies = self.when is None or (other.when is not None and self.when.covers(other.when))
+        return type(self) is type(other) and applies and self._covers(other)
+
+    @property
+    def compact(self) -> str:
+        written = self._form().format(**asdict(self))
+        return f"{written} if {self.when.assignment}" if self.when else written
+
+    @property
+    def wording(self) -> str:
+        """The key of the sentence in the catalogue. The sentence's placeholders are this condition's fields."""
+        return f"limit.{self.kind}"
+
+    def _is_beyond(self, call: Operands) -> bool:
+        return False
+
+    def _covers(self, other: Any) -> bool:
+        return bool(replace(self, when=None) == replace(other, when=None))
+
+    def _form(self) -> str:
+        return self.form
+
+
+class _Bounded(Condition, frozen=True):
+    bound: int  # Inclusive.
+
+    def _covers(self, other: Any) -> bool:
+        return bool(self.bound <= other.bound)
+
+
+class Rank(_Bounded, frozen=True, tag="rank"):
+    form = "rank<={bound}"
+
+    def _is_beyond(self, call: Operands) -> bool:
+        return any(len(shape) > self.bound for shape in call.shapes())
+
+
+class Range(_Bounded, frozen=True, tag="range"):
+    form = "abs<={bound}"
+
+    def _is_beyond(self, call: Operands) -> bool:
+        return call.magnitude() > self.bound or call.holds("Inf")
+
+
+class Size(_Bounded, frozen=True, tag="size"):
+    form = "numel<={bound}"
+
+    def _is_beyond(self, call: Operands) -> bool:
+        return call.size() > self.bound
+
+
+class ZeroDim(Condition, frozen=True, tag="zero_dim"):
+    """The first operand must have a dimension."""
+
+    form = "rank>=1"
+
+    def _is_beyond(self, call: Operands) -> bool:
+        return any(not shape for shape in call.shapes()[:1])
+
+
+class Empty(Condition, frozen=True, tag="empty"):
+    """The first operand must have an element."""
+
+    form = "numel>=1"
+
+    def _is_beyond(self, call: Operands) -> bool:
+        return any(0 in shape for shape in call.shapes()[:1])
+
+
+class Unaligned(Condition, frozen=True, tag="unaligned"):
+    """Vector units work in blocks, and a large operand must not end in the middle of one."""
+
+    form = "aligned"
+    block: ClassVar[int] = 32
+    large: ClassVar[int] = 2048
+
+    def _is_beyond(self, call: Operands) -> bool:
+        sizes = (call.size(), *map(math.prod, call.shapes()))
+        return any(size > self.large and size % self.block for size in sizes)
+
+
+class Layout(Condition, frozen=True, tag="layout"):
+    """Every operand must be contiguous."""
+
+    form = "contiguous"
+
+    def _is_beyond(self, call: Operands) -> bool:
+        return not call.is_contiguous()
+
+
+class Broadcast(Condition, frozen=True, tag="broadcast"):
+    """The operands must have one shape. Shapes that cannot be broadcast, as in most matrix products, do not count."""
+
+    form = "no-broadcast"
+    value: str = ""  # `0d` if a 0-d operand is allowed all the same.
+
+    def _is_beyond(self, call: Operands) -> bool:
+        shapes = {shape for shape in call.shapes() if shape or not self.value}
+        axes = zip_longest(*map(reversed, shapes), fillvalue=1)
+        return len(shapes) > 1 and all(len({*sizes} - {1}) <= 1 for sizes in axes)
+
+    def _covers(self, other: Any) -> bool:
+        return not self.value or bool(other.value)
+
+    def _form(self) -> str:
+        return "no-broadcast-except-{value}" if self.value else self.form
+
+    @property
+    def wording(self) -> str:
+        return "limit.broadcast_except_0d" if self.value else "limit.broadcast"
+
+
+class NotFinite(Condition, frozen=True, tag="not_finite"):
+    form = "value!={value}"
+    value: str  # `NaN` or `Inf`.
+
+    def _is_beyond(self, call: Operands) -> bool:
+        return call.holds(self.value)
+
+
+class IndexDtype(Condition, frozen=True, tag="index_dtype"):
+    form = "index!={value}"
+    value: str
+
+    def _is_beyond(self, call: Operands) -> bool:
+        return self.value in call.index_dtypes()
+
+
+class Out(Condition, frozen=True, tag="out"):
+    form = "out=None"
+
+    def _is_beyond(self, call: Operands) -> bool:
+        return call.argument("out") is not None
+
+
+class Argument(Condition, frozen=True, tag="argument"):
+    form = "{name}!={value}"
+    name: str
+    value: str = (
+        ""  # The value that fails. It is `None` if leaving the argument out fails, and empty if any value does.
+    )
+
+    def matches(self, given: object) -> bool:
+        if not self.value:
+            return given is not None
+        return isinstance(given, bool | int | float | str | None) and str(given) == self.value.strip('"')
+
+    @property
+    def assignment(self) -> str:
+        return f"{self.name}={self.value}" if self.value else self.name
+
+    @property
+    def wording(self) -> str:
+        return "limit.argument" if self.value else "limit.argument_given"
+
+    def _is_beyond(self, call: Operands) -> bool:
+        return self.matches(call.argument(self.name))
+
+    def _covers(self, other: Any) -> bool:
+        same_value = self.value.strip('"') == other.value.strip('"')
+        return self.name == other.name and (same_value or (not self.value and other.value != "None"))
+
+    def _form(self) -> str:
+        return self.form if self.value else "{name}=None"
+
+
+class Unexplained(Condition, frozen=True, tag="unexplained"):
+    """Some inputs fail and nothing tells them from the others, so no call is known to be beyond it."""
+
+    form = "unexplained"
+
+
+class Backward(Condition, frozen=True, tag="backward"):
+    """A claim that backward is not supported. The operands of a call do not show whether backward will run."""
+
+    form = "no-backward"
+
+
+AnyCondition = (
+    Rank | Range | Size | ZeroDim | Empty | Unaligned | Layout | Broadcast | NotFinite | IndexDtype | Out | Argument
+) | (Unexplained | Backward)
+_CLASSES: dict[str, type[AnyCondition]] = {kind.__struct_config__.tag: kind for kind in get_args(AnyCondition)}
+
+
+@functools.cache
+def stated_condition(kind: LimitKind, bound: int | None, name: str, value: str, when: Argument | None) -> AnyCondition:
+    """Build a condition from the flat fields in which runs and claims store it."""
+    given = {"bound": bound, "name": name, "value": value}
+    fields: dict[str, Any] = {field: stated for field, stated in given.items() if stated not in (None, "")}
+    try:
+        return _CLASSES[kind](**fields, when=when)
+    except TypeError:
+        needed = ", ".join(field for field in _CLASSES[kind].__struct_fields__ if field != "when") or "no field"
+        raise ValueError(f"Invalid value '{kind}' for these fields: that kind of limit has {needed}") from None
+
+
+def from_compact(written: str) -> AnyCondition:
+    """Read the form that `Condition.compact` writes."""
+    stated, _, assignment = written.partition(" if ")
+    name, _, value = assignment.replace(" ", "").partition("=")
+    when = Argument(name, value) if name else None
+    # An argument's forms come last, because `out=None` and `index!=int32` fit them too.
+    forms = [(kind, each.form) for kind, each in _CLASSES.items() if each is not Argument]
+    forms += [("broadcast", Broadcast("0d")._form()), ("argument", Argument("")._form()), ("argument", Argument.form)]
+    for kind, form in forms:
+        pattern = form.format(bound=r"(?P<bound>\d{1,20})", name=r"(?P<name>\w+)", value="(?P<value>.+)")
+        if match := re.fullmatch(pattern, stated.replace(" ", "")):
+            parts = match.groupdict()
+            bound = int(parts["bound"]) if "bound" in parts else None
+            return stated_condition(LimitKind(kind), bound, parts.get("name", ""), parts.get("value", ""), when)
+    raise ValueError(f"{written[:40]!r} is no limit such as rank<=6")

@@ -1,0 +1,169 @@
+"""The layout with a section for each API, and a ✔ or ✘ for each product."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+from matrix.formats import markdown
+from matrix.model.claims import Verdict
+from matrix.published.layouts.page import (
+    Edit,
+    Names,
+    Page,
+    PageEntry,
+    Span,
+    newline_at,
+    numbered_lines,
+    plain_name,
+    verdict_of,
+)
+from matrix.published.rewording import Style
+from matrix.published.sentences import Line, read_line, verbatim
+from matrix.wording.catalogue import labelled, say
+
+PRODUCT_HEADER = re.compile(r"^\s*\|\s*(硬件|产品|hardware|products?)\s*\|[^|\n]*\|\s*$", re.IGNORECASE | re.MULTILINE)
+_PRODUCT_ROW = re.compile(r"\s*\|([^|]*)\|\s*([^|]*?)\s*\|?\s*$")
+_LABEL = re.compile(r"\s*\*\*([^*:：]+)[:：]?\*\*[:：]? *")
+_MARKS = {Verdict.YES: "✔", Verdict.NO: "✘"}
+
+
+@dataclass
+class _Section:
+    written: str
+    api: str | None
+    number: int
+    is_titled: bool  # a heading over other sections need not be an API
+    marks: dict[str, tuple[Span, Verdict]] = field(default_factory=dict)
+    table_end: int = 0
+    label: Span | None = None
+    remarks: list[tuple[int, str, bool]] = field(default_factory=list)  # offset, text, whether it is code
+    aside: list[str] = field(default_factory=list)
+    npu_name: str = ""
+    closed: bool = False
+
+
+def read_sections(text: str) -> Page:
+    header = PRODUCT_HEADER.search(text)
+    page, names = Page("en" if header and header[1].isascii() else "zh"), Names()
+    if linked := re.search(r"pytorch\.org/docs/(\d+\.\d+)/", text):
+        page.version = linked[1]
+    sections = [_Section("", None, 1, True, closed=True)]
+    owner, in_code = None, False
+    for number, offset, line in numbered_lines(text):
+        section, stripped = sections[-1], line.strip()
+        is_fence = stripped.startswith("```")
+        if in_code or is_fence:
+            in_code ^= is_fence
+            section.remarks += [(offset, line, True)] if section.label and not section.closed else []
+        elif stripped.startswith("# "):
+            names.note_title(stripped)
+        elif stripped.startswith("##"):
+            written = plain_name(stripped.lstrip("# "))
+            owner = names.full(written)
+            sections.append(_Section(written, owner, number, "." not in written or not owner))
+        elif re.match(r">\s*<font", stripped):
+            member = plain_name(stripped[1:])
+            api = names.full(member if "." in member or not owner else f"{owner}.{member}")
+            section.is_titled |= section.api == owner  # a class may be no more than the heading of its members
+            sections.append(_Section(member, api, number, False))
+        elif stripped.startswith("</div"):
+            section.closed = True
+        elif stripped and not stripped.startswith("<div") and not section.closed:
+            _read_line(page, section, number, offset, line)
+    style = Style(page.language, "- ", "only_supports")
+    for section in sections:
+        if section.marks and section.api:
+            page.entries.append(_entry(section, section.api, text, style))
+        elif section.marks or section.label or not section.is_titled:
+            why = "has no row for any product" if section.api else "is not the name of an API"
+            page.unread.append((section.number, f"{section.written[:80]!r} {why}"))
+    return page
+
+
+def _read_line(page: Page, section: _Section, number: int, offset: int, line: str) -> None:
+    label = None if section.label else _LABEL.match(line)
+    if label and re.match("限制|restriction|limitation|constraint", label[1], re.IGNORECASE):
+        section.label = (offset, offset + label.end())
+        section.remarks += [(offset + label.end(), line[label.end() :], False)] * bool(line[label.end() :].strip())
+    elif label:  # of the others, only this one holds a fact
+        section.npu_name = line[label.end() :].strip() if label[1].startswith("NPU") else section.npu_name
+    elif section.label:
+        section.remarks.append((offset, line, False))
+    elif not (row := _PRODUCT_ROW.match(line[:1000])):
+        section.aside.append(line.strip())
+    elif not PRODUCT_HEADER.match(line) and row[1].strip("-: "):
+        product, section.table_end = plain_name(row[1]), offset + len(line)
+        if (verdict := verdict_of(row[2])) is None or product in section.marks:
+            why = "is given twice" if verdict else f"has {row[2][:40]!r}, which is neither ✔ nor ✘"
+            page.unread.append((number, f"{section.written}: {product} {why}"))
+        else:
+            section.marks[product] = ((offset + row.start(2), offset + row.end(2)), verdict)
+
+
+def _entry(section: _Section, api: str, text: str, style: Style) -> PageEntry:
+    lines: list[Line] = []
+    position = section.remarks[0][0] if section.remarks else 0
+    for offset, line, is_code in section.remarks:
+        lines += [verbatim("")] * (text.count("\n", position, offset) - 1)  # blank lines between them stay
+        lines.append(verbatim(line) if is_code else read_line(line))
+        position = offset
+    verdicts = {product: verdict for product, (_, verdict) in section.marks.items()}
+    edits = partial(_verdict_edits, section), partial(_remark_edits, section, text, style)
+    return PageEntry(
+        api, section.number, verdicts, edits[0], lines, edits[1], style, section.npu_name, (*section.aside,)
+    )
+
+
+def _verdict_edits(section: _Section, verdicts: dict[str, Verdict]) -> list[Edit]:
+    changed = ((span, verdicts[product]) for product, (span, now) in section.marks.items() if verdicts[product] != now)
+    return [(span, _MARKS[verdict]) for span, verdict in changed]
+
+
+def _remark_edits(section: _Section, text: str, style: Style, lines: list[Line]) -> list[Edit]:
+    newline = newline_at(text, section.table_end)
+    if not (section.label and section.remarks):
+        start, end = section.label or (section.table_end,) * 2
+        return [((start, end), ("" if section.label else newline * 2) + _remarks(lines, style.language, newline))]
+    start, end = section.remarks[0][0], section.remarks[-1][0] + len(section.remarks[-1][1])
+    if not any(str(line).strip() for line in lines):
+        return [((len(text[: section.label[0]].rstrip("\r\n")), end), "")]
+    if start != section.label[1]:
+        return [((start, end), newline.join(map(str, lines)))]
+    if len(lines) == 1:
+        return [((start, end), lines[0].scope + lines[0].body)]
+    after_label = section.label[0] + len(text[slice(*section.label)].rstrip())
+    return [((after_label, end), newline * 2 + _bullets(lines, newline))]
+
+
+def _bullets(lines: list[Line], newline: str) -> str:
+    return newline.join(
+        str(line if line.lead or not line.body or line.body[0] == " " else replace(line, lead="- ")) for line in lines
+    )
+
+
+def _remarks(lines: list[Line], language: str, newline: str) -> str:
+    label = labelled(language, f"**{say(language, 'column.remarks')}**", "").rstrip()
+    return (
+        f"{label} {lines[0].scope}{lines[0].body}"
+        if len(lines) == 1
+        else label + newline * 2 + _bullets(lines, newline)
+    )
+
+
+def write_sections(entries: Iterable[tuple[str, dict[str, Verdict], list[Line]]], language: str) -> str:
+    """A product on which an API was not verified has no row, and such an API no section."""
+    blocks = []
+    for api, verdicts, lines in entries:
+        rows = [f"| <term>{markdown.text(p)}</term> | {_MARKS[v]} |" for p, v in verdicts.items() if v in _MARKS]
+        if rows:
+            header = f"| {say(language, 'column.hardware')} | {say(language, 'column.verdict')} |\n| ---- | :----: |"
+            blocks += [
+                f"### {markdown.text(api)}",
+                '<div style="margin-left: 2em">',
+                labelled(language, f"**{say(language, 'support')}**", "").rstrip(),
+                "\n".join([header, *rows]),
+                *([_remarks(lines, language, "\n")] if lines else []),
+                "</div>",
+            ]
+    return "\n\n".join(blocks)

@@ -1,0 +1,167 @@
+"""The three-column table, and its variant with the NPU's own name: in Markdown, and as pasted from a browser."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
+
+from matrix.formats import markdown
+from matrix.model.claims import UNNAMED, Verdict
+from matrix.published.layouts.page import Edit, Names, Page, PageEntry, Span, newline_at, numbered_lines, verdict_of
+from matrix.published.rewording import Style
+from matrix.published.sentences import Line, read_line, split_scope
+from matrix.wording.catalogue import say
+
+_COLUMNS = {
+    "npu_name": r"npu.*",
+    "api": r"(?:pytorch ?|torch ?)?(?:api|接口)(?: ?名称| name)?|name|名称",
+    "verdict": r"是否支持|支持情况|supported\??|support|verdict",
+    "remarks": r"限制.*|说明|备注|restrictions.*|remarks|notes?",
+}
+_BREAK = re.compile(r"<br\s*/?>", re.IGNORECASE)
+_PASTED_ROW = re.compile(
+    r"\s*([A-Za-z_][\w.\\]*)(?:\s+(torch[\w.]+))?\s+(是|否|未验证|Yes|No|Unverified|-)(?:\s+|$)", re.I
+)
+
+
+def column_of(title: str) -> str:
+    title = title.strip("* \t").lower()
+    return next((column for column, pattern in _COLUMNS.items() if re.fullmatch(pattern, title)), "")
+
+
+def language_of(header: str) -> str:
+    return "en" if header.isascii() else "zh"
+
+
+def _cells(line: str, offset: int) -> list[tuple[Span, str]]:
+    """Each cell without its padding."""
+    bars = [bar.start() for bar in re.finditer(r"(?<!\\)\|", line)]
+    bars = [-1] * bool(line[: bars[0]].strip()) + bars + [len(line)] * bool(line[bars[-1] + 1 :].strip())
+    cells = []
+    for left, right in pairwise(bars):
+        content = line[left + 1 : right]
+        start = offset + left + 1 + (len(content) - len(content.lstrip()) if content.strip() else 0)
+        cells.append(((start, start + len(content.strip())), content.strip()))
+    return cells
+
+
+def read_table(text: str) -> Page:
+    page, names = Page(), Names()
+    columns: list[str] = []
+    for number, offset, line in numbered_lines(text):
+        if not re.search(r"(?<!\\)\|", line):
+            if line.startswith("#"):  # a blank line may be a slip, a heading is not
+                names.note_title(line)
+                columns = []
+            continue
+        cells = _cells(line, offset)
+        if not any(content.strip("-: ") for _, content in cells) or line.lstrip().startswith(">"):
+            continue
+        titles = [column_of(content) for _, content in cells] if "." not in cells[0][1] else []
+        if {"api", "verdict"} <= set(titles):
+            columns, page.language = titles, language_of(line)
+        elif columns:
+            if len(cells) > len(columns):  # a bar in the remarks, which Markdown would cut off
+                (start, _), (_, end) = cells[len(columns) - 1][0], cells[-1][0]
+                cells[len(columns) - 1 :] = [((start, end), text[start:end])]
+            _read_row(page, names, number, dict(zip(columns, cells, strict=False)))
+        elif re.search(r"\b(?:torch|Tensor|paddle)\.\w", cells[0][1]):
+            page.unread.append((number, "a row under no header that names an API column and a 是否支持 column"))
+    return page
+
+
+def _read_row(page: Page, names: Names, number: int, cells: dict[str, tuple[Span, str]]) -> None:
+    written, *aside = _BREAK.split(cells["api"][1]) if "api" in cells else [""]
+    if not (api := names.full(written)):
+        return page.unread.append((number, f"{written[:80]!r} is not the name of an API"))
+    if "verdict" not in cells:
+        return page.unread.append((number, f"{api} has too few cells"))
+    verdicts: dict[str, Verdict] = {}
+    for part in _BREAK.split(cells["verdict"][1]):
+        scope, products = split_scope(part)
+        if (verdict := verdict_of(part[len(scope) :])) is None:
+            return page.unread.append((number, f"{api}: {part[:80]!r} is neither 是 nor 否"))
+        verdicts |= dict.fromkeys(products or [UNNAMED], verdict)
+    style = Style(page.language)
+    entry = PageEntry(api, number, verdicts, partial(_verdict_edits, cells["verdict"][0], style))
+    entry.style, entry.aside, entry.npu_name = style, tuple(aside), cells.get("npu_name", (None, ""))[1]
+    if "remarks" in cells:
+        span, remarks = cells["remarks"]
+        entry.lines = [] if remarks in ("", "-") else list(map(read_line, _BREAK.split(remarks)))
+        entry.remark_edits = partial(_remark_edits, span, (_BREAK.findall(remarks) or ["<br>"])[0])
+    return page.entries.append(entry)
+
+
+def _verdict_edits(span: Span, style: Style, verdicts: dict[str, Verdict]) -> list[Edit]:
+    products_of: dict[Verdict, list[str]] = {}
+    for product, verdict in verdicts.items():
+        products_of.setdefault(verdict, []).append(product)
+    parts = (
+        style.scope(products) + say(style.language, f"verdict.{verdict}") for verdict, products in products_of.items()
+    )
+    return [(span, "<br>".join(parts))]
+
+
+def _remark_edits(span: Span, joint: str, lines: list[Line]) -> list[Edit]:
+    return [(span, joint.join(map(str, lines)) or "-")]
+
+
+@dataclass
+class _PastedRow:
+    number: int
+    offset: int
+    start: re.Match[str]
+    end: int
+
+
+def read_pasted(text: str) -> Page:
+    """Cells are separated by spaces or tabs, and a line that begins no row belongs to the remarks above it."""
+    page, names = Page(), Names()
+    rows: list[_PastedRow] = []
+    started, is_open = False, False
+    for number, offset, line in numbered_lines(text):
+        if re.match(r"\s*API ?(?:名称|Name)\s.*(?:是否支持|Supported)", line, re.IGNORECASE):
+            started, page.language = True, language_of(line)
+        elif (start := _PASTED_ROW.match(line)) and (started or "." in start[1]):
+            rows.append(_PastedRow(number, offset, start, offset + max(len(line.rstrip()), start.end())))
+            is_open = True
+        elif re.match(r"\s*(?:torch|Tensor|paddle)\.[\w.]+\s+\S", line) and (started or rows):
+            page.unread.append((number, f"{line.split()[0]}: no 是 or 否 follows the name"))
+            is_open = False
+        elif not rows or re.fullmatch(r"\s*(?:torch|paddle)(?:\.[\w.]+)?\s*", line):
+            names.note_title(line)
+            is_open = False  # another page was pasted below, and its preamble belongs to no row
+        elif line.strip() and is_open:
+            rows[-1].end = offset + len(line.rstrip())
+    for row in rows:
+        if api := names.full(row.start[1]):
+            page.entries.append(_pasted_entry(api, row, text, Style(page.language)))
+        else:
+            page.unread.append((row.number, f"{row.start[1][:80]!r} is not the name of an API"))
+    return page
+
+
+def _pasted_entry(api: str, row: _PastedRow, text: str, style: Style) -> PageEntry:
+    start, span = row.start, (row.offset + row.start.end(), row.end)
+    remarks = text[slice(*span)]
+    return PageEntry(
+        api,
+        row.number,
+        {UNNAMED: verdict_of(start[3]) or Verdict.UNSTATED},
+        partial(_verdict_edits, (row.offset + start.start(3), row.offset + start.end(3)), style),
+        [] if remarks in ("", "-") else list(map(read_line, remarks.splitlines())),
+        partial(_remark_edits, span, newline_at(text, row.offset)) if start.end() > start.end(3) else None,
+        style,
+        start[2] or "",
+    )
+
+
+def write_table(entries: Iterable[tuple[str, dict[str, Verdict], list[Line]]], language: str) -> str:
+    """Of one product."""
+    rows = (
+        [markdown.text(api), say(language, f"verdict.{verdict}"), "<br>".join(map(str, lines)) or "-"]
+        for api, verdicts, lines in entries
+        for verdict in verdicts.values()
+    )
+    return markdown.table([say(language, f"column.{name}") for name in ("api", "verdict", "remarks")], rows)

@@ -1,0 +1,1 @@
+"""Reading, writing and migrating the files in a data folder."""

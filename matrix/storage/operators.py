@@ -1,0 +1,50 @@
+"""Reading and writing an operator's YAML file."""
+
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import yaml
+
+from matrix.model.errors import UserError
+from matrix.model.operator import MARKS, Operator, is_misspelt_dtype
+from matrix.storage.files import write_atomically
+from matrix.storage.yaml_file import read_yaml, yaml_files
+
+
+def read_operator(path: Path) -> Operator:
+    file = read_yaml(path, as_spelt={"products", "columns"})
+    products = file.document.get("products") if isinstance(file.document, dict) else None
+    for product, mark in products.items() if isinstance(products, dict) else ():
+        if str(mark).lower() not in MARKS:
+            raise UserError(f"{file.place(f'$.products.{product}')}: products: write true or false, not {mark!r}.")
+        file.document["products"][product] = MARKS[mark.lower()]
+    operator = file.convert(Operator)
+    for position, parameter in enumerate(operator.parameters):
+        for name in filter(is_misspelt_dtype, parameter.dtypes):
+            place = file.place(f"$.parameters[{position}].dtypes")
+            raise UserError(f"{place}: dtypes: {name!r} is no dtype. If it is meant as written, put it in backticks.")
+    return operator
+
+
+def read_operators(path: Path) -> dict[Path, Operator]:
+    """One file, or every file in a folder."""
+    return {file: read_operator(file) for file in ([path] if path.is_file() else yaml_files(path))}
+
+
+class _Dumper(yaml.CSafeDumper):
+    def represent_data(self, data: Any) -> Any:
+        if isinstance(data, str) and "\n" in data:
+            return self.represent_scalar("tag:yaml.org,2002:str", data, "|")
+        if isinstance(data, list) and all(isinstance(item, str) for item in data):
+            return self.represent_sequence("tag:yaml.org,2002:seq", data, flow_style=True)
+        return super().represent_data(data)
+
+
+def operator_yaml(operator: Operator) -> str:
+    document = msgspec.to_builtins(operator)
+    return yaml.dump(document, Dumper=_Dumper, allow_unicode=True, sort_keys=False, width=1 << 20)
+
+
+def write_operator(path: Path, operator: Operator) -> None:
+    write_atomically(path, operator_yaml(operator))

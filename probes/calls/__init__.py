@@ -1,0 +1,1 @@
+"""Making one call on the CPU or the device, through what a framework provides."""

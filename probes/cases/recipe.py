@@ -1,0 +1,59 @@
+"""The two kinds of probe: a recipe of cases for each dtype, and a behavioural check."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+from probes.cases.case import Case, Tensor
+
+Sampler = Callable[[str, int], Iterable[Case]]  # It takes a dtype and a seed, and gives the most useful cases first.
+
+
+@dataclass(frozen=True)
+class Judge:
+    """How to compare results that may rightly differ between devices."""
+
+    # This maps every valid result of a case to the same values, and invalid ones to others.
+    canonical: Callable[[Case, list[Tensor]], list[Tensor]] | None = None
+    # Floats and draws are compared as samples of a distribution.
+    statistical: bool = False
+    precision: str = ""  # The API computes in this type on every device, whatever it is given.
+    gradient: bool = False  # The results are gradients, from an upstream gradient of magnitude 1 at most.
+    only_ties: bool = False  # With distinct input values, the result is determined.
+
+
+@dataclass(frozen=True)
+class Recipe:
+    function: Callable[..., Any]
+    cases: Sampler = lambda dtype, seed: ()
+    judge: Judge = field(default_factory=Judge)
+    in_place: bool = False  # The first argument is the result.
+    source: str = ""  # This is `function` as an expression in a repro script.
+    definitions: Callable[[], str] = str  # It returns source that defines the names in `source`.
+
+
+@dataclass(frozen=True)
+class Check:
+    """The probe of an API with no dtype. Its function takes a device's name, and raises if the API misbehaves there."""
+
+    function: Callable[[str], None]
+    alone: bool = False  # It changes what cannot be restored, so it gets a worker to itself.
+
+
+class Misbehaved(Exception):
+    """The API ran, and did not do what it should."""
+
+
+def expect(holds: object, expectation: str) -> None:
+    if not holds:
+        raise Misbehaved(f"expected: {expectation}")
+
+
+@contextmanager
+def restoring(getter: Callable[[], Any], setter: Callable[[Any], object]) -> Iterator[None]:
+    before = getter()
+    try:
+        yield
+    finally:
+        setter(before)

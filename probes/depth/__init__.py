@@ -1,1 +1,0 @@
-"""Full depth, for every framework: edge inputs, the search for limits, and backward."""

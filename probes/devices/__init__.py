@@ -1,0 +1,1 @@
+"""What holds for a device under any framework."""

@@ -1,0 +1,1 @@
+"""Deciding whether a device's result agrees with the CPU's."""

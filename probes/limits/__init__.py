@@ -1,0 +1,1 @@
+"""Edge inputs, the search for limits, and backward, for every framework."""

@@ -1,0 +1,100 @@
+"""The search for a cell's limits: which one change turns a passing case into a failing one?"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from matrix.model.cells import Limit
+from matrix.model.conditions import Argument, LimitKind, Unexplained
+from probes.cases.arguments import LEFT_OUT
+from probes.cases.operands import own_tensors
+from probes.judge.properties import UNINITIALISED
+from probes.limits import bounds, finders
+from probes.limits.narrowing import narrowed
+from probes.limits.plain_failures import explanations
+from probes.limits.sizes import Sizes
+from probes.limits.variant_runner import Finding, VariantRunner
+from probes.trial.trial import Attempt
+
+Finder = Callable[[VariantRunner, list[Attempt]], Iterator[Finding]]
+
+# These change a case's tensors. They run in this order, and each stays within the limits found before it.
+_OPERAND_FINDERS: dict[LimitKind, Finder] = {
+    LimitKind.INDEX_DTYPE: finders.index_dtypes,
+    LimitKind.LAYOUT: finders.layouts,
+    LimitKind.OUT: finders.outs,
+    LimitKind.RANK: bounds.ranks,
+    LimitKind.BROADCAST: finders.broadcasts,
+    LimitKind.ZERO_DIM: finders.zero_dimensions,
+    LimitKind.EMPTY: finders.empties,
+    LimitKind.RANGE: bounds.ranges,
+    LimitKind.NOT_FINITE: finders.not_finite_values,
+}
+_MOST_ROUNDS = 3  # Each round of one finder may find a limit that needs another argument.
+
+
+def find_limits(runner: VariantRunner, plain: list[Attempt], most_elements: int) -> tuple[list[Limit], int]:
+    """Return a cell's limits, and the most elements that passed."""
+    spec, judge = runner.trial.spec, runner.trial.recipe.judge
+    passed = [attempt for attempt in plain if not attempt.troubled]
+    runner.passed += [runner.operands(attempt.case) for attempt in passed]
+    _search(runner, finders.arguments, passed)
+    # A random result can be judged only in bulk, and its parameters have ranges of their own.
+    bases = [attempt for attempt in passed if own_tensors(attempt.case) and not judge.statistical]
+    for kind, find in _OPERAND_FINDERS.items():
+        has_no_values = judge is UNINITIALISED and kind in (LimitKind.RANGE, LimitKind.NOT_FINITE)
+        if spec.allows(kind) and not has_no_values:
+            _search(runner, find, bases)
+    sizes = Sizes(most_elements)
+    if spec.allows(LimitKind.SIZE):
+        _search(runner, sizes.find, passed)
+    for finding in explanations(runner, plain):
+        _record(runner, finding)
+    limits = [finding.limit for finding in runner.findings]
+    # A condition explains nothing if the same refusal also comes without it.
+    unexplained = {limit.message for limit in limits if limit.kind is LimitKind.UNEXPLAINED} - {""}
+    return [one for one in limits if one.kind is LimitKind.UNEXPLAINED or one.message not in unexplained], sizes.largest
+
+
+def explain_failures(runner: VariantRunner, plain: list[Attempt]) -> list[Limit]:
+    """Return limits that explain every failing ordinary case, or an empty list."""
+    for finding in explanations(runner, plain):
+        if isinstance(finding.condition, Unexplained):
+            return []
+        runner.findings.append(finding)
+    return [finding.limit for finding in runner.findings]
+
+
+def _search(runner: VariantRunner, find: Finder, bases: list[Attempt]) -> None:
+    """Run one finder. If its limit needs some argument, run it again without, since another limit may hold there."""
+    for round_number in range(_MOST_ROUNDS):
+        own_runner = replace(runner, key_prefix=f"round {round_number} ")
+        needed: list[Argument] = []
+        for finding in find(own_runner, bases):
+            _record(runner, finding := narrowed(own_runner, finding))
+            needed += filter(None, [finding.condition.when])
+        if not needed:
+            return
+        bases = list(_without(own_runner, needed, bases))
+
+
+def _without(runner: VariantRunner, needed: list[Argument], bases: list[Attempt]) -> Iterator[Attempt]:
+    """Yield the bases that lack these arguments, and the others once the arguments are left out, if they then pass."""
+    for number, base in enumerate(bases):
+        case = base.case
+        for argument in needed:
+            if argument.is_beyond(runner.operands(case)):
+                case = runner.trial.spec.arguments.changed(case, argument.name, LEFT_OUT)
+        if case is base.case:
+            yield base
+        elif (outcome := runner.run(f"{needed[0].assignment} left out {number}", case)) and not outcome.failure:
+            yield outcome.attempt
+
+
+def _record(runner: VariantRunner, finding: Finding) -> None:
+    """Add a finding, unless one with the same status covers it. It replaces those that it covers."""
+
+    def covers(wider: Finding, narrower: Finding) -> bool:
+        return wider.condition.covers(narrower.condition) and wider.limit.status is narrower.limit.status
+
+    if not any(covers(known, finding) for known in runner.findings):
+        runner.findings[:] = [*(known for known in runner.findings if not covers(finding, known)), finding]

@@ -1,0 +1,1 @@
+"""Scripts that show one failure, and need only the framework and NumPy."""

@@ -1,0 +1,99 @@
+"""What torch's schemas, tags and OpInfo do not say about an API, stated by its exact name.
+
+An entry also holds for the forms of that API: its method, its in-place form, its aliases, and a module that calls it.
+"""
+
+from probes.cases import restrictions
+from probes.cases.recipe import Judge
+from probes.cases.restrictions import SHAPES, VALUES, Cost, Restriction
+from probes.cases.spec import by_exact_name, under
+from probes.judge import properties
+
+_POOLS = "max_pool1d max_pool2d max_pool3d adaptive_max_pool1d adaptive_max_pool2d adaptive_max_pool3d"
+_POOLING_MODULES = "MaxPool1d MaxPool2d MaxPool3d AdaptiveMaxPool1d AdaptiveMaxPool2d AdaptiveMaxPool3d"
+
+
+# The judge of each result that a sound device may give differently. Its own name or docstring says why.
+JUDGES = by_exact_name(
+    "torch",
+    {
+        properties.UNINITIALISED: "empty empty_like empty_strided empty_permuted resize_as_"
+        + under("Tensor", "new_empty new_empty_strided"),
+        # These draw in Python, so no operator's tag says that they are random.
+        properties.RANDOM: under("nn.init", "trunc_normal_ sparse_ xavier_uniform_ xavier_normal_")
+        + under("nn.init", "kaiming_uniform_ kaiming_normal_")
+        + under("nn.functional", "gumbel_softmax dropout1d dropout2d dropout3d")
+        + under("nn", "Dropout Dropout1d Dropout2d Dropout3d AlphaDropout FeatureAlphaDropout"),
+        # It is tagged as random for its dropout, which our cases leave off.
+        Judge(): "nn.functional.scaled_dot_product_attention",
+        properties.draws_within(0, 1): "rand rand_like bernoulli Tensor.uniform_ nn.init.uniform_",
+        properties.draws_within(0, 6): "randint randint_like Tensor.random_",
+        properties.TIED_GRADIENT: "msort quantile nanquantile"
+        + under("nn.functional", f"{_POOLS} fractional_max_pool2d fractional_max_pool3d")
+        + under("nn", f"{_POOLING_MODULES} FractionalMaxPool2d FractionalMaxPool3d"),
+        properties.selection(1, None): "argmax argmin cummax cummin",
+        properties.selection(2, -1): "kthvalue",
+        properties.extreme(1): "max min median nanmedian",
+        properties.ordering(1): "sort argsort",
+        properties.ordering(2, sorted_at=4): "topk",
+        properties.svd(adjoint_returned=False): "svd svd_lowrank pca_lowrank",
+        properties.svd(adjoint_returned=True): "linalg.svd",
+        properties.EIGEN: "linalg.eig linalg.eigh linalg.eigvals",
+        properties.LU: "lu linalg.lu linalg.lu_factor linalg.lu_factor_ex",
+        properties.QR: "qr linalg.qr",
+        properties.MODE: "mode",
+        properties.UNIQUE: "unique",
+        properties.ORTHONORMAL: "nn.init.orthogonal_",
+        properties.PERMUTATION: "randperm",
+        properties.CATEGORIES: "multinomial",
+        # These compute in a narrower type on every device, whatever they are given.
+        Judge(precision="fp32"): "optim.ASGD",
+        Judge(precision="bf16"): "optim.Muon",
+    },
+)
+
+_LOOKUP = Restriction(
+    "Its offsets must fit its indices, and rows that it renormalises in place must not repeat.",
+    SHAPES,
+    operands_depend=True,
+)
+_LENGTHS = Restriction(
+    "Lengths or lists of classes describe its rows, and each row takes a step of its own.",
+    (*SHAPES, *VALUES),
+    Cost.STEPWISE,
+    operands_depend=True,
+)
+_CAST_STEPS = Restriction("It computes its steps as floats, and casting extreme ones to integers is undefined.", VALUES)
+
+RESTRICTIONS = by_exact_name(
+    "torch",
+    {
+        restrictions.WRITES_AT_INDICES: "Tensor.__setitem__",
+        restrictions.RAW_MEMORY: "Tensor.resize_ resize_as_",
+        restrictions.DESCRIBED_OPERANDS: "svd_lowrank pca_lowrank sparse_coo_tensor sparse_csr_tensor sparse_csc_tensor"
+        " sparse_bsr_tensor sparse_bsc_tensor",
+        restrictions.CONSTRAINED_PARAMETERS: "nn.functional.fractional_max_pool2d nn.functional.fractional_max_pool3d",
+        restrictions.SYMMETRIC: "cholesky" + under("linalg", "cholesky cholesky_ex eigh eigvalsh"),
+        restrictions.FACTORS: "cholesky_inverse cholesky_solve" + under("linalg", "ldl_factor ldl_factor_ex ldl_solve"),
+        restrictions.SOLVER: "slogdet svd_lowrank pca_lowrank lu" + under("linalg", "lu lu_factor lu_factor_ex lstsq"),
+        restrictions.UNCHECKED_SHAPES: "native_batch_norm",
+        restrictions.SEQUENCE: "nn.Transformer"
+        + under("nn", "TransformerEncoder TransformerEncoderLayer TransformerDecoder TransformerDecoderLayer"),
+        restrictions.ITERATIVE_SOLVER: under("linalg", "eig eigvals eigh eigvalsh ldl_factor ldl_factor_ex ldl_solve"),
+        restrictions.FULL_RANK: "lu linalg.lu linalg.lu_factor linalg.lu_factor_ex linalg.lstsq",
+        restrictions.PAIRWISE: "cdist nn.functional.pdist isin",
+        restrictions.SLOW_PER_ELEMENT: "Tensor.tolist distributions.VonMises",
+        restrictions.GROUPS_EQUAL_VALUES: "unique unique_consecutive",
+        restrictions.VALUES_SET_WORK: "bincount nn.functional.one_hot matrix_exp",
+        restrictions.VALUES_BECOME_INDICES: "histogram histogramdd",
+        _LOOKUP: "nn.functional.embedding nn.functional.embedding_bag",
+        _LENGTHS: "nn.functional.multilabel_margin_loss"
+        + under(
+            "nn.utils.rnn", "pack_padded_sequence pack_sequence pad_packed_sequence unpack_sequence unpad_sequence"
+        ),
+        _CAST_STEPS: "linspace logspace",
+    },
+)
+
+# Only the first result is compared. The others are statistics saved for backward, or what the solver reports.
+FIRST_RESULT_ONLY = ("torch.native_batch_norm", "torch.native_layer_norm", "torch.linalg.lstsq")

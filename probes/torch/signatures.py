@@ -1,0 +1,36 @@
+"""The parameters of torch's APIs."""
+
+import inspect
+from typing import Any
+
+import torch
+
+from probes.cases.arguments import REQUIRED, Signature, python_signatures
+from probes.torch.inventory import resolve, schemas_of
+
+
+def operator_name(api: str) -> str:
+    """Return the name that an API's aten operator has, if there is one."""
+    owner, _, name = api.rpartition(".")
+    is_prefixed = owner in ("torch.linalg", "torch.fft", "torch.special")
+    return f"{owner.removeprefix('torch.')}_{name}" if is_prefixed else name
+
+
+def tensor_schemas(api: str) -> list[Any]:
+    """Return the schemas of an API's operator, without TorchScript's overloads for numbers and lists."""
+    return [
+        schema
+        for schema in schemas_of(operator_name(api))
+        if any("Tensor" in str(value.type) for value in (*schema.arguments, *schema.returns))
+    ]
+
+
+def signatures(api: str) -> list[Signature]:
+    """Read them from Python where the API is written in it, and otherwise from its operator's schemas."""
+    target = resolve(module := api.removesuffix(".forward"))
+    if inspect.isclass(target) and issubclass(target, torch.nn.Module):  # A module's cases are calls of `forward`.
+        return [dict(list(signature.items())[1:]) for signature in python_signatures(resolve(f"{module}.forward"))]
+    return python_signatures(resolve(api)) or [
+        {a.name: a.default_value if a.has_default_value() else REQUIRED for a in schema.arguments if not a.is_out}
+        for schema in tensor_schemas(api)
+    ]

@@ -1,0 +1,1 @@
+"""One cell's cases: running them on both sides, and the verdict that they give."""

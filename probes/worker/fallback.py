@@ -1,0 +1,79 @@
+"""Which cells ran on the host, told from warnings that a device may give only once a process.
+
+A warning that names an operator is remembered, and marks every later cell whose trace reaches that
+operator. Any other warning that does not repeat could not be heard again, so the worker is retired.
+Either way a cell's mark does not depend on which cells its worker ran before.
+"""
+
+import os
+import re
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from probes.calls.backend import Backend
+
+UNNAMED = "(unnamed)"
+
+
+@dataclass
+class Sighting:
+    reached: set[str] = field(default_factory=set)
+    on_host: set[str] = field(default_factory=set)
+    unexplained: set[str] = field(default_factory=set)  # These warnings name no operator that was traced.
+
+
+class FallbackWatch:
+    def __init__(self, backend: Backend, log: Path) -> None:
+        self._backend = backend
+        self._log = os.open(log, os.O_RDWR)
+        self._notices = [re.compile(pattern) for pattern in backend.quirks.fallback_notices]
+        self._warned: set[str] = set()
+        self._unnamed: set[str] = set()
+        self._repeating: set[str] = set()
+
+    @contextmanager
+    def observe(self, traced: bool = True, always: bool = False) -> Iterator[Sighting]:
+        sighting = Sighting()
+        tracing = (
+            self._backend.trace() if always or (traced and self._backend.quirks.warns_once) else nullcontext(set())
+        )
+        self._warned.update(self._heard([]).values())
+        with warnings.catch_warnings(record=True) as caught, tracing as sighting.reached:
+            warnings.simplefilter("always")
+            yield sighting
+        heard = self._heard([str(warning.message) for warning in caught])
+        self._warned.update(heard.values())
+        sighting.on_host = set(heard.values()) | (sighting.reached & self._warned)
+        sighting.unexplained = {text for text, operator in heard.items() if operator not in sighting.reached}
+
+    @property
+    def spent_an_unnamed_warning(self) -> bool:
+        """Whether the device has given a warning that names no operator, and that is not known to repeat."""
+        return bool(self._unnamed - self._repeating) and self._backend.quirks.warns_once
+
+    def spent_a_warning(self, sighting: Sighting, again: Callable[[], object]) -> bool:
+        """Say whether some warning in `sighting` would not come a second time. This may call `again` to find out."""
+        if sighting.unexplained - self._repeating:
+            with self.observe(traced=False) as second:
+                again()
+            self._repeating |= second.unexplained
+        return bool(sighting.unexplained - self._repeating)
+
+    def _heard(self, python_warnings: list[str]) -> dict[str, str]:
+        """Return the fallback warnings since the last call, each with its operator, and empty the log."""
+        heard = {}
+        size = os.fstat(self._log).st_size
+        if self._notices and (size or python_warnings):
+            with os.fdopen(os.dup(self._log), errors="replace") as log:
+                log.seek(0)
+                for lines in (python_warnings, iter(lambda: log.readline(1 << 16), "")):
+                    for line in lines:
+                        if match := next(filter(None, (notice.search(line) for notice in self._notices)), None):
+                            heard[match[0]] = match[1] if match.lastindex else UNNAMED
+        self._unnamed.update(text for text, operator in heard.items() if operator == UNNAMED)
+        if size:
+            os.ftruncate(self._log, 0)
+        return heard

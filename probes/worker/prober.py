@@ -1,0 +1,133 @@
+"""A worker's service: measures one cell at a time, and says when the worker cannot be trusted further."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from msgspec.structs import replace
+
+from matrix.model.cells import WORKS, Cell, Depth, Reason, Status
+from matrix.model.dtypes import NO_DTYPE
+from matrix.model.protocol import Measured, Stage
+from probes.calls.steps import STEPS, Unprepared, cause
+from probes.cases.case import call
+from probes.cases.recipe import Check, Recipe
+from probes.cases.spec import ApiSpec
+from probes.devices.error_text import describe
+from probes.limits.variant_runner import WorkerUnfit
+from probes.repro.function_source import standalone
+from probes.trial.trial import Attempt, Trial
+from probes.trial.verdict import grave_error, verdict
+from probes.worker.full_depth import at_full_depth, is_leading, transfer_operators
+from probes.worker.service import DeviceService
+
+
+@dataclass(frozen=True)
+class _Provisional:
+    """A cell, before the device has been checked for whether it still works."""
+
+    cell: Cell
+    attempts: list[Attempt]
+    retire: bool = False
+
+
+class Prober(DeviceService):
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self._fresh = True
+        self._works_somewhere: dict[str, bool] = {}
+
+    def measure(self, api: str, dtype: str, depth: Depth, lost: dict[str, Cell] | None) -> Measured:
+        spec = self.backend.spec(api)
+        probe = spec.probe
+        assert probe is not None
+        if isinstance(probe, Check) and probe.alone and not self._fresh:
+            return Measured(None)
+        self._fresh = False
+        self.begin(confirming=lost is not None)
+        try:
+            found = (
+                self._check(api, probe, depth)
+                if isinstance(probe, Check)
+                else self._compute(spec, dtype, probe, depth, lost or {})
+            )
+        except WorkerUnfit as unfit:
+            return Measured(unfit.cell, suspect=True, step=STEPS.key)
+        except Exception as error:
+            cell = Cell(Status.UNTESTED, depth, Reason.PROBE_FAILED, message=describe(cause(error)))
+            found = _Provisional(cell, [Attempt(call(), error=Unprepared(cell.message))])
+        STEPS.key = ""
+        STEPS.announce(Stage.CALL)
+        if grave := self.device_trouble(found.attempts, dtype, depth):
+            return Measured(grave, suspect=True)
+        return Measured(found.cell, retire=found.retire)
+
+    def _compute(self, spec: ApiSpec, dtype: str, recipe: Recipe, depth: Depth, lost: dict[str, Cell]) -> _Provisional:
+        saturates = self.environment.settings.get("inf_nan") == "saturate"
+        trial = Trial(spec, dtype, recipe, self.backend.host, self.backend.device, saturates)
+        candidates = trial.candidates()
+        attempts = trial.accepted_by_cpu(candidates)
+        not_applicable = None
+        if attempts:
+            self._works_somewhere[spec.name] = True
+        else:
+            not_applicable = self._refused_by_cpu(trial, depth)
+            attempts = trial.accepted_when_wider(candidates)
+            if not attempts:
+                return _Provisional(not_applicable, [])
+        if unavailable := self.health.transfer_trouble(dtype):
+            status, message = unavailable
+            cell = not_applicable or Cell(status, depth, Reason.DTYPE_UNAVAILABLE, message=message)
+            return _Provisional(cell, [Attempt(call(), error=Unprepared(message))])
+
+        leads = depth is Depth.FULL and is_leading(trial)
+        with self.watch.observe(always=leads) as sighting:
+            trial.run_on_device(attempts)
+        trial.compare(attempts)
+        cell = self.with_fallback(verdict(attempts, dtype, depth), sighting)
+        if not_applicable and cell.status is Status.NOT_APPLICABLE:
+            cell = not_applicable
+        elif cell.listed and not not_applicable:
+            cell = replace(cell, partial=trial.refused_for_dtype())
+        spent = self.watch.spent_a_warning(sighting, lambda: trial.run_on_device([Attempt(a.case) for a in attempts]))
+        if leads:
+            cell = replace(cell, operators=tuple(sorted(sighting.reached - transfer_operators(self, trial, attempts))))
+        some_pass = cell.status in (*WORKS, Status.WRONG) and not all(attempt.troubled for attempt in attempts)
+        if depth is Depth.FULL and some_pass:
+            if grave := self.device_trouble(attempts, dtype, depth):
+                raise WorkerUnfit(grave)
+            cell = at_full_depth(self, cell, trial, attempts, leads, lost)
+        return _Provisional(cell, attempts, retire=spent or self.watch.spent_an_unnamed_warning)
+
+    def _refused_by_cpu(self, trial: Trial, depth: Depth) -> Cell:
+        """Return a `not_applicable` cell. Raise if the cause is the recipe or the machine, and not the dtype."""
+        error = trial.cpu_refusals[0].error if trial.cpu_refusals else None
+        if trial.spec.name not in self._works_somewhere:
+            self._works_somewhere[trial.spec.name] = trial.works_in_some_dtype()
+        grave = grave_error(trial.cpu_refusals, trial.dtype, depth, self.backend.quirks)
+        if error is None or grave or not self._works_somewhere[trial.spec.name]:
+            raise error or ValueError("no case has values to check")
+        return Cell(Status.NOT_APPLICABLE, depth, message=describe(error))
+
+    def _check(self, api: str, check: Check, depth: Depth) -> _Provisional:
+        def repro() -> str:
+            calling = 'def call():\n    return check()(device if device == "cpu" else device + ":0")\n'
+            return f"{calling}\n{standalone('check', check.function, {})}"
+
+        def on_device() -> Attempt:
+            STEPS.announce(Stage.CALL, repro=repro)
+            STEPS.log_case(api, NO_DTYPE, 0)
+            try:
+                self.backend.device.activate()
+                check.function(self.backend.device.name)
+                self.backend.device.synchronize()
+            except Exception as error:
+                return Attempt(call(), error=error, repro=repro)
+            return Attempt(call())
+
+        self.backend.host.activate()
+        check.function(self.backend.host.name)
+        # If a check's helpers fall back, that says nothing about its API. But the warning must be remembered.
+        with self.watch.observe() as sighting:
+            attempts = [on_device()]
+        retire = check.alone or self.watch.spent_a_warning(sighting, on_device)
+        return _Provisional(verdict(attempts, NO_DTYPE, depth), attempts, retire)
