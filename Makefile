@@ -15,6 +15,7 @@ demo: setup
 	rm -rf build/demo
 	mkdir -p build/demo/data
 	cp -R mkdocs.yml site_src build/demo
+	rm -r build/demo/site_src/assets/matrix
 	cp -R data/notes build/demo/data
 	cd build/demo && "$(BIN)/python" -m matrix.probe --device cpu --depth smoke
 	cd build/demo && "$(BIN)/python" -m matrix render

@@ -31,6 +31,13 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return "\n".join(f"|{'|'.join(cells)}|" for cells in (header, ["--"] * len(header), *rows))
 
 
+def padded_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    """Write a table that people read as text, in a report or a PR comment. Its cells are Markdown already."""
+    from tabulate import tabulate  # Importing it takes longer than some whole commands.
+
+    return tabulate(list(rows), header, tablefmt="github", disable_numparse=True)
+
+
 def page(title: str, *blocks: str, unsearched: bool = False, wide: bool = False) -> str:
     """Every page loads the search index, so long tables stay out of it. A `wide` page has no side bar."""
     settings = "search: {exclude: true}\n" * unsearched + "hide: [navigation, toc]\n" * wide

@@ -65,8 +65,6 @@ def all_files(data: Data, targets: list[Target], manual: list[str]) -> dict[str,
     navigation += [{"A–Z": guides.INDEX}, *([{say("en", "manual"): manual}] if manual else [])]
     listed = yaml.dump({"nav": navigation}, Dumper=yaml.CSafeDumper, allow_unicode=True, width=200)
     files |= {f"{ASSETS}/data/{name}": content for name, content in explorer_files(targets, data.notes)}
-    for asset in sorted(Path(__file__).with_name("assets").iterdir()):
-        files[f"{ASSETS}/{asset.name}"] = f"/* {GENERATED} */\n{asset.read_text(encoding='utf-8')}"
     return files | {NAVIGATION: f"# {GENERATED}\n{listed}"}
 
 

@@ -26,7 +26,18 @@ def render(data: Path, site: Path, check: bool) -> bool:
         print(printable(f"{'error' if check else 'warning'}: {problem}"), file=sys.stderr)
     ours = [path for name in LANGUAGES for path in (site / name).rglob("*.md")]
     ours += filter(Path.is_file, (site / ASSETS).rglob("*"))
-    return publish(site, all_files(sources, targets, _manual(site)), ours, check) and not (check and problems)
+    files = all_files(sources, targets, _manual(site)) | _scripts_and_styles(site)
+    return publish(site, files, ours, check) and not (check and problems)
+
+
+def _scripts_and_styles(site: Path) -> dict[str, str]:
+    """Return a copy of each, except where the site has a link in its place, as this project's own site does."""
+    sources = {f"{ASSETS}/{source.name}": source for source in sorted(Path(__file__).with_name("assets").iterdir())}
+    return {
+        name: f"/* {GENERATED} */\n{source.read_text(encoding='utf-8')}"
+        for name, source in sources.items()
+        if not ((site / name).is_symlink() and (site / name).exists())
+    }
 
 
 def publish(site: Path, files: dict[str, str], earlier: list[Path], check: bool) -> bool:
