@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from matrix.model.inventory import Inventory
 from matrix.model.protocol import ProbeKind, Survey
 from matrix.model.run import Environment
+from probes.calls.gradients import Autograd
 from probes.cases.recipe import Check, Recipe
 from probes.cases.spec import ApiSpec
 from probes.devices.device import Device
@@ -31,17 +32,6 @@ class Side(Protocol):
     def synchronize(self) -> None: ...
 
     def seed(self, seed: int) -> None: ...
-
-
-class Autograd(Protocol):
-    def is_differentiable(self, value: Any) -> bool:
-        """Say whether the value is one of the framework's float or complex tensors."""
-
-    def as_input(self, tensor: Any) -> Any:
-        """Return a leaf with the same values, which takes a gradient."""
-
-    def gradients(self, outputs: list[tuple[Any, Any]], inputs: list[Any]) -> Any:
-        """Take each output with its upstream gradient, and return the inputs' gradients. Raise if there is none."""
 
 
 class Backend(Protocol):

@@ -16,7 +16,7 @@ _NUMBER_DTYPES = {bool: "bool", int: "int64", float: "fp64", complex: "complex12
 
 @dataclass(frozen=True)
 class Result:
-    structure: str  # the nesting, and whatever is not a number
+    structure: str  # This text holds the nesting, and whatever is not a number.
     tensors: list[Tensor]
 
     @property
@@ -25,15 +25,15 @@ class Result:
 
 
 def execute(side: Side, recipe: Recipe, case: Case) -> Result:
-    """Raises `Unprepared` if moving values fails, and the API's own error if the call does."""
+    """Make the call. Raise `Unprepared` if moving values fails, and the API's own error if the call does."""
     with preparing():
         side.activate()
         placed = case.map(side.place)
         side.synchronize()
     returned = recipe.function(*placed.args, **placed.kwargs)
-    if returned is NotImplemented:  # how an operator method raises, and it has swallowed the reason
+    if returned is NotImplemented:  # An operator method returns this in place of its error.
         raise TypeError("the operator returned NotImplemented")
-    side.synchronize()  # an asynchronous device reports its errors here
+    side.synchronize()  # An asynchronous device reports its errors here.
     with preparing():
         return read_result(side, placed.args[0] if recipe.in_place else returned)
 

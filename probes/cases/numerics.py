@@ -20,6 +20,7 @@ SIGNIFICAND_BITS = {
     "complex64": 24,
     "complex128": 53,
 }
+LOWER_PRECISIONS = ("fp32", "fp16", "bf16")  # A device may compute in one of these when it is asked for more.
 # NumPy lacks these, so their values travel in a wider type.
 STAND_INS = {"bf16": "float32", "float8_e5m2": "float32", "float8_e4m3fn": "float32", "complex32": "complex64"}
 _CARRIERS = {dtype: np.dtype(STAND_INS.get(dtype, name)) for dtype, name in LONG_NAMES.items()}
@@ -43,7 +44,7 @@ def kind(dtype: str) -> str:
 
 
 def bits(dtype: str) -> int:
-    """How many bits of a value the type keeps."""
+    """Return how many bits of a value the type keeps."""
     return SIGNIFICAND_BITS.get(dtype) or 8 * carrier(dtype).itemsize
 
 
@@ -56,12 +57,12 @@ def smallest_normal(dtype: str) -> float:
 
 
 def widest(dtype: str) -> str:
-    """The most precise type of a float's kind; other types are exact already."""
+    """Return the most precise type of a float's kind. Other types are exact already."""
     return "complex128" if is_complex(dtype) else "fp64" if is_inexact(dtype) else dtype
 
 
 def at_precision(values: Array, dtype: str) -> Array:
-    """Float values rounded to the significand of `dtype`, in their own NumPy type."""
+    """Round float values to the significand of `dtype`, and keep their NumPy type."""
     if values.dtype.kind == "c":
         rounded = np.empty_like(values)
         rounded.real, rounded.imag = at_precision(values.real, dtype), at_precision(values.imag, dtype)
@@ -71,11 +72,16 @@ def at_precision(values: Array, dtype: str) -> Array:
     return np.asarray(np.ldexp(np.rint(np.ldexp(fraction, keep)), exponent - keep), values.dtype)
 
 
+def fits_in(values: Array, dtype: str) -> bool:
+    """Say whether rounding to the significand of `dtype` changes no value."""
+    return np.array_equal(values, at_precision(values, dtype), equal_nan=True)
+
+
 def converted(values: Array, dtype: str) -> Array:
     if values.dtype.kind == "c" and not is_complex(dtype):
         values = values.real
     if values.dtype.kind == "f" and kind(dtype) == "int":
-        values = values.astype(np.int64)  # a negative float to an unsigned type is undefined
+        values = values.astype(np.int64)  # Casting a negative float to an unsigned type is undefined.
     values = values.astype(carrier(dtype))
     return at_precision(values, dtype) if dtype in STAND_INS else values
 

@@ -11,8 +11,8 @@ _MAX_ELEMENTS = 1 << 16
 
 
 def most_varied_first(cases: list[tuple[str, Case]], dtype: str) -> Iterator[Case]:
-    """Orders (variant, case) pairs so that each adds as much as it can to those before it."""
-    grades = [_ordinariness(case, dtype) for _, case in cases]
+    """Order (variant, case) pairs so that each adds as much as it can to those before it."""
+    grades = [_how_ordinary(case, dtype) for _, case in cases]
     best = max(grades, default=())
     pool = [(_traits(variant, case), case) for (variant, case), g in zip(cases, grades, strict=True) if g == best]
     seen: set[Hashable] = set()
@@ -23,10 +23,10 @@ def most_varied_first(cases: list[tuple[str, Case]], dtype: str) -> Iterator[Cas
         yield case
 
 
-def _ordinariness(case: Case, dtype: str) -> tuple[bool, ...]:
+def _how_ordinary(case: Case, dtype: str) -> tuple[bool, ...]:
     """The most ordinary cases are about this dtype alone, and have more than one value.
 
-    A case in another float type would pin that type's faults on this one. A lone value takes shortcuts
+    A case in another float type would pin that type's faults on this one. A single value takes shortcuts
     that accept dtypes which the real kernel refuses.
     """
     arguments = leaves((case.args, case.kwargs))
@@ -61,6 +61,6 @@ def _trait(value: Any) -> Hashable:
         return value.dtype, value.values.ndim
     if type(value) in (list, tuple):
         return (len(value),)
-    if type(value) in (int, float):  # sizes and offsets differ in kind by their sign only
+    if type(value) in (int, float):  # Large sizes and offsets count as alike.
         return type(value).__name__, max(-1, min(round(value), 3)) if abs(value) < 1e9 else value
     return repr(value) if type(value) in (bool, str) else type(value).__name__

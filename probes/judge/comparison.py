@@ -7,13 +7,12 @@ import numpy as np
 from matrix.model.cells import Difference, Reason, Status
 from probes.calls.execution import Result
 from probes.cases.case import Case, Tensor
-from probes.cases.numerics import Array, at_precision, bits, epsilon, is_inexact, kind
+from probes.cases.numerics import LOWER_PRECISIONS, Array, bits, epsilon, fits_in, is_inexact, kind
 from probes.cases.recipe import Judge
-from probes.judge.statistics import same_distribution
-from probes.judge.tolerance import Evaluate, Truth, beyond_rounding, is_accurate_to, wide
+from probes.judge.statistics import coarser_precision, same_distribution
+from probes.judge.tolerance import Evaluate, WideReference, beyond_rounding, is_accurate_to, wide
 
 _BLOCK = 1 << 16
-_LOWER_PRECISIONS = ("fp32", "fp16", "bf16")
 
 
 @dataclass(frozen=True)
@@ -29,13 +28,13 @@ class Comparison:
     case: Case
     dtype: str
     judge: Judge
-    evaluate: Evaluate  # the same call on the CPU, or None if it is refused
-    saturates: bool = False  # the device has no Inf or NaN, by design
+    evaluate: Evaluate  # It makes the same call on the CPU, and returns None if the CPU refuses.
+    saturates: bool = False  # The device has no Inf or NaN, by design.
 
     def mismatch(self, expected: Result, actual: Result) -> Mismatch | None:
         if actual.structure != expected.structure:
             return _unlike(Reason.STRUCTURE, actual.structure[:100], expected.structure[:100])
-        lesser = None  # reported only if the values are right
+        lesser = None  # This mismatch is reported only if the values are right.
         for ours, theirs in zip(actual.tensors, expected.tensors, strict=True):
             if ours.values.shape != theirs.values.shape:
                 return _unlike(Reason.SHAPE, list(ours.values.shape), list(theirs.values.shape))
@@ -59,11 +58,13 @@ class Comparison:
             actual = self._canonical(self.case, actual)
         except (IndexError, np.linalg.LinAlgError):
             return Mismatch(Status.WRONG, Reason.VALUES, "an index is out of range, or a factor is not finite")
-        truth = Truth(self.case, expected, lambda case: (wider := self.evaluate(case)) and self._canonical(case, wider))
-        found = [self._tensor(*pair, truth, i) for i, pair in enumerate(zip(expected, actual, strict=True))]
+        reference = WideReference(
+            self.case, expected, lambda case: (wider := self.evaluate(case)) and self._canonical(case, wider)
+        )
+        found = [self._tensor(*pair, reference, i) for i, pair in enumerate(zip(expected, actual, strict=True))]
         return worst([mismatch for mismatch in found if mismatch])
 
-    def _tensor(self, expected: Tensor, actual: Tensor, truth: Truth, position: int) -> Mismatch | None:
+    def _tensor(self, expected: Tensor, actual: Tensor, reference: WideReference, position: int) -> Mismatch | None:
         ours, theirs = actual.values, expected.values
         if not ours.size:
             return None
@@ -75,14 +76,14 @@ class Comparison:
         if self.saturates:
             ours = np.where(np.isfinite(theirs), ours, theirs)
         precision = min(filter(is_inexact, (actual.dtype, self.dtype, self.judge.precision)), key=bits)
-        bad = beyond_rounding(ours, theirs, precision, truth, position, self.judge.gradient)
+        bad = beyond_rounding(ours, theirs, precision, reference, position, self.judge.gradient)
         if not bad.any():
-            return _rounded(ours, theirs, precision)
+            return _rounded_to_narrower(ours, theirs, precision)
         # An error the size of the next type's rounding is lost precision. For a coarser type it could be
         # any bug, so the values themselves must also be that type's.
-        for distance, lower in enumerate(name for name in _LOWER_PRECISIONS if bits(name) < bits(precision)):
-            plausible = (distance == 0 and bits(precision) > 16) or _fits(ours, lower) > _fits(theirs, lower)
-            if plausible and is_accurate_to(lower, ours, theirs, truth, position):
+        for distance, lower in enumerate(name for name in LOWER_PRECISIONS if bits(name) < bits(precision)):
+            plausible = (distance == 0 and bits(precision) > 16) or fits_in(ours, lower) > fits_in(theirs, lower)
+            if plausible and is_accurate_to(lower, ours, theirs, reference, position):
                 return _wrong_values(ours, theirs, bad, Status.DOWNCAST, f"accurate only to {lower}")
         return _wrong_values(ours, theirs, bad)
 
@@ -90,7 +91,7 @@ class Comparison:
 def _same_bits(ours: Array, theirs: Array) -> bool:
     if ours.size < _BLOCK:
         return ours.tobytes() == theirs.tobytes()
-    ours, theirs = ours.reshape(-1), theirs.reshape(-1)  # in blocks, or two more copies would have to fit
+    ours, theirs = ours.reshape(-1), theirs.reshape(-1)  # Blocks are compared, so that no whole copy is made.
     return all(
         ours[at : at + _BLOCK].tobytes() == theirs[at : at + _BLOCK].tobytes() for at in range(0, ours.size, _BLOCK)
     )
@@ -101,28 +102,22 @@ def worst(mismatches: list[Mismatch]) -> Mismatch | None:
 
 
 def _draws(actual: Tensor, expected: Tensor) -> Mismatch | None:
-    ours, theirs, inexact = actual.values, expected.values, is_inexact(actual.dtype)
-    if not same_distribution(ours, theirs, epsilon(actual.dtype) if inexact else 0):
+    ours, theirs = actual.values, expected.values
+    if not same_distribution(ours, theirs, actual.dtype):
         return _unlike(Reason.DISTRIBUTION, _moments(ours), _moments(theirs))
-    for lower in _LOWER_PRECISIONS if inexact and bits(actual.dtype) > 16 else ():
-        if _fits(ours, lower) > _fits(theirs, lower):
-            return Mismatch(Status.DOWNCAST, Reason.VALUES, f"accurate only to {lower}")
-    return None
+    lower = coarser_precision(ours, theirs, actual.dtype)
+    return Mismatch(Status.DOWNCAST, Reason.VALUES, f"accurate only to {lower}") if lower else None
 
 
-def _rounded(ours: Array, theirs: Array, precision: str) -> Mismatch | None:
-    """The allowance for a long sum may exceed a narrower type's rounding, but many values do not fit one by chance."""
+def _rounded_to_narrower(ours: Array, theirs: Array, precision: str) -> Mismatch | None:
+    """Find a downcast that the allowance for a long sum hides. Many values do not all fit a narrower type by chance."""
     step = ours.size // 1024
     if step > 1 and bits(precision) > 16 and len(np.unique(sample := ours.flat[::step])) > 64:
-        for lower in (name for name in _LOWER_PRECISIONS if bits(name) < bits(precision)):
+        for lower in (name for name in LOWER_PRECISIONS if bits(name) < bits(precision)):
             off = np.abs(sample - theirs.flat[::step]) > 16 * epsilon(precision) * np.abs(sample)
-            if off.mean() > 0.2 and _fits(sample, lower):
+            if off.mean() > 0.2 and fits_in(sample, lower):
                 return _wrong_values(ours, theirs, ours != theirs, Status.DOWNCAST, f"accurate only to {lower}")
     return None
-
-
-def _fits(values: Array, precision: str) -> bool:
-    return np.array_equal(values, at_precision(values, precision), equal_nan=True)
 
 
 def _unlike(reason: Reason, ours: object, theirs: object, status: Status = Status.WRONG) -> Mismatch:
@@ -138,7 +133,7 @@ def _wrong_values(
 ) -> Mismatch | None:
     if not bad.any():
         return None
-    # Python integers, because float64 would hide a difference of one in a large int64.
+    # These are Python integers, because float64 would hide a difference of one in a large int64.
     exact = wide if theirs.dtype.kind in "fc" else lambda values: values.astype(object)
     error = wide(np.abs(exact(ours[bad]) - exact(theirs[bad])))
     relative = error / np.abs(wide(theirs[bad]))

@@ -1,4 +1,4 @@
-"""Judges for results that a sound device may give differently: ties, signs, leftovers and draws."""
+"""Judges for results that a sound device may give differently: ties, signs, uninitialised memory and random draws."""
 
 from dataclasses import replace
 
@@ -10,7 +10,7 @@ from probes.cases.recipe import Judge
 from probes.judge.tolerance import wide
 
 UNINITIALISED = Judge(lambda case, result: [])
-TIED_GRADIENT = Judge(only_ties=True)  # ties do not show in the result, but decide where its gradient goes
+TIED_GRADIENT = Judge(only_ties=True)  # Ties do not show in the result, but decide where its gradient goes.
 RANDOM = Judge(statistical=True)
 
 
@@ -23,7 +23,7 @@ def _like(tensor: Tensor, values: Array) -> Tensor:
 
 
 def _agreement(like: Tensor, returned: Array, picked: Array) -> Tensor:
-    """Ones wherever returned values are those that the indices pick, to be judged at the type's precision."""
+    """Return the ratio of the returned values to those that the indices pick. It must be one, within rounding."""
     if returned.dtype.kind != "f":
         return _flag(returned == picked)
     same = (returned == picked) | (np.isnan(returned) & np.isnan(picked))
@@ -45,7 +45,7 @@ def _picked(values: Array, indices: Array, axis: int) -> Array:
 
 
 def selection(axis_at: int | None, default_axis: int | None) -> Judge:
-    """For results that end in indices into the first operand: among ties, any index will do."""
+    """Judge a result that ends in indices into the first operand. Among ties, any index will do."""
 
     def canonical(case: Case, result: list[Tensor]) -> list[Tensor]:
         values, axis = _operand_and_axis(case, axis_at, default_axis)
@@ -55,14 +55,14 @@ def selection(axis_at: int | None, default_axis: int | None) -> Judge:
 
 
 def extreme(axis_at: int, default_axis: int | None = None) -> Judge:
-    """For `max` and its kin, which return indices only in some forms."""
+    """Judge `max` and the like, which return indices only in some forms."""
     indexed = selection(axis_at, default_axis).canonical
     assert indexed is not None
     return Judge(lambda case, result: indexed(case, result) if len(result) == 2 else result, only_ties=True)
 
 
 def ordering(axis_at: int, sorted_at: int | None = None) -> Judge:
-    """For `sort` and `topk`: ties may come in any order, but no element twice."""
+    """Judge `sort` and `topk`. Ties may come in any order, but no element may come twice."""
 
     def canonical(case: Case, result: list[Tensor]) -> list[Tensor]:
         if case.kwargs.get("stable"):
@@ -80,6 +80,7 @@ def ordering(axis_at: int, sorted_at: int | None = None) -> Judge:
 
 
 def _mode(case: Case, result: list[Tensor]) -> list[Tensor]:
+    """Any of the most frequent values will do."""
     values, axis = _operand_and_axis(case, 1, -1)
     picked = _picked(values, result[1].values, axis)
     frequency = Tensor(np.asarray((values == picked).sum(axis)), "int64")
@@ -105,11 +106,12 @@ def _adjoint(matrices: Array) -> Array:
 
 
 def _gram(basis: Tensor, columns: Array) -> Tensor:
-    # Offset by one, so that the zeros of the identity are judged at the scale of its ones.
+    # One is added, so that the zeros of the identity are judged at the scale of its ones.
     return _like(basis, _adjoint(columns) @ columns + 1)
 
 
 def _qr(case: Case, result: list[Tensor]) -> list[Tensor]:
+    """The signs of the columns are free, so the factors are multiplied back."""
     q, r = wide(result[0].values), wide(result[-1].values)
     if len(result) == 1 or not q.size:
         return [_like(result[-1], np.abs(r))]
@@ -118,7 +120,7 @@ def _qr(case: Case, result: list[Tensor]) -> list[Tensor]:
 
 def _lu(case: Case, result: list[Tensor]) -> list[Tensor]:
     """Libraries choose complex pivots by different norms, so the factors are multiplied back."""
-    if result[1].values.dtype.kind != "i":  # P, L and U
+    if result[1].values.dtype.kind != "i":  # The results are P, L and U.
         order, lower, upper = (wide(tensor.values) for tensor in result)
         return [_like(result[1], order @ lower @ upper if order.size else lower @ upper)]
     packed, pivots = wide(result[0].values), result[1].values
@@ -140,6 +142,8 @@ def _orthonormal(case: Case, result: list[Tensor]) -> list[Tensor]:
 
 
 def svd(adjoint_returned: bool) -> Judge:
+    """The signs of the singular vectors are free, so the factors are multiplied back."""
+
     def canonical(case: Case, result: list[Tensor]) -> list[Tensor]:
         u, s, v = (wide(tensor.values) for tensor in result)
         v = _adjoint(v) if adjoint_returned else v
@@ -151,7 +155,7 @@ def svd(adjoint_returned: bool) -> Judge:
 
 
 def _eigen(case: Case, result: list[Tensor]) -> list[Tensor]:
-    """Eigenvalues in any order, through their characteristic polynomial; eigenvectors at any scale."""
+    """Compare eigenvalues by their characteristic polynomial, so in any order. Eigenvectors may have any scale."""
     values = wide(result[0].values)
     canonical = [_like(result[0], np.apply_along_axis(lambda roots: np.poly(roots).astype(values.dtype), -1, values))]
     for vectors in result[1:]:

@@ -1,14 +1,12 @@
 """Backward: the same random upstream gradient on both sides, and the inputs' gradients compared."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
-from typing import Any
 
 import numpy as np
 
-from probes.calls.backend import Backend
-from probes.calls.steps import preparing
-from probes.cases.case import Case, Draw, leaves
+from probes.calls.gradients import Autograd, InPlace, gradients_of
+from probes.cases.case import Case, Draw
 from probes.cases.numerics import bits, is_inexact
 from probes.cases.recipe import Judge, Recipe
 from probes.trial.trial import Attempt
@@ -16,16 +14,16 @@ from probes.trial.trial import Attempt
 _CASES = 4
 
 
-def backward_recipe(backend: Backend, forward: Recipe, passed: list[Attempt]) -> Recipe | None:
-    """None where a gradient would depend on a choice that the device is free to make."""
+def backward_recipe(autograd: Autograd, forward: Recipe, passed: list[Attempt]) -> Recipe | None:
+    """Return None where a gradient would depend on a choice that the device is free to make."""
     if forward.judge.statistical or (forward.judge.canonical and not forward.judge.only_ties):
         return None
-    if forward.judge.only_ties:  # ties share out a gradient in any way they like, so there must be none
+    if forward.judge.only_ties:  # A device may share a gradient among ties as it likes, so there must be none.
         passed = sorted(filter(_can_be_untied, passed), key=lambda attempt: attempt.case.tensors()[0].values.size)
         if not passed:
             return None
     return Recipe(
-        partial(_gradients, backend, forward),
+        partial(gradients_of, autograd, InPlace(forward.function) if forward.in_place else forward.function),
         partial(_cases, forward.judge, passed[:_CASES]),
         Judge(gradient=True),
         source=f"gradients({forward.source})",
@@ -51,28 +49,3 @@ def _cases(judge: Judge, passed: list[Attempt], dtype: str, seed: int) -> Iterat
         if results and any(is_inexact(tensor.dtype) for tensor in case.tensors()):
             upstream = [Draw(result.dtype, seed)(*result.values.shape, low=-1, high=1) for result in results]
             yield Case(case.args, case.kwargs | {"upstream": upstream})
-
-
-def _gradients(backend: Backend, forward: Recipe, *args: Any, upstream: list[Any], **kwargs: Any) -> Any:
-    floats = [leaf for leaf in leaves((args, kwargs)) if backend.autograd.is_differentiable(leaf)]
-    try:
-        with preparing():  # the forward call has a verdict of its own
-            inputs, outputs = _recorded(backend, forward, floats, Case(args, kwargs))
-    except Exception:
-        with preparing():  # running statistics and class weights take no gradient
-            inputs, outputs = _recorded(backend, forward, floats[:1], Case(args, kwargs))
-    return backend.autograd.gradients(list(zip(outputs, upstream, strict=True)), inputs)
-
-
-def _recorded(backend: Backend, forward: Recipe, floats: list[Any], case: Case) -> tuple[list[Any], list[Any]]:
-    autograd = backend.autograd
-    inputs = {id(tensor): autograd.as_input(tensor) for tensor in floats}
-    use: Callable[[Any], Any] = (lambda leaf: leaf.clone()) if forward.in_place else (lambda leaf: leaf)
-    case = case.map(lambda leaf: use(inputs[id(leaf)]) if id(leaf) in inputs else leaf)
-    returned = forward.function(*case.args, **case.kwargs)
-    results = _flat(case.args[0] if forward.in_place else returned)
-    return list(inputs.values()), [result for result in results if autograd.is_differentiable(result)]
-
-
-def _flat(value: Any) -> list[Any]:
-    return [leaf for item in value for leaf in _flat(item)] if isinstance(value, list | tuple) else [value]

@@ -14,7 +14,7 @@ from probes.calls.execution import Result
 from probes.cases.case import Case
 from probes.cases.numerics import bits, is_inexact
 from probes.judge.comparison import Comparison
-from probes.judge.tolerance import Truth, wide
+from probes.judge.tolerance import WideReference, wide
 from probes.trial.trial import Attempt, Trial
 
 _M_PERTURB = -6
@@ -66,16 +66,16 @@ def _is_a_cast_of_nan(trial: Trial, case: Case, expected: Result) -> bool:
 
 def _is_unsteady(trial: Trial, case: Case, expected: Result) -> bool:
     """Say whether the CPU is far from its own float64 result, or the inputs' last bits decide the outcome."""
-    truth = Truth(case, expected.tensors, trial.values_on_cpu)
+    reference = WideReference(case, expected.tensors, trial.values_on_cpu)
     for position, tensor in enumerate(expected.tensors):
         if not (is_inexact(tensor.dtype) and tensor.values.size):
             continue
-        exact = truth.exact(position)
+        exact = reference.exact(position)
         finite = np.isfinite(exact)
         size = np.abs(exact[finite]).mean() if finite.any() else 0.0
         if not np.allclose(wide(tensor.values), exact, rtol=0.1, atol=0.1 * size, equal_nan=True):
             return True
-        if bits(trial.dtype) > 16 and np.median(truth.sensitivity(position, trial.dtype)) > 0.01 * size:
+        if bits(trial.dtype) > 16 and np.median(reference.sensitivity(position, trial.dtype)) > 0.01 * size:
             return True
     return False
 

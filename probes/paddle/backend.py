@@ -1,4 +1,4 @@
-"""Paddle, as the shared probe code needs it."""
+"""What Paddle provides to the shared probe code."""
 
 import functools
 from contextlib import AbstractContextManager, nullcontext
@@ -9,7 +9,8 @@ import paddle
 from matrix.model.errors import UserError
 from matrix.model.protocol import Survey
 from matrix.model.run import Environment
-from probes.calls.backend import Autograd, Side, survey_of
+from probes.calls.backend import Side, survey_of
+from probes.calls.gradients import Autograd
 from probes.cases.spec import ApiSpec
 from probes.devices.device import split_device
 from probes.paddle import catalogue
@@ -24,7 +25,9 @@ _spec = functools.lru_cache(maxsize=4)(PaddleSpec)  # A worker measures the dtyp
 
 class PaddleBackend:
     def __init__(self, device: str) -> None:
-        if (0, 0) < (int(paddle.version.major), int(paddle.version.minor)) < (2, 6):  # 0.0 is a develop build
+        if (
+            (0, 0) < (int(paddle.version.major), int(paddle.version.minor)) < (2, 6)
+        ):  # A develop build has the version 0.0.
             raise UserError(f"Paddle {VERSION} is too old: the probe needs 2.6 or newer.")
         self._kind, self._index = split_device(device)
         self.quirks = device_named(device)
@@ -36,7 +39,7 @@ class PaddleBackend:
         return survey_of(take_inventory(also=catalogue.named_by_probes()), PaddleSpec)
 
     def open(self) -> Environment:
-        paddle.disable_signal_handler()  # it would turn a crash into a slow, unrepeatable stack dump
+        paddle.disable_signal_handler()  # It would turn a crash into a slow stack dump that differs between runs.
         facts = self.quirks.open(self._index)
         self.cards = facts.cards
         # Some of Paddle's functions break with a newer NumPy.
@@ -47,4 +50,4 @@ class PaddleBackend:
         return _spec(api)
 
     def trace(self) -> AbstractContextManager[set[str]]:
-        return nullcontext(set())  # every fallback is logged, so nothing needs tracing
+        return nullcontext(set())  # Paddle logs every fallback, so nothing needs tracing.

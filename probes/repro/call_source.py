@@ -14,11 +14,11 @@ from probes.cases.recipe import Recipe
 from probes.judge.comparison import Mismatch
 from probes.repro.function_source import standalone
 
-_POOL = 7  # values that a simplified operand repeats
+_POOL = 7  # A simplified operand repeats this many values.
 
 
 def source_of(recipe: Recipe, case: Case, mismatch: Mismatch | None, dtype: str, wider: str) -> str:
-    """Defines `call()`, and how to compare its results. The cell's dtype is `DTYPE`, so that cells can share it."""
+    """Write `call()`, and how to compare its results. The cell's dtype is `DTYPE`, so that cells can share the text."""
     function, lines = recipe.source, [recipe.definitions()]
     if not mismatch or mismatch.reason not in (Reason.VALUES, Reason.DISTRIBUTION):
         lines.append('COMPARE = "shapes"')
@@ -38,7 +38,7 @@ def source_of(recipe: Recipe, case: Case, mismatch: Mismatch | None, dtype: str,
 
 
 def simplified(case: Case, dtype: str, operands_depend: bool, blank: bool) -> Case | None:
-    """Each operand of ordinary data repeats a few round values or, if `blank`, is all ones."""
+    """Make each operand of ordinary data repeat a few round values or, if `blank`, hold only ones."""
 
     def is_ordinary(tensor: Tensor) -> bool:
         data = is_inexact(tensor.dtype) or (tensor.dtype == dtype and not operands_depend)

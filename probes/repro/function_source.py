@@ -84,7 +84,7 @@ class _Writer:
         node = _without_annotations(_node_of(plain))
         if not isinstance(node, ast.Lambda):
             self._bound.add(plain.__name__)
-            if isinstance(node, ast.FunctionDef) and plain is value:  # its decorators only register it
+            if isinstance(node, ast.FunctionDef) and plain is value:  # Its decorators only register it.
                 node.decorator_list = []
         scope = vars(sys.modules[plain.__module__])
         scope = scope | (dict(inspect.getclosurevars(plain).nonlocals) if inspect.isfunction(plain) else {})
@@ -116,11 +116,11 @@ def _node_of(defined: Any) -> ast.AST:
         and min(part.lineno for part in (node, *getattr(node, "decorator_list", ()))) == code.co_firstlineno
     ]
 
-    def unlikeness(node: ast.AST) -> int:
+    def missing_names(node: ast.AST) -> int:
         words = {getattr(n, "id", None) or getattr(n, "attr", None) or getattr(n, "arg", None) for n in ast.walk(node)}
         return len({*code.co_names, *code.co_varnames, *code.co_freevars} - words)
 
-    return min(on_its_line, key=unlikeness)
+    return min(on_its_line, key=missing_names)
 
 
 def _without_annotations(node: ast.AST) -> ast.AST:

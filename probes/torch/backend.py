@@ -1,4 +1,4 @@
-"""torch, as the shared probe code needs it."""
+"""What torch provides to the shared probe code."""
 
 import functools
 from contextlib import AbstractContextManager
@@ -9,7 +9,8 @@ import torch
 from matrix.model.errors import CardFault, UserError
 from matrix.model.protocol import Survey
 from matrix.model.run import Environment
-from probes.calls.backend import Autograd, Side, survey_of
+from probes.calls.backend import Side, survey_of
+from probes.calls.gradients import Autograd
 from probes.cases.spec import ApiSpec
 from probes.devices.device import find_device, split_device
 from probes.devices.error_text import describe
@@ -44,7 +45,7 @@ class TorchBackend:
             raise CardFault(f"the device {self._kind} could not be opened: {describe(error)}") from None
         self.cards = facts.cards
         if self.quirks.fallback_notices:
-            torch.set_warn_always(True)  # makes torch's own once-only warnings repeat
+            torch.set_warn_always(True)  # This makes torch's own once-only warnings repeat.
         return facts.environment("torch", VERSION, self._kind, {"torch": str(torch.__version__)})
 
     def spec(self, api: str) -> ApiSpec:

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
 import torch
-import torch.cuda.comm  # `import torch` leaves these two out
+import torch.cuda.comm  # `import torch` leaves these two out.
 import torch.nn.utils.prune
 
 from matrix.model.inventory import Entry, Inventory
@@ -26,7 +26,7 @@ NAMESPACES = [
 
 
 def take_inventory(also: Iterable[str]) -> Inventory:
-    """Every public function, class and Tensor member, and those of `also` that exist. Constants are not APIs."""
+    """List every public function, class and Tensor member, and those of `also` that exist, but no constant."""
     names = {api for namespace in NAMESPACES for api in _members(namespace)}
     names |= {api for api in also if resolve(api) is not None and _defines(api)}
     return Inventory("torch", VERSION, NAMESPACES, {api: _entry(api) for api in names}, _all_members())
@@ -69,7 +69,7 @@ def _public_classes() -> set[str]:
 
 
 def base_classes(apis: Collection[str]) -> dict[str, list[str]]:
-    """For each class, the rows of its bases, nearest first: where its inherited members are to be found."""
+    """Return the rows of each class's bases, the nearest first. Its inherited members have their rows there."""
     classes = {value: api for api in sorted(apis, key=len, reverse=True) if inspect.isclass(value := resolve(api))}
     bases = {api: [classes[base] for base in value.__mro__[1:] if base in classes] for value, api in classes.items()}
     return {f"{api}.__mro__": names for api, names in bases.items() if names}
@@ -96,7 +96,7 @@ def _takes_tensor(api: str) -> bool | None:
     if api.count(".") > 1 or re.search("Tensor|Storage", api):
         return None
     if inspect.isclass(value):
-        return None if hasattr(value, "__enter__") else False  # a context, such as `autocast`, acts on tensors
+        return None if hasattr(value, "__enter__") else False  # A context, such as `autocast`, acts on tensors.
     try:
         parameters = inspect.signature(value).parameters.values()
     except (TypeError, ValueError):
@@ -109,7 +109,7 @@ def _takes_tensor(api: str) -> bool | None:
 
 
 def schemas_of(name: str) -> list[Any]:
-    """Of an aten operator, or the torch function of its name."""
+    """Return the schemas of an aten operator, given its name or that of its torch function."""
     return list(torch._C._jit_get_schemas_for_operator(f"aten::{name.removeprefix('torch.')}"))
 
 
@@ -119,7 +119,7 @@ def _makes_tensor(api: str) -> bool:
 
 
 def _all_members() -> dict[str, str]:
-    """Every name under the modules that vendors' tables cover, APIs or not."""
+    """Return every name under the modules that vendors' tables cover, whether it is an API or not."""
     owners = {name: resolve(name) for name in ("torch", *(f"torch.{module}" for module in _INDEXED.split()))}
     for name, module in list(owners.items()):
         own = ((member, value) for member, value in vars(module).items() if member[0] != "_") if module else ()
@@ -148,5 +148,5 @@ _INDEXED = """
 
 @functools.cache
 def _tensor_functions() -> set[str]:
-    """Python functions that dispatch on their tensor arguments."""
+    """Return the Python functions that dispatch on their tensor arguments."""
     return {f"torch.{function.__name__}" for function in torch.overrides.get_overridable_functions()[torch.functional]}

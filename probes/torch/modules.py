@@ -1,7 +1,6 @@
 """`nn` modules as functions of their inputs and weights, so that both sides compute with the same ones."""
 
 import functools
-import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -12,12 +11,18 @@ from probes.cases.numerics import is_inexact
 from probes.cases.sampling import most_varied_first
 from probes.torch import opinfo
 
-# The others draw nothing and update nothing in eval mode. cuDNN has a recurrent layer's backward only in training.
-_TRAINS = ("BatchNorm", "InstanceNorm", "Dropout", "RNN", "LSTM", "GRU")
+# Any other module draws nothing and updates nothing in eval mode. cuDNN has an RNN's backward only in training.
+_RECURRENT = (torch.nn.RNNBase, torch.nn.RNNCellBase)
+_TRAINED = (*_RECURRENT, torch.nn.modules.batchnorm._NormBase, torch.nn.modules.dropout._DropoutNd)
+_GATED = (
+    *(*_RECURRENT, torch.nn.MultiheadAttention, torch.nn.Transformer),
+    *(torch.nn.TransformerEncoder, torch.nn.TransformerEncoderLayer),
+    *(torch.nn.TransformerDecoder, torch.nn.TransformerDecoderLayer),
+)
 
 
 def trains(name: str) -> bool:
-    return any(family in name for family in _TRAINS)
+    return issubclass(getattr(torch.nn, name), _TRAINED)
 
 
 def forward(module_class: Any, *args: Any, init: Any, state: dict[str, Any], **kwargs: Any) -> Any:
@@ -26,7 +31,7 @@ def forward(module_class: Any, *args: Any, init: Any, state: dict[str, Any], **k
 
 
 def _skeleton(module_class: Any, init: Any) -> Any:
-    """Without weights. Building one is slow, so those of the module at hand are kept."""
+    """Return the module without weights. Building one is slow, so those of the current class are kept."""
     if any(isinstance(leaf, torch.Tensor) for leaf in leaves(init)):
         return _build(module_class, init)
     kept = _skeletons(module_class)
@@ -41,12 +46,15 @@ def _skeletons(module_class: Any) -> dict[str, Any]:
 
 
 def _build(module_class: Any, init: Any) -> Any:
+    return without_weights(module_class, init).train(trains(module_class.__name__))
+
+
+def without_weights(module_class: Any, init: Any) -> Any:
     init_args, init_kwargs = init
     with torch.device("meta"):
         if "num_layers" in init_kwargs and module_class in _STACKED:
             init_args = [_STACKED[module_class](*init_args, dropout=0.0)]
-        module = module_class(*init_args, **init_kwargs)
-    return module.train(trains(module_class.__name__))
+        return module_class(*init_args, **init_kwargs)
 
 
 _STACKED = {
@@ -55,43 +63,53 @@ _STACKED = {
 }
 
 
-def _built(*init_args: Any, **init_kwargs: Any) -> Callable[..., Case]:
+def _constructed_with(*init_args: Any, **init_kwargs: Any) -> Callable[..., Case]:
     return lambda *args, **kwargs: call(*args, **kwargs, init=(init_args, init_kwargs))
 
 
 def _unpool(spatial: int) -> Callable[[Draw], Case]:
     shape = (1, 1, *[1] * (spatial - 1), 2)
-    return lambda draw: _built(2)(draw(*shape), Tensor(exactly([0, 3], "int64").values.reshape(shape), "int64"))
+    return lambda draw: _constructed_with(2)(
+        draw(*shape), Tensor(exactly([0, 3], "int64").values.reshape(shape), "int64")
+    )
 
 
 def _dropout(*shape: int) -> Callable[[Draw], Case]:
-    return lambda draw: _built(0.3)(draw(1, 1 << 14, *shape, low=1))
+    return lambda draw: _constructed_with(0.3)(draw(1, 1 << 14, *shape, low=1))
 
 
 _WRITTEN: dict[str, Callable[[Draw], Case]] = {
-    **{name: lambda draw: _built()(draw(2, 3, 4)) for name in ("Identity", "Hardsigmoid", "RReLU", "Flatten")},
+    **{
+        name: lambda draw: _constructed_with()(draw(2, 3, 4))
+        for name in ("Identity", "Hardsigmoid", "RReLU", "Flatten")
+    },
     **{f"MaxUnpool{rank}d": _unpool(rank) for rank in (1, 2, 3)},
     **{f"Dropout{rank}d": _dropout(*[1] * rank) for rank in (1, 2, 3)},
     **dict.fromkeys(("Dropout", "AlphaDropout", "FeatureAlphaDropout"), _dropout(1)),
     **{
-        name: lambda draw: _built(scale_factor=2)(draw(1, 2, 3, 3))
+        name: lambda draw: _constructed_with(scale_factor=2)(draw(1, 2, 3, 3))
         for name in ("Upsample", "UpsamplingNearest2d", "UpsamplingBilinear2d")
     },
     **{
-        name: lambda draw: _built(2)(draw(1, 4, 4, 4))
+        name: lambda draw: _constructed_with(2)(draw(1, 4, 4, 4))
         for name in ("PixelShuffle", "PixelUnshuffle", "ChannelShuffle", "Unfold")
     },
     **{
-        name: lambda draw: _built()(draw(3, 4), draw(3, 4), draw(3, 4))
+        name: lambda draw: _constructed_with()(draw(3, 4), draw(3, 4), draw(3, 4))
         for name in ("TripletMarginLoss", "TripletMarginWithDistanceLoss")
     },
-    **{name: lambda draw: _built()(draw(3, 4), draw(3, 4)) for name in ("CosineSimilarity", "PairwiseDistance")},
-    "Unflatten": lambda draw: _built(1, (2, 3))(draw(2, 6)),
-    "Fold": lambda draw: _built((4, 5), 2)(draw(1, 8, 12)),
-    "EmbeddingBag": lambda draw: _built(6, 3)(draw.indices(2, 3, below=6)),
-    "AdaptiveLogSoftmaxWithLoss": lambda draw: _built(8, 6, [2, 4], 2.0)(draw(5, 8), draw.indices(5, below=6)),
-    "TransformerEncoder": lambda draw: _built(8, 2, 8, num_layers=2)(draw(3, 2, 8)),
-    "TransformerDecoder": lambda draw: _built(8, 2, 8, num_layers=2)(draw(3, 2, 8), draw(4, 2, 8)),
+    **{
+        name: lambda draw: _constructed_with()(draw(3, 4), draw(3, 4))
+        for name in ("CosineSimilarity", "PairwiseDistance")
+    },
+    "Unflatten": lambda draw: _constructed_with(1, (2, 3))(draw(2, 6)),
+    "Fold": lambda draw: _constructed_with((4, 5), 2)(draw(1, 8, 12)),
+    "EmbeddingBag": lambda draw: _constructed_with(6, 3)(draw.indices(2, 3, below=6)),
+    "AdaptiveLogSoftmaxWithLoss": lambda draw: _constructed_with(8, 6, [2, 4], 2.0)(
+        draw(5, 8), draw.indices(5, below=6)
+    ),
+    "TransformerEncoder": lambda draw: _constructed_with(8, 2, 8, num_layers=2)(draw(3, 2, 8)),
+    "TransformerDecoder": lambda draw: _constructed_with(8, 2, 8, num_layers=2)(draw(3, 2, 8), draw(4, 2, 8)),
 }
 
 
@@ -103,7 +121,7 @@ def has_samples(name: str) -> bool:
 def samples(name: str, dtype: str, seed: int) -> Iterator[Case]:
     draw = Draw(dtype, seed)
     cases = [("", _WRITTEN[name](draw))] if name in _WRITTEN else opinfo.module_samples(name, dtype, seed)
-    if re.search("Attention|RNN|LSTM|GRU|Transformer", name) and is_inexact(dtype):
+    if issubclass(getattr(torch.nn, name), _GATED) and is_inexact(dtype):
         # Large inputs saturate their gates, and leave only rounding to compare.
         cases = [(variant, case.map_tensors(_eighth)) for variant, case in cases]
     plain = [(variant, case) for variant, case in cases if not any(map(_is_opaque, leaves(case.kwargs["init"])))]

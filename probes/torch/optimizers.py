@@ -26,7 +26,7 @@ def take_steps(optimizer_class: Any, parameters: list[Any], gradients: list[list
 
 
 def has_samples(name: str) -> bool:
-    return name in opinfo.optimizer_infos() and name != "SparseAdam"  # which takes only sparse gradients
+    return name in opinfo.optimizer_infos() and name != "SparseAdam"  # It takes only sparse gradients.
 
 
 def samples(name: str, dtype: str, seed: int) -> Iterator[Case]:
@@ -35,7 +35,7 @@ def samples(name: str, dtype: str, seed: int) -> Iterator[Case]:
     def operands() -> list[Any]:
         return [draw(3, 4, low=-2, high=2), draw(2, 2, low=-2, high=2)]
 
-    # A rate at which a step is large beside the rounding of a half type. L-BFGS stops after one iteration,
+    # At this rate a step is large beside the rounding of a half type. L-BFGS stops after one iteration,
     # since its gradients here belong to no function.
     fixed = {"lr": 0.1, "max_iter": 1} if name == "LBFGS" else {"lr": 0.1}
     settings = opinfo.optimizer_settings(name)

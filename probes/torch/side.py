@@ -14,7 +14,7 @@ DTYPE_NAMES = {native: dtype for dtype, native in TORCH_DTYPES.items()}
 
 
 def from_torch(tensor: Any, on_host: bool = False) -> Tensor:
-    """A dense CPU tensor's values."""
+    """Return the values of a dense CPU tensor."""
     dtype = DTYPE_NAMES[tensor.dtype]
     if dtype in STAND_INS:
         tensor = tensor.to(getattr(torch, STAND_INS[dtype]))
@@ -27,7 +27,7 @@ class TorchSide:
         self._kind = name.partition(":")[0]
 
     def activate(self) -> None:
-        pass  # cases name their device
+        pass  # Each case names its device.
 
     def place(self, argument: Any) -> Any:
         if isinstance(argument, Tensor) and argument.layout:
@@ -38,7 +38,9 @@ class TorchSide:
         if isinstance(argument, Tensor):
             tensor = torch.from_numpy(np.array(argument.values, order="C"))
             if argument.dtype in STAND_INS:
-                tensor = tensor.to(TORCH_DTYPES[argument.dtype])  # on the CPU: a device's cast may narrow
+                tensor = tensor.to(
+                    TORCH_DTYPES[argument.dtype]
+                )  # This runs on the CPU, because a device's cast may lose bits.
             return tensor if argument.on_host or self._kind == "cpu" else tensor.to(self.name)
         if isinstance(argument, DType):
             return TORCH_DTYPES[argument.name]
@@ -54,7 +56,7 @@ class TorchSide:
             return str(result.dtype), result.int_repr(), result.dequantize()
         if result.layout is not torch.strided:
             return str(result.layout), from_torch(result.cpu().to_dense(), misplaced)
-        # A gradient of zeros may own no memory, and torch 2.7 would hand NumPy leftovers.
+        # A gradient of zeros may own no memory, and torch 2.7 would hand NumPy uninitialised values.
         return from_torch((result.clone() if result._is_zerotensor() else result).cpu(), misplaced)
 
     def synchronize(self) -> None:
@@ -62,6 +64,6 @@ class TorchSide:
             getattr(torch, self._kind).synchronize()
 
     def seed(self, seed: int) -> None:
-        torch.default_generator.manual_seed(seed)  # a fallback draws from this one
+        torch.default_generator.manual_seed(seed)  # A fallback draws from this generator.
         if self._kind != "cpu":
             getattr(torch, self._kind).manual_seed(seed)

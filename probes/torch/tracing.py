@@ -21,7 +21,7 @@ def trace(device_kind: str) -> Iterator[set[str]]:
 
 
 def _collect(events: list[Any], device_kind: str, reached: set[str]) -> bool:
-    """Adds the operators that ran on the device, and says whether there was any."""
+    """Add the operators that ran on the device, and say whether there was any."""
     found = False
     for event in events:
         is_operator = event.tag == _EventType.TorchOp

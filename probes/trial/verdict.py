@@ -23,15 +23,15 @@ def verdict(attempts: list[Attempt], dtype: str, depth: Depth) -> Cell:
     refused = [attempt for attempt in made if attempt.error]
     mismatch = worst([attempt.mismatch for attempt in made if attempt.mismatch])
     if wider := made[0].reference_dtype:
-        # Where an integer call has only a float reference, the two need not mean the same.
+        # If an integer call has only a float reference, the two may rightly give different results.
         incomparable = mismatch and is_inexact(wider) != is_inexact(dtype)
         if incomparable or (refused and all(attempt.error or attempt.trivial for attempt in made)):
             return Cell(Status.NOT_APPLICABLE, depth)
     failed = sum(attempt.troubled for attempt in made)
     cell = Cell(Status.SUPPORTED, depth, cases=len(made), failed=failed, device_only=bool(wider))
     if mismatch:
-        telling = next(attempt for attempt in made if attempt.mismatch is mismatch)
-        return _with_evidence(replace(cell, status=mismatch.status, reason=mismatch.reason), telling, dtype)
+        shown = next(attempt for attempt in made if attempt.mismatch is mismatch)
+        return _with_evidence(replace(cell, status=mismatch.status, reason=mismatch.reason), shown, dtype)
     if not refused:
         return cell
     if isinstance(refused[0].error, Misbehaved):
@@ -42,7 +42,7 @@ def verdict(attempts: list[Attempt], dtype: str, depth: Depth) -> Cell:
 
 
 def grave_error(attempts: list[Attempt], dtype: str, depth: Depth, quirks: Device) -> Cell | None:
-    """The cell to report if some error was no plain refusal."""
+    """Return the cell to report if some error was more than a refusal."""
     meanings = (
         (f"{_HOST_OUT_OF_MEMORY}|{quirks.out_of_memory}", Status.UNTESTED, Reason.OUT_OF_MEMORY),
         (quirks.broken_install, Status.UNTESTED, Reason.BROKEN_INSTALL),
@@ -67,7 +67,7 @@ def left_unusable(attempts: list[Attempt], dtype: str, depth: Depth, trouble: st
 def _blaming(attempts: list[Attempt], attempt: Attempt, cell: Cell, dtype: str) -> Cell:
     if attempt is attempts[0] and attempt.unprepared and cell.status is not Status.UNTESTED:
         cell = replace(cell, status=Status.UNTESTED, reason=Reason.INPUT_FAILED)
-    # Values from a dead device are leftover memory: neither evidence nor repeatable.
+    # Values from a dead device are leftover memory, so they prove nothing and differ between runs.
     attempt.mismatch = None
     return _with_evidence(cell, attempt, dtype)
 

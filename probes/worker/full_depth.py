@@ -65,7 +65,7 @@ def at_full_depth(
 
 
 def _backward(service: DeviceService, forward: VariantRunner, passed: list[Attempt]) -> Cell:
-    recipe = backward_recipe(service.backend, forward.trial.recipe, passed)
+    recipe = backward_recipe(service.backend.autograd, forward.trial.recipe, passed)
     if recipe is None:
         return _NOT_JUDGED
     trial = replace(forward.trial, recipe=recipe, cpu_refusals=[])

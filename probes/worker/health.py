@@ -16,7 +16,7 @@ from probes.cases.numerics import bits, is_inexact
 from probes.cases.recipe import Recipe
 from probes.devices.error_text import describe
 
-# Several, because the device under test may be faulty in any one of them.
+# There are several, because the device under test may be faulty in any one of them.
 CANARIES: tuple[Callable[[Any, Any], Any], ...] = (operator.add, operator.mul, operator.sub)
 
 
@@ -24,13 +24,13 @@ class Health:
     def __init__(self, device: Side, canary: int) -> None:
         self._device = device
         self._canary = Recipe(CANARIES[canary])
-        self._beat = itertools.count()
+        self._checks = itertools.count()
         self._transfers: dict[str, tuple[Status, str] | None] = {}
 
     def trouble(self) -> str:
-        """What is wrong with the device, or nothing."""
-        # New values each time: a dead queue may hand back the memory of the last right answer.
-        left, right = np.arange(4.0) + next(self._beat) % 251, np.array([2.0, 3.0, 5.0, 7.0])
+        """Return what is wrong with the device, or an empty string."""
+        # The values are new each time, because a dead queue may return the last right answer's memory.
+        left, right = np.arange(4.0) + next(self._checks) % 251, np.array([2.0, 3.0, 5.0, 7.0])
         try:
             result = execute(self._device, self._canary, call(exactly(left, "fp32"), exactly(right, "fp32")))
         except Exception as error:
@@ -40,7 +40,7 @@ class Health:
         return "a tiny computation gives a wrong answer"
 
     def transfer_trouble(self, dtype: str) -> tuple[Status, str] | None:
-        """Why a tensor of this dtype does not survive a trip to the device and back."""
+        """Return why a tensor of this dtype does not survive a trip to the device and back, or None if it does."""
         if dtype not in self._transfers:
             self._transfers[dtype] = self._round_trip(Draw(dtype, 0)(16, low=1))
         return self._transfers[dtype]

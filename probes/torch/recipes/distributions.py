@@ -25,7 +25,7 @@ _FIXED: dict[str, dict[str, Any]] = {
 
 
 def _parameters(family: Any, draw: Draw) -> dict[str, Tensor]:
-    """Small, since a log-density is a difference of terms that grow with them."""
+    """Return small parameters, since a log-density is a difference of terms that grow with them."""
     wanted = inspect.signature(family).parameters
     names = [name for name in wanted if name not in ("validate_args", "logits")]
     fixed = _FIXED.get(family.__name__, {})

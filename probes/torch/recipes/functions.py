@@ -117,7 +117,7 @@ recipe("sparse_bsr_tensor", "sparse_bsc_tensor", through=_sparse_parts)(_compres
 
 
 def _off_ties(draw: Draw, *shape: int) -> Tensor:
-    """Values that no scale used below rounds from halfway."""
+    """Return values that do not lie halfway between two steps at any scale that is used below."""
     return draw.of(draw.random.integers(-9, 9, shape) + 0.0625)
 
 

@@ -1,4 +1,4 @@
-"""Members of Tensor that are no form of a torch function."""
+"""Members of Tensor that are not a form of a torch function."""
 
 from typing import Any
 
@@ -13,7 +13,7 @@ _QUERIES = """
     ndim nbytes itemsize dim ndimension nelement element_size shape size stride storage_offset dim_order dtype layout
     dense_dim sparse_dim requires_grad retains_grad grad tolist zero_ to_dense detach_ data __len__
 """
-# Whether it is on one kind of device has no answer that all devices share; that it answers is what counts.
+# The answer differs from device to device, so only its type is compared.
 recipe(*under("Tensor", "is_cuda is_xpu is_mps is_cpu"), through=lambda api, x: type(api(x)).__name__)(any_tensor)
 recipe(*under("Tensor", _QUERIES))(any_tensor)
 recipe(*under("Tensor", "__abs__ __neg__ __pos__ __invert__"))(any_tensor)
@@ -84,7 +84,7 @@ def _another(draw: Draw) -> list[Case]:
 
 @recipe("Tensor.resize_")
 def _resize(draw: Draw) -> list[Case]:
-    """Never larger, so that every value is determined."""
+    """The new size is never larger, so that every value is determined."""
     return [call(draw(3, 4), (2, 6)), call(draw(3, 4), (5,))]
 
 

@@ -23,5 +23,5 @@ def any_tensor(draw: Draw) -> list[Case]:
 
 
 def to_fill(draw: Draw) -> list[Case]:
-    """Large enough for random values to show their distribution."""
+    """Return a tensor that is large enough for random values to show their distribution."""
     return [call(draw(64, SAMPLE_SIZE // 64, low=-2, high=1))]
