@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
+PYTEST := "$(BIN)/pytest" -n auto --maxprocesses 4 --dist loadfile
 
-.PHONY: setup setup-browser setup-paddle26 demo test test-all lint benchmark
+.PHONY: setup setup-browser setup-paddle26 demo test test-slow test-all lint benchmark
 
 setup: .venv/installed
 
@@ -37,7 +38,10 @@ setup-paddle26: .venv-paddle26/installed
 	touch $@
 
 test: setup
-	"$(BIN)/pytest" -n auto --maxprocesses 4 --dist loadfile
+	$(PYTEST)
+
+test-slow: setup
+	$(PYTEST) -m "slow and not whole"
 
 # Beside the environment, since torch behaves differently with Triton installed.
 build/triton: | setup
@@ -47,7 +51,7 @@ build/triton: | setup
 	"$(BIN)/python" -m pip install --quiet ray transformers
 	touch $@
 
-test-all: setup-browser setup-paddle26 build/triton .venv/installed-all test
+test-all: setup-browser setup-paddle26 build/triton .venv/installed-all test test-slow
 	"$(BIN)/pytest" -m whole
 
 lint: setup

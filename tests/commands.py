@@ -39,6 +39,19 @@ def matrix(*arguments, cwd, npu=None, status=0, python=sys.executable, quiet=Tru
     return done
 
 
+def _run_repro(folder, api, plan, *options):
+    (folder / "repro.py").write_text(matrix("show", api, "--run=run.json", "--repro", *options, cwd=folder).stdout)
+    return subprocess.run(
+        [sys.executable, "repro.py"], cwd=folder, env=environment(plan), capture_output=True, text=True
+    )
+
+
+def assert_repro_tells_them_apart(folder, api, faults):
+    sound = _run_repro(folder, api, {"noisy": True})
+    assert sound.returncode == 0, sound.stderr
+    assert _run_repro(folder, api, {"faults": faults}).returncode != 0
+
+
 def selecting(apis=(), dtypes=()):
     return [*(f"--api={api if '.' in api else f'torch.{api}'}" for api in apis), *(f"--dtype={d}" for d in dtypes)]
 

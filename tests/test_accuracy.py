@@ -35,6 +35,7 @@ def outcomes(report):
     return {(case.op, case.case_id): case.outcome for case in report.cases}
 
 
+@pytest.mark.slow
 def test_the_example_plan_passes_through_real_pathways(tmp_path):
     if not shutil.which("c++"):
         pytest.skip("the example's kernels need a C++ compiler")
@@ -127,6 +128,7 @@ def test_the_site_page_plots_every_case(faulty, tmp_path):
     assert "in the last 16 elements" in page
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seeds", [3, pytest.param(100, marks=pytest.mark.whole)])
 def test_sound_kernels_pass_on_every_seed(tmp_path, seeds):
     """Each case draws from a seed of its own."""
@@ -155,6 +157,7 @@ def test_built_in_apis_on_generated_cases(tmp_path, framework):
     }
 
 
+@pytest.mark.slow
 def test_on_a_device_the_report_names_it_and_any_fallback(tmp_path):
     operators = [
         planned(name, f"torch.{name}", implementation={"api": f"torch.{name}"}) for name in ("sin", "cos", "exp")

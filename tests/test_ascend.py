@@ -47,6 +47,7 @@ def test_default_files_record_the_environment(tmp_path):
     assert "  fallback" not in shown  # read in the source, so never given as a measured status
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("plan", "device", "told"),
     [

@@ -166,6 +166,7 @@ PAGES = """
 """
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not AXE.exists(), reason="axe-core is not installed; `make setup-browser` does that")
 @pytest.mark.parametrize(("scheme", "width"), [("light", 1280), ("dark", 375)])
 def test_every_kind_of_page_is_accessible_and_fits(visit, scheme, width):

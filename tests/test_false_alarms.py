@@ -1,5 +1,6 @@
 """Sound devices get no finding."""
 
+import json
 import random
 import re
 
@@ -7,7 +8,7 @@ import pytest
 
 from matrix.model.cells import FAILS
 from matrix.model.dtypes import ON_REQUEST
-from tests.commands import probe, published_apis, statuses
+from tests.commands import ROOT, probe, published_apis, statuses
 
 # Sparse and quantised tensors, generators, DLPack, loading, fused RNN cells, typed storages and lazy buffers;
 # then the two methods that torch itself allows on the CPU only.
@@ -22,27 +23,34 @@ def cpu(tmp_path_factory):
     return probe(tmp_path_factory.mktemp("cpu"))
 
 
-def test_the_cpu_has_no_finding(cpu):
-    odd = {
+def findings(run):
+    return {
         (api, dtype): cell
-        for api, row in cpu.results.items()
+        for api, row in run.results.items()
         for dtype, cell in row.items()
         if cell.status not in ("supported", "not_applicable") and cell.reason != "no_probe"
     }
-    assert odd == {}
 
 
+@pytest.mark.slow
+def test_the_cpu_has_no_finding(cpu):
+    assert findings(cpu) == {}
+
+
+@pytest.mark.slow
 def test_every_published_api_has_a_call_that_succeeds(cpu):
     apis = published_apis()
     assert len(apis) == 356
     assert [api for api in apis if not any(cell.listed and cell.cases for cell in cpu.results[api].values())] == []
 
 
+@pytest.mark.slow
 def test_a_public_name_without_a_probe_is_untested(cpu):
     assert cpu.results["torch.cudnn_convolution"][""].reason == "no_probe"
     assert "torch.float32" not in cpu.results
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("api", "dtype"), [("linspace", "bool"), ("sort", "complex64"), ("softmax", "int32"), ("mm", "bool")]
 )
@@ -50,6 +58,7 @@ def test_shortcuts_in_samples_do_not_make_a_dtype_look_supported(cpu, api, dtype
     assert cpu.results[f"torch.{api}"][dtype].status == "not_applicable"
 
 
+@pytest.mark.slow
 def test_a_dtype_that_the_cpu_takes_in_some_modes_is_marked(cpu):
     assert [dtype for dtype, cell in cpu.results["torch.cdist"].items() if cell.partial] == ["bf16", "fp16"]
     assert not any(cell.partial for cell in cpu.results["torch.as_strided"].values())
@@ -73,12 +82,23 @@ def drawn(cpu, count):
 NOISY = {"noisy": True}  # it rounds, sums and breaks ties in its own way
 
 
+@pytest.mark.slow
 def test_the_sound_simulated_device_agrees_with_the_cpu(cpu, tmp_path):
     assert alarms(probe(tmp_path, published_apis() + drawn(cpu, 150), npu=NOISY), cpu) == {}
 
 
+def test_full_depth_finds_nothing_on_a_sound_device(tmp_path):
+    inventory = json.loads((ROOT / "data/inventory/torch-2.13.0.json").read_text())
+    apis, dtypes = random.Random(0).sample(sorted(inventory["apis"]), 40), ["bf16", "fp32", "int64", "complex64"]
+    on_cpu = probe(tmp_path, apis, dtypes, out="cpu.json")
+    run = probe(tmp_path, apis, dtypes, "--depth=full", npu=NOISY)
+    assert findings(on_cpu) == alarms(run, on_cpu) == {}
+    assert sum(bool(cell.backward and cell.largest) for row in run.results.values() for cell in row.values()) > 30
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("plan", [None, NOISY], ids=["cpu", "simulated"])
-def test_full_depth_finds_nothing_on_a_sound_device(cpu, tmp_path, plan):
+def test_full_depth_finds_nothing_in_any_dtype(cpu, tmp_path, plan):
     run = probe(tmp_path, drawn(cpu, 60), [], "--depth=full", npu=plan)
     assert alarms(run, cpu) == {}
     assert sum(bool(cell.backward and cell.largest) for row in run.results.values() for cell in row.values()) > 100

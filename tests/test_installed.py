@@ -19,6 +19,7 @@ def run(*command, cwd=None):
     return done.stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("source", ["wheel", pytest.param("git", marks=pytest.mark.whole)])
 def test_init_probe_render_and_build(tmp_path, source):
     copy = tmp_path / "source"

@@ -1,15 +1,14 @@
 """Full depth: planted limits come back as data, with the exact bound or argument."""
 
+import csv
 import random
-import subprocess
-import sys
 from dataclasses import dataclass
 
 import pytest
 
 from matrix.model.dtypes import LONG_NAMES
 from matrix.wording.remarks import remarks
-from tests.commands import environment, fault, matrix, probe
+from tests.commands import assert_repro_tells_them_apart, fault, matrix, probe
 
 UNARY = "abs acos asinh atan ceil cos cosh erf exp expm1 floor log1p neg reciprocal sigmoid sign sin sinh tanh trunc"
 BOUNDED = "atan cos erf erfc floor ceil neg abs sigmoid sign sin tan tanh trunc asinh"
@@ -84,23 +83,16 @@ def campaign(folder, name, count):
     return expected, {api: findings(run.results[api][kind.dtype]) for api in expected}, faults
 
 
-def run_repro(folder, api, plan, *options):
-    (folder / "repro.py").write_text(matrix("show", api, "--run=run.json", "--repro", *options, cwd=folder).stdout)
-    return subprocess.run(
-        [sys.executable, "repro.py"], cwd=folder, env=environment(plan), capture_output=True, text=True
-    )
-
-
-def assert_repro_tells_them_apart(folder, api, faults):
-    sound = run_repro(folder, api, {"noisy": True})
-    assert sound.returncode == 0, sound.stderr
-    assert run_repro(folder, api, {"faults": faults}).returncode != 0
-
-
 @pytest.mark.parametrize("name", KINDS)
 def test_slice(tmp_path, name):
-    expected, found, faults = campaign(tmp_path, name, 3)
+    expected, found, _ = campaign(tmp_path, name, 3)
     assert found == expected
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", KINDS)
+def test_the_repro_of_each_kind_of_limit_shows_it(tmp_path, name):
+    expected, _, faults = campaign(tmp_path, name, 1)
     assert_repro_tells_them_apart(tmp_path, next(iter(expected)), faults)
 
 
@@ -138,6 +130,52 @@ def refusing(kernel, when, bound, *dtypes):
     return fault(kernel, "unsupported", *dtypes, when=when, bound=bound)
 
 
+def limits_of(run, api):
+    return [limit.condition.compact for limit in run.results[f"torch.{api}"]["fp16"].limits]
+
+
+@pytest.fixture(scope="module")
+def with_arguments(tmp_path_factory):
+    faults = [refusing("round.decimals", "abs_above", 65), refusing("median.dim", "zero_dim", None)]
+    faults += [refusing("div.Tensor_mode", "rank_above", 4), refusing("div", "rank_above", 6)]
+    faults += [fault("tril", "nan_lost"), refusing("atan2", "dimensioned_broadcast", None)]
+    folder = tmp_path_factory.mktemp("arguments")
+    return folder, probe(
+        folder, ["round", "median", "div", "tril", "atan2"], ["fp16"], "--depth=full", npu={"faults": faults}
+    )
+
+
+def test_a_limit_that_needs_an_argument_names_it(with_arguments):
+    _, run = with_arguments
+    assert limits_of(run, "round") == ["abs<=65 if decimals"]
+    assert limits_of(run, "median") == ["rank>=1 if dim"]
+    assert "带decimals参数的场景下，数值范围在[-65, 65]内" in "".join(
+        remarks(run.results["torch.round"], run, "zh", [])
+    )
+
+
+def test_a_limit_that_needs_an_argument_does_not_hide_one_that_always_holds(with_arguments):
+    limits = limits_of(with_arguments[1], "div")
+    assert "rank<=6" in limits
+    assert any(limit.startswith("rank<=4 if rounding_mode") for limit in limits)
+
+
+def test_an_argument_that_only_makes_a_wrong_value_visible_is_not_named(with_arguments):
+    assert set(limits_of(with_arguments[1], "tril")) == {"value!=NaN", "value!=Inf"}
+
+
+def test_a_broadcast_limit_says_so_if_0d_operands_still_work(with_arguments):
+    assert limits_of(with_arguments[1], "atan2") == ["no-broadcast-except-0d"]
+
+
+def test_a_trace_hits_a_limit_only_with_its_argument(with_arguments):
+    folder, _ = with_arguments
+    lines = ["import torch", "x = torch.full((4,), 100.0).half()", "torch.round(x)", "torch.round(x, decimals=1)"]
+    (folder / "script.py").write_text("\n".join([*lines, "torch.round(x / 2, decimals=1)"]))
+    report = matrix("check", "script.py", "--against=run.json", "--trace", "--format=csv", cwd=folder).stdout
+    assert [row["line"] for row in csv.DictReader(report.splitlines()) if row["severity"] == "limit"] == ["4"]
+
+
 PUBLISHED = {
     "kron": (refusing("kron", "rank_above", 4), "输入最大支持4维"),
     "matmul": (refusing("matmul", "rank_above", 6), "输入最大支持6维"),
@@ -166,6 +204,7 @@ def test_the_limits_that_the_vendor_publishes_come_back(published, api):
     assert [PUBLISHED[api][1] in line for line in limits] == [True], limits
 
 
+@pytest.mark.slow
 def test_a_crash_on_an_edge_input_costs_the_cell_nothing_else(tmp_path):
     faults = [fault("sin", "segfault", when="rank_above", bound=6), refusing("sin", "empty", None)]
     faults += [fault("cos", "dead_queue", when="backward")]
@@ -181,6 +220,7 @@ def test_a_crash_on_an_edge_input_costs_the_cell_nothing_else(tmp_path):
     assert ",crash,crash,rank<=6; numel>=1," in matrix("export", "run.json", cwd=tmp_path).stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("api", "planted"),
     [

@@ -37,6 +37,7 @@ def test_a_card_that_dies_hands_its_work_to_the_others(alone, tmp_path):
     assert "there is no npu:7" in matrix(*PROBE, "--device=npu:1,7", cwd=tmp_path, npu=PLAN, status=2).stderr
 
 
+@pytest.mark.slow
 def test_one_worker_moves_on_to_whichever_cards_are_left(tmp_path):
     for card in range(4):
         (tmp_path / f"down{card}").touch()
@@ -50,6 +51,7 @@ def test_one_worker_moves_on_to_whichever_cards_are_left(tmp_path):
     assert "507015" in matrix("probe", "--device=npu:all", cwd=tmp_path, npu=plan, status=2).stderr
 
 
+@pytest.mark.slow
 def test_a_cell_that_kills_two_cards_is_not_given_a_third(tmp_path):
     plan = {"cards": 3, "faults": [fault("exp", "device_down")], "down_marker": str(tmp_path / "down{card}")}
     run = probe(tmp_path, ["exp", "sin"], ["fp32"], "--device=npu:0,1,2", "--jobs=3", "--api=torch.tan", npu=plan)
@@ -59,6 +61,7 @@ def test_a_cell_that_kills_two_cards_is_not_given_a_third(tmp_path):
     }
 
 
+@pytest.mark.slow
 def test_shards(alone, tmp_path):
     for index in (1, 2):
         matrix(*PROBE, "--device=npu", f"--shard={index}/2", f"--out={index}.json", cwd=tmp_path, npu=PLAN)
@@ -74,6 +77,7 @@ def test_shards(alone, tmp_path):
 LEFTOVERS = {"torch": ["*empty*"], "paddle": ["*empty*", "*.solve", "*.resize_", "*.gammaincc_"]}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("framework", LEFTOVERS)
 @pytest.mark.parametrize("everything", [False, pytest.param(True, marks=pytest.mark.whole)])
 def test_neither_leftover_memory_nor_sharding_shows_in_a_run(tmp_path, framework, everything):
@@ -86,6 +90,7 @@ def test_neither_leftover_memory_nor_sharding_shows_in_a_run(tmp_path, framework
     assert (tmp_path / "merged.json").read_text().splitlines() == (tmp_path / "whole.json").read_text().splitlines()
 
 
+@pytest.mark.slow
 def test_probing_again_only_what_matters(alone, tmp_path):
     again = probe(tmp_path, [], [], "--failed", "--from", alone, npu={})
     assert {api for api, _ in statuses(again)} == {f"torch.{api}" for api in ("cos", "erf", "log_", "logsumexp", "sin")}

@@ -59,10 +59,12 @@ EXPECTED = {
 }
 
 
+@pytest.mark.slow
 def test_the_cpu_has_no_finding(cpu):
     assert {key: s for key, s in statuses(cpu).items() if s not in ("supported", "not_applicable", "untested")} == {}
 
 
+@pytest.mark.slow
 def test_nine_in_ten_functions_of_each_namespace_have_a_verdict(cpu):
     pages = cpu.by_namespace()
     assert len(pages) == 6
@@ -70,6 +72,7 @@ def test_nine_in_ten_functions_of_each_namespace_have_a_verdict(cpu):
         assert sum(verdict(row) == "yes" for row in rows.values()) >= 0.9 * len(rows), namespace
 
 
+@pytest.mark.slow
 def test_indices_keep_their_dtype_while_data_changes(cpu):
     for api in ("paddle.gather", "paddle.take_along_axis", "paddle.index_select"):
         assert all(cpu.results[api][dtype].listed for dtype in ("fp32", "int32", "int64"))
@@ -84,6 +87,7 @@ def test_each_planted_fault_gets_its_status(plugin, tmp_path):
     assert run.environment.chip == "Card 1"
 
 
+@pytest.mark.slow
 def test_full_depth_is_shared_and_its_repro_runs(plugin, tmp_path):
     options = ["--depth=full", "--device=npu", *selecting(["paddle.sin", "paddle.cos", "paddle.exp"], ["fp32"])]
     cells = {api: row["fp32"] for api, row in probe(tmp_path, *options, CUSTOM_DEVICE_ROOT=plugin).results.items()}

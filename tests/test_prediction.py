@@ -43,6 +43,7 @@ def calls_of(folder, model):
     return {(found["api"], found["dtype"]) for found in traced(folder, model, store(folder, {}))}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", MODELS)
 def test_nearly_every_call_has_a_row(tmp_path, capsys, model):
     known = json.loads((ROOT / "data/runs/torch-2.13.0-cpu.json").read_text())["results"]
@@ -55,6 +56,7 @@ def test_nearly_every_call_has_a_row(tmp_path, capsys, model):
     assert len(unknown) <= 0.02 * len(apis)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", MODELS)
 def test_prediction_matches_reality(tmp_path, model):
     done, reached = on_device(tmp_path, model, [fault("*", "harmless", "float32")])

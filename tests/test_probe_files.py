@@ -44,6 +44,7 @@ def test_a_partial_probe_updates_its_cells_and_keeps_the_rest(tmp_path):
     }
 
 
+@pytest.mark.slow
 def test_cells_of_another_chip_or_version_are_never_mixed_in(tmp_path):
     run = probe(tmp_path, ["sin", "cos"], ["fp32"], npu={})
     before = snapshot(tmp_path)

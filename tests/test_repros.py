@@ -5,8 +5,13 @@ import subprocess
 import sys
 
 import pytest
+from msgspec.structs import replace
 
+from matrix.repro import repro_script
+from matrix.show.repro import failures
+from matrix.storage.runs import read_run
 from tests.commands import ROOT, environment, fault, probe
+from tests.records import NPU
 
 # Between them these reach functions, methods, modules, optimizers, distributions, checks and ambiguous results.
 KERNELS = """
@@ -15,6 +20,36 @@ KERNELS = """
     where cat index convolution native_batch_norm _softmax cumsum clamp abs neg eq fill_ linalg_vector_norm
 """
 SOME = "sort argmax linalg.svd linalg.lu_factor multinomial distributions.Normal.cdf nn.utils.prune.l1_unstructured"
+
+
+def test_every_stored_repro_is_a_whole_script_that_passes_the_linter(tmp_path):
+    """No name is missing or defined twice, whichever helpers a script needs."""
+    runs = [*(ROOT / "data/runs").glob("*cuda*.json"), *(ROOT / "tests/stored").glob("*/runs/*.json")]
+    sources = {
+        (run.environment.framework, dtype, failure.repro): run.environment
+        for run in map(read_run, runs)
+        for row in run.results.values()
+        for _, dtype, failure in failures(row)
+    }
+    for number, ((_, dtype, source), measured_on) in enumerate(sources.items()):
+        (tmp_path / f"torch{number}.py").write_text(repro_script(measured_on, "title", dtype, "", source))
+    every_helper = "def call():\n    return gradients(judged(in_place(tensor, dtype, drawn_rows, sorted_rows, nan)))\n"
+    paddle = replace(NPU, framework="paddle", versions={})
+    (tmp_path / "paddle.py").write_text(repro_script(paddle, "title", "fp32", "", f'{every_helper}COMPARE = "draws"'))
+    command = [
+        sys.executable,
+        "-m",
+        "ruff",
+        "check",
+        "--isolated",
+        "--target-version=py310",
+        "--select=F811,F821",
+        tmp_path,
+    ]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert (done.returncode, len(sources) > 100) == (0, True), done.stdout
+    assert "_STANDARD_ERRORS = 6.5" in (tmp_path / "paddle.py").read_text()
+    assert "import torch" not in (tmp_path / "paddle.py").read_text()
 
 
 def outcome(folder, apis, dtypes, kind):

@@ -69,6 +69,7 @@ def test_two_workers_write_the_same_bytes(undisturbed, tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["run.json"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
 def test_an_interrupted_run_resumes_to_the_same_bytes(undisturbed, tmp_path, ending):
     hanging, scratch = tmp_path / "hanging", tmp_path / "scratch"
@@ -117,6 +118,7 @@ def test_a_crash_in_a_helper_is_not_blamed_on_the_api(tmp_path):
     assert statuses(run) == {("torch.clone", "fp32"): "crash", ("torch.no_grad", ""): "untested"}
 
 
+@pytest.mark.slow
 def test_a_device_that_goes_down_stops_the_run_and_blames_no_cell(tmp_path):
     arguments = ["probe", "--device=npu", "--out=run.json", "--jobs=1", *selecting(["abs", "cos", "sin"], ["fp32"])]
     plan = {"faults": [fault("cos", "device_down")], "down_marker": str(tmp_path / "down")}
@@ -129,6 +131,7 @@ def test_a_device_that_goes_down_stops_the_run_and_blames_no_cell(tmp_path):
     assert set(statuses(read_run(tmp_path / "run.json")).values()) == {"supported"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.whole) for seed in range(1, 6))])
 def test_kills_at_random_moments(undisturbed, tmp_path, seed):
     draw, journal, family = random.Random(seed), tmp_path / "run.json.journal", []
@@ -155,6 +158,7 @@ def test_kills_at_random_moments(undisturbed, tmp_path, seed):
     assert (tmp_path / "run.json").read_bytes() == undisturbed.read_bytes()
 
 
+@pytest.mark.slow
 def test_a_full_disk_loses_no_finished_cell(undisturbed, tmp_path):
     def with_little_room():
         resource.setrlimit(resource.RLIMIT_FSIZE, (6000, 6000))
@@ -169,6 +173,7 @@ def test_a_full_disk_loses_no_finished_cell(undisturbed, tmp_path):
     assert (tmp_path / "run.json").read_bytes() == undisturbed.read_bytes()
 
 
+@pytest.mark.slow
 def test_a_worker_that_floods_its_output_or_exhausts_its_memory_costs_one_cell(tmp_path):
     faults = [fault("sin", "flood"), fault("cos", "devour"), fault("tan", "killed_for_memory")]
     run = probe(tmp_path, ["sin", "cos", "tan", "abs"], ["fp32"], "--timeout=2", npu={"faults": faults})

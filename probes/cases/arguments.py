@@ -3,6 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable, Iterator
+from itertools import islice, takewhile
 from typing import Any
 
 from probes.cases.case import Case, DType, TheDevice, leaves
@@ -10,6 +11,7 @@ from probes.cases.case import Case, DType, TheDevice, leaves
 REQUIRED = inspect.Parameter.empty
 LEFT_OUT = object()
 Signature = dict[str, Any]  # Each parameter's default, in order.
+_KEYWORDS_FOLLOW = "*"  # In a signature, the parameters after this one cannot be given by position.
 
 # These make a result random, promise something about the input, or are not about the computation.
 _NOT_VARIED = {
@@ -25,7 +27,13 @@ def python_signatures(function: Callable[..., Any]) -> list[Signature]:
         parameters = inspect.signature(function).parameters.values()
     except (TypeError, ValueError):
         return []
-    return [{p.name: p.default for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)}]
+    signature: Signature = {}
+    for parameter in parameters:
+        if parameter.kind in (parameter.VAR_POSITIONAL, parameter.KEYWORD_ONLY):
+            signature[_KEYWORDS_FOLLOW] = REQUIRED
+        if parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
+            signature[parameter.name] = parameter.default
+    return [signature]
 
 
 class Arguments:
@@ -83,13 +91,17 @@ class Arguments:
     def _names_for(self, is_flag: tuple[bool, ...], keywords: frozenset[str]) -> list[str]:
         """Name the positional arguments by the overload that has these keywords, and its flags in these places."""
 
+        def positional(signature: Signature) -> list[str]:
+            names = takewhile(lambda name: name != _KEYWORDS_FOLLOW and name not in keywords, signature)
+            return list(islice(names, len(is_flag)))
+
         def fits(signature: Signature) -> tuple[bool, int]:
-            defaults = zip(signature.values(), is_flag, strict=False)
-            agreeing = sum(isinstance(default, bool) == flag for default, flag in defaults)
+            places = zip(positional(signature), is_flag, strict=False)
+            agreeing = sum(isinstance(signature[name], bool) == flag for name, flag in places)
             return keywords - _NOT_VARIED - {"out"} <= signature.keys(), agreeing
 
-        names = list(max(self._signatures, key=fits, default={}))
-        return [names[at] if at < len(names) else f"args[{at}]" for at in range(len(is_flag))]
+        names = positional(max(self._signatures, key=fits, default={}))
+        return [*names, *(f"args[{at}]" for at in range(len(names), len(is_flag)))]
 
 
 def spelt(value: Any) -> str:

@@ -47,8 +47,7 @@ def ranks(runner: VariantRunner, bases: list[Attempt]) -> Iterator[Finding]:
                 break
             failed = outcome or failed
         if failed and passing >= variants.rank(highest[0]):
-            yield Finding(Rank(passing), failed)
-            return
+            yield Finding(Rank(passing), failed)  # Another base may still find a lower bound.
 
 
 def ranges(runner: VariantRunner, bases: list[Attempt]) -> Iterator[Finding]:
@@ -64,7 +63,6 @@ def ranges(runner: VariantRunner, bases: list[Attempt]) -> Iterator[Finding]:
         data = runner.operands(base.case).data
         if data and (found := _range_of(runner, f"range {number}", base.case, data[0], magnitudes)):
             yield found
-            return
 
 
 def _range_of(runner: VariantRunner, key: str, base: Case, operand: Tensor, magnitudes: list[int]) -> Finding | None:

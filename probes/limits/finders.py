@@ -64,12 +64,14 @@ def arguments(runner: VariantRunner, bases: list[Attempt]) -> Iterator[Finding]:
 
 
 def index_dtypes(runner: VariantRunner, bases: list[Attempt]) -> Iterator[Finding]:
-    for number, base in enumerate(bases):
-        indices = [one for one in runner.operands(base.case).indices if one.dtype in variants.OTHER_INDEX_DTYPE]
-        if indices and (outcome := runner.run(f"index {number}", variants.with_other_dtype(base.case, indices))):
-            if outcome.failure:
-                yield Finding(IndexDtype(variants.OTHER_INDEX_DTYPE[indices[0].dtype]), outcome)
-            return
+    """Try the other type once for each type of index or mask that the cases have."""
+    for dtype, other in variants.OTHER_INDEX_DTYPE.items():
+        indices = ((base.case, runner.operands(base.case).indices) for base in bases)
+        having = ((case, [tensor for tensor in found if tensor.dtype == dtype]) for case, found in indices)
+        cases = (variants.with_dtype(case, tensors, other) for case, tensors in having if tensors)
+        if (outcome := runner.first_valid(f"index {other}", cases)) and outcome.failure:
+            passed = [runner.operands(base.case) for base in bases]
+            yield Finding(widest_unmet([IndexDtype(other)], passed), outcome)
 
 
 def layouts(runner: VariantRunner, bases: list[Attempt]) -> Iterator[Finding]:

@@ -19,26 +19,39 @@ def narrowed(runner: VariantRunner, finding: Finding) -> Finding:
     # Each further try of a hang would take the whole timeout.
     if isinstance(condition, Argument | Unexplained) or status is Status.TIMEOUT:
         return finding
-    case, arguments = finding.case, runner.trial.spec.arguments
-    for name, value in arguments.variable(case).items():
-        if not name.isidentifier() or name == "out" or any(isinstance(leaf, Tensor) for leaf in leaves(value)):
-            continue
-        changed = arguments.changed(case, name, LEFT_OUT)
-        outcome = runner.run(f"{condition.compact} without {name}", changed)
+    case = finding.case
+    for name, left_out in _removals(runner, case):
+        changed = _without(runner, case, left_out)
+        outcome = runner.run(f"{condition.compact} without {' '.join(left_out)}", changed)
         if not outcome or outcome.failure or not condition.is_beyond(runner.operands(changed, outcome.elements)):
             continue
         is_silent = status in (Status.WRONG, Status.DOWNCAST)
-        if (
-            is_silent
-            and finding.base
-            and _same_on_cpu(runner, changed, arguments.changed(finding.base, name, LEFT_OUT))
-        ):
+        if is_silent and finding.base and _same_on_cpu(runner, changed, _without(runner, finding.base, left_out)):
             continue  # Without the argument the edge value does not reach the result, so that pass shows nothing.
         passed_beyond = [*filter(condition.is_beyond, runner.passed), runner.operands(changed)]
         when = widest_unmet(conditions_on(name, runner.operands(case)), passed_beyond)
         if isinstance(when, Argument):
             return replace(finding, condition=with_fields(condition, when=when))
     return finding
+
+
+def _without(runner: VariantRunner, case: Case, names: list[str]) -> Case:
+    for name in reversed(names):
+        case = runner.trial.spec.arguments.changed(case, name, LEFT_OUT)
+    return case
+
+
+def _removals(runner: VariantRunner, case: Case) -> list[tuple[str, list[str]]]:
+    """Return each argument with what to leave out to test it: first itself, and then the later ones too.
+
+    A later argument may be valid only together with an earlier one, as `keepdim` is with `dim`.
+    """
+    names = [
+        name
+        for name, value in runner.trial.spec.arguments.variable(case).items()
+        if name.isidentifier() and not any(isinstance(leaf, Tensor) for leaf in leaves(value))
+    ]
+    return [*((name, [name]) for name in names), *((name, names[at:]) for at, name in enumerate(names[:-1]))]
 
 
 def _same_on_cpu(runner: VariantRunner, first: Case, second: Case) -> bool:

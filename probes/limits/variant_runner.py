@@ -15,9 +15,7 @@ from probes.limits.reference_checks import reference_is_unreliable
 from probes.trial.trial import Attempt, Trial
 from probes.trial.verdict import verdict
 
-# Arrays with more elements than these are let go, since a search holds on to many results.
-_MOST_KEPT_IN_AN_OUTCOME = 1 << 17
-_MOST_KEPT_AS_EVIDENCE = 1 << 13
+_MOST_KEPT = 1 << 17  # Arrays with more elements are let go, since a search holds on to many results.
 
 
 class WorkerUnfit(Exception):
@@ -35,7 +33,7 @@ class Outcome:
         self.result_sizes = [tensor.values.size for tensor in (attempt.expected.tensors if attempt.expected else ())]
         self.elements = max([0, *self.result_sizes, *(tensor.values.size for tensor in attempt.case.tensors())])
         attempt.repro = str  # The repro refers back to the attempt, and that cycle would keep the arrays alive.
-        self.attempt = attempt if self.elements <= _MOST_KEPT_IN_AN_OUTCOME else Attempt(call())
+        self.attempt = attempt if self.elements <= _MOST_KEPT else Attempt(call())
 
 
 @dataclass(frozen=True)
@@ -104,7 +102,7 @@ class VariantRunner:
         if attempt.troubled:
             return self._failure(attempt)
         outcome = Outcome(attempt, None)
-        if outcome.elements <= _MOST_KEPT_AS_EVIDENCE:
+        if outcome.elements < _MOST_KEPT:
             self.passed.append(self.operands(case, outcome.elements))
         return outcome
 

@@ -131,8 +131,8 @@ def unbroadcast(case: Case) -> Case:
     return _changed(case, dict(zip(own, np.broadcast_arrays(*(tensor.values for tensor in own)), strict=True)))
 
 
-def with_other_dtype(case: Case, indices: list[Tensor]) -> Case:
-    return _replaced(case, {tensor: tensor.cast(OTHER_INDEX_DTYPE[tensor.dtype]) for tensor in indices})
+def with_dtype(case: Case, tensors: list[Tensor], dtype: str) -> Case:
+    return _replaced(case, {tensor: tensor.cast(dtype) for tensor in tensors})
 
 
 def with_out(case: Case, results: list[Tensor]) -> Case:

@@ -42,6 +42,9 @@ JUDGES = by_exact_name(
 _READS_PAST_A_BATCH = Restriction(
     "It is a solver that reads out of bounds when only one operand grows.", (*VALUES, LimitKind.SIZE), Cost.SUPERLINEAR
 )
+_QUADRATIC_ON_CPU = Restriction(
+    "Paddle's CPU kernel takes quadratic time in the length of an axis.", cost=Cost.SUPERLINEAR
+)
 _LOOPS_ON_OVERFLOW = Restriction("Its loop may never end on the most negative integer, or after an overflow.", VALUES)
 
 RESTRICTIONS = by_exact_name(
@@ -71,6 +74,7 @@ RESTRICTIONS = by_exact_name(
         restrictions.VALUES_SET_WORK: "bincount linalg.matrix_exp nn.functional.sequence_mask",
         restrictions.VALUES_BECOME_INDICES: "histogram histogramdd histogram_bin_edges",
         _READS_PAST_A_BATCH: "linalg.solve linalg.triangular_solve",
+        _QUADRATIC_ON_CPU: "nn.functional.log_softmax",
         _LOOPS_ON_OVERFLOW: "gcd lcm",
     },
 )

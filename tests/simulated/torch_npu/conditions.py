@@ -36,6 +36,7 @@ CONDITIONS = {
     "empty": lambda call, _: _tensors(call)[0].numel() == 0,
     "nan": lambda call, _: bool(_tensors(call)[0].isnan().any()),
     "broadcast": lambda call, _: _is_broadcast(call),
+    "dimensioned_broadcast": lambda call, _: len({tensor.shape for tensor in _tensors(call) if tensor.dim()}) > 1,
     "int32_index": lambda call, _: any(tensor.dtype is torch.int32 for tensor in _tensors(call)[1:]),
     "out": lambda call, _: any(argument.is_out for argument in call.kernel.op._schema.arguments),
     "forward": lambda call, _: torch._C._current_graph_task_id() == -1,

@@ -1,0 +1,2 @@
+- {api: torch.topk, product: Ascend910B4, version: 2.13, zh: 请先排序再切片, en: Sort and slice instead}
+- {pr: 101, classes: [Value], names: ["__[gl]t__"]}
