@@ -70,6 +70,7 @@ def test_a_random_result_is_known_by_its_tag_or_its_class():
 def test_an_api_is_also_known_by_its_name_in_the_module_that_defines_it():
     assert survey("torch")["spellings"]["torch.distributions.normal.Normal"] == "torch.distributions.Normal"
     assert survey("torch")["spellings"]["torch.nn.modules.linear.Linear"] == "torch.nn.Linear"
+    assert survey("torch")["spellings"]["torch.random.manual_seed"] == "torch.manual_seed"
     assert survey("paddle")["spellings"]["paddle.tensor.manipulation.flip"] == "paddle.flip"
     for framework in ("torch", "paddle"):
         assert not survey(framework)["spellings"].keys() & survey(framework)["specs"].keys()

@@ -1,5 +1,6 @@
 """An API's spec: the one place that says how the API is called, judged, spelt and taken to its limits."""
 
+import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
@@ -33,7 +34,9 @@ class ApiSpec(ABC):
         target = self._resolve(self.name)
         defined = f"{getattr(target, '__module__', '')}.{getattr(target, '__name__', '')}"
         is_public = defined.partition(".")[0] == self.name.partition(".")[0] and "._" not in defined
-        return (defined,) if is_public and defined != self.name and self._resolve(defined) is target else ()
+        # torch wraps a few functions where it exports them, such as `manual_seed`.
+        is_same = is_public and inspect.unwrap(self._resolve(defined)) is inspect.unwrap(target)
+        return (defined,) if is_same and defined != self.name else ()
 
     @cached_property
     def arguments(self) -> Arguments:
