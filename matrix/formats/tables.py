@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 from selectolax.lexbor import LexborHTMLParser
 
+from matrix.formats.pipe_rows import split_row
+
 _HTML = r"^[ \t]*<table\b(?s:.*?)</table>"
 _PIPES = r"^.*\|.*\n {0,3}(?=.*-)(?=.*\|)[-:| \t]+$(?:\n.*\|.*)*"
 _FENCE = r"^[ \t]*```(?s:.*?)^[ \t]*```"
@@ -34,8 +36,7 @@ def first_table(text: str) -> Table | None:
 
 def _pipe_rows(block: str) -> list[list[str]]:
     header, _, *lines = block.split("\n")
-    trimmed = (re.sub(r"^\||(?<!\\)\|$", "", line.strip()) for line in (header, *lines))
-    return [[cell.strip().replace("\\|", "|") for cell in re.split(r"(?<!\\)\|", line)] for line in trimmed]
+    return [[cell.text for cell in split_row(line)] for line in (header, *lines)]
 
 
 def _html_rows(block: str) -> list[list[str]]:

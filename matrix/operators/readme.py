@@ -8,6 +8,7 @@ from typing import Any
 from markdown_it import MarkdownIt
 
 from matrix.formats.markdown import table
+from matrix.formats.pipe_rows import escape_cell
 from matrix.formats.tables import Table, first_table
 from matrix.model.errors import UserError
 from matrix.model.operator import MARKS, SECTIONS, Call, Operator, Parameter, Remark, is_misspelt_dtype
@@ -64,7 +65,7 @@ def _from_pasted(text: str) -> str:
     title, *lines = text.strip().split("\n")
     converted, in_table = [f"# {title}"], False
     for line in lines:
-        cells = [cell.strip().replace("|", "\\|") for cell in line.strip("\n ").split("\t")]
+        cells = [escape_cell(cell.strip()) for cell in line.strip("\n ").split("\t")]
         if len(cells) > 1 and any(cells):
             converted += [f"|{'|'.join(cells)}|"] if in_table else ["", table(cells, [])]
         elif line.strip() in _SECTION_OF:
@@ -188,6 +189,6 @@ def readme_sections(operator: Operator) -> Iterator[tuple[str, str]]:
 
 def _table(header: list[str], rows: list[list[str]]) -> str:
     def cells(row: list[str]) -> list[str]:
-        return [f" {'<br>'.join(cell.strip().splitlines())} ".replace("|", "\\|") for cell in row]
+        return [escape_cell(f" {'<br>'.join(cell.strip().splitlines())} ") for cell in row]
 
     return table(cells(header), map(cells, rows)) if rows else ""

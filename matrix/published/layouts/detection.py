@@ -11,7 +11,7 @@ from matrix.model.versions import same_version
 from matrix.published.layouts.csv_list import read_csv_list
 from matrix.published.layouts.method_marks import method_header, read_method_marks
 from matrix.published.layouts.page import Page
-from matrix.published.layouts.sections import PRODUCT_HEADER, read_sections
+from matrix.published.layouts.sections import product_header, read_sections
 from matrix.published.layouts.table import read_pasted, read_table
 from matrix.storage.files import MEGABYTE, read_text
 
@@ -60,7 +60,7 @@ def _read(path: Path, text: str) -> Page:
         return read_method_marks(text, header)
     if path.suffix.lower() in (".csv", ".tsv"):
         return read_csv_list(text)
-    if PRODUCT_HEADER.search(text):
+    if product_header(text):
         return read_sections(text)
     page = read_table(text)
     return page if page.entries or page.unread else read_pasted(text)

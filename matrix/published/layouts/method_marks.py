@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from functools import partial
 
+from matrix.formats.pipe_rows import RowCell, split_row
 from matrix.model.claims import Verdict
 from matrix.published.layouts.page import Edit, Page, PageEntry, Span, numbered_lines, plain_name, verdict_of
 
@@ -18,11 +19,14 @@ class _Header:
     classes: dict[str, int]  # each one's column
 
 
-def _cells(line: str, separator: str, offset: int = 0) -> list[tuple[Span, str]]:
+def _cells(line: str, separator: str, offset: int = 0) -> list[RowCell]:
+    """Return the cells of a Markdown row, or of a row that was pasted or saved from a spreadsheet."""
+    if separator == "|":
+        return split_row(line, offset)
     cells = []
     for cell in line.split(separator):
         start = offset + len(cell) - len(cell.lstrip(' "'))
-        cells.append(((start, start + len(content := cell.strip(' "'))), content))
+        cells.append(RowCell((start, start + len(content := cell.strip(' "'))), content))
         offset += len(cell) + 1
     return cells
 
@@ -47,8 +51,8 @@ def read_method_marks(text: str, header: _Header) -> Page:
     return page
 
 
-def _read_row(page: Page, header: _Header, number: int, cells: dict[int, tuple[Span, str]]) -> None:
-    member = plain_name(cells[header.member][1]) if header.member in cells else ""
+def _read_row(page: Page, header: _Header, number: int, cells: dict[int, RowCell]) -> None:
+    member = plain_name(cells[header.member].source) if header.member in cells else ""
     marks = {name: cells[at] for name, at in header.classes.items() if at in cells}
     requests = {name: pr[1] for name, (_, mark) in marks.items() if (pr := re.match(r"\[?(#\d+)", mark))}
     read = {name: Verdict.YES if name in requests else verdict_of(mark) for name, (_, mark) in marks.items()}

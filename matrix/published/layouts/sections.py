@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from matrix.formats import markdown
+from matrix.formats.pipe_rows import RowCell, has_separator, split_row
 from matrix.model.claims import Verdict
 from matrix.published.layouts.page import (
     Edit,
@@ -22,8 +23,8 @@ from matrix.published.rewording import Style
 from matrix.published.sentences import Line, read_line, verbatim
 from matrix.wording.catalogue import labelled, say
 
-PRODUCT_HEADER = re.compile(r"^\s*\|\s*(硬件|产品|hardware|products?)\s*\|[^|\n]*\|\s*$", re.IGNORECASE | re.MULTILINE)
-_PRODUCT_ROW = re.compile(r"\s*\|([^|]*)\|\s*([^|]*?)\s*\|?\s*$")
+_PRODUCT_TITLES = ("硬件", "产品", "hardware", "product", "products")
+_POSSIBLE_HEADER = re.compile(rf"^(?:[^\S\n]|\|)*(?:{'|'.join(_PRODUCT_TITLES)})\b.*", re.IGNORECASE | re.MULTILINE)
 _LABEL = re.compile(r"\s*\*\*([^*:：]+)[:：]?\*\*[:：]? *")
 _MARKS = {Verdict.YES: "✔", Verdict.NO: "✘"}
 
@@ -36,6 +37,7 @@ class _Section:
     is_titled: bool  # a heading over other sections need not be an API
     marks: dict[str, tuple[Span, Verdict]] = field(default_factory=dict)
     table_end: int = 0
+    next_row: int = 0  # This is the number of the line that would continue the product table.
     label: Span | None = None
     remarks: list[tuple[int, str, bool]] = field(default_factory=list)  # offset, text, whether it is code
     aside: list[str] = field(default_factory=list)
@@ -43,9 +45,19 @@ class _Section:
     closed: bool = False
 
 
+def product_header(text: str) -> str | None:
+    """Return the title of the product column in the page's first product table, or None if it has no such table."""
+    rows = (split_row(line[0]) for line in _POSSIBLE_HEADER.finditer(text))
+    return next((cells[0].source for cells in rows if _is_product_header(cells)), None)
+
+
+def _is_product_header(cells: list[RowCell]) -> bool:
+    return len(cells) == 2 and cells[0].source.lower() in _PRODUCT_TITLES
+
+
 def read_sections(text: str) -> Page:
-    header = PRODUCT_HEADER.search(text)
-    page, names = Page("en" if header and header[1].isascii() else "zh"), Names()
+    header = product_header(text)
+    page, names = Page("en" if header and header.isascii() else "zh"), Names()
     if linked := re.search(r"pytorch\.org/docs/(\d+\.\d+)/", text):
         page.version = linked[1]
     sections = [_Section("", None, 1, True, closed=True)]
@@ -90,15 +102,37 @@ def _read_line(page: Page, section: _Section, number: int, offset: int, line: st
         section.npu_name = line[label.end() :].strip() if label[1].startswith("NPU") else section.npu_name
     elif section.label:
         section.remarks.append((offset, line, False))
-    elif not (row := _PRODUCT_ROW.match(line[:1000])):
+    elif cells := _product_row(section, number, offset, line):
+        section.next_row = number + 1
+        if not _is_product_header(cells) and cells[0].source.strip("-: "):
+            section.table_end = offset + len(line)
+            _read_mark(page, section, number, cells)
+    else:
         section.aside.append(line.strip())
-    elif not PRODUCT_HEADER.match(line) and row[1].strip("-: "):
-        product, section.table_end = plain_name(row[1]), offset + len(line)
-        if (verdict := verdict_of(row[2])) is None or product in section.marks:
-            why = "is given twice" if verdict else f"has {row[2][:40]!r}, which is neither ✔ nor ✘"
-            page.unread.append((number, f"{section.written}: {product} {why}"))
-        else:
-            section.marks[product] = ((offset + row.start(2), offset + row.end(2)), verdict)
+
+
+def _product_row(section: _Section, number: int, offset: int, line: str) -> list[RowCell]:
+    """Return the line's cells if it belongs to a product table, or an empty list if it is other text."""
+    if not has_separator(line):
+        return []
+    cells = split_row(line, offset)
+    # A sentence can hold a pipe too, so a line without a leading pipe must start or continue the table.
+    looks_like_row = len(cells) == 2 and line.lstrip().startswith("|")
+    return cells if looks_like_row or _is_product_header(cells) or number == section.next_row else []
+
+
+def _read_mark(page: Page, section: _Section, number: int, cells: list[RowCell]) -> None:
+    product = plain_name(cells[0].source)
+    if len(cells) < 2 or any(cell.source for cell in cells[2:]):
+        problem = "has too few cells" if len(cells) < 2 else "has more cells than the header"
+    elif (verdict := verdict_of(cells[1].source)) is None:
+        problem = f"has {cells[1].source[:40]!r}, which is neither ✔ nor ✘"
+    elif product in section.marks:
+        problem = "is given twice"
+    else:
+        section.marks[product] = (cells[1].span, verdict)
+        return
+    page.unread.append((number, f"{section.written}: {product} {problem}"))
 
 
 def _entry(section: _Section, api: str, text: str, style: Style) -> PageEntry:

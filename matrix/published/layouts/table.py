@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
-from itertools import pairwise
 
 from matrix.formats import markdown
+from matrix.formats.pipe_rows import RowCell, has_separator, split_row
 from matrix.model.claims import UNNAMED, Verdict
 from matrix.published.layouts.page import Edit, Names, Page, PageEntry, Span, newline_at, numbered_lines, verdict_of
 from matrix.published.rewording import Style
@@ -34,58 +34,47 @@ def language_of(header: str) -> str:
     return "en" if header.isascii() else "zh"
 
 
-def _cells(line: str, offset: int) -> list[tuple[Span, str]]:
-    """Each cell without its padding."""
-    bars = [bar.start() for bar in re.finditer(r"(?<!\\)\|", line)]
-    bars = [-1] * bool(line[: bars[0]].strip()) + bars + [len(line)] * bool(line[bars[-1] + 1 :].strip())
-    cells = []
-    for left, right in pairwise(bars):
-        content = line[left + 1 : right]
-        start = offset + left + 1 + (len(content) - len(content.lstrip()) if content.strip() else 0)
-        cells.append(((start, start + len(content.strip())), content.strip()))
-    return cells
-
-
 def read_table(text: str) -> Page:
     page, names = Page(), Names()
     columns: list[str] = []
     for number, offset, line in numbered_lines(text):
-        if not re.search(r"(?<!\\)\|", line):
+        if not has_separator(line):
             if line.startswith("#"):  # a blank line may be a slip, a heading is not
                 names.note_title(line)
                 columns = []
             continue
-        cells = _cells(line, offset)
-        if not any(content.strip("-: ") for _, content in cells) or line.lstrip().startswith(">"):
+        cells = split_row(line, offset)
+        if not any(cell.source.strip("-: ") for cell in cells) or line.lstrip().startswith(">"):
             continue
-        titles = [column_of(content) for _, content in cells] if "." not in cells[0][1] else []
+        titles = [column_of(cell.source) for cell in cells] if "." not in cells[0].source else []
         if {"api", "verdict"} <= set(titles):
             columns, page.language = titles, language_of(line)
         elif columns:
             if len(cells) > len(columns):  # a bar in the remarks, which Markdown would cut off
-                (start, _), (_, end) = cells[len(columns) - 1][0], cells[-1][0]
-                cells[len(columns) - 1 :] = [((start, end), text[start:end])]
+                (start, _), (_, end) = cells[len(columns) - 1].span, cells[-1].span
+                cells[len(columns) - 1 :] = [RowCell((start, end), text[start:end])]
             _read_row(page, names, number, dict(zip(columns, cells, strict=False)))
-        elif re.search(r"\b(?:torch|Tensor|paddle)\.\w", cells[0][1]):
+        elif re.search(r"\b(?:torch|Tensor|paddle)\.\w", cells[0].source):
             page.unread.append((number, "a row under no header that names an API column and a 是否支持 column"))
     return page
 
 
-def _read_row(page: Page, names: Names, number: int, cells: dict[str, tuple[Span, str]]) -> None:
-    written, *aside = _BREAK.split(cells["api"][1]) if "api" in cells else [""]
+def _read_row(page: Page, names: Names, number: int, cells: dict[str, RowCell]) -> None:
+    written, *aside = _BREAK.split(cells["api"].source) if "api" in cells else [""]
     if not (api := names.full(written)):
         return page.unread.append((number, f"{written[:80]!r} is not the name of an API"))
     if "verdict" not in cells:
         return page.unread.append((number, f"{api} has too few cells"))
     verdicts: dict[str, Verdict] = {}
-    for part in _BREAK.split(cells["verdict"][1]):
+    for part in _BREAK.split(cells["verdict"].source):
         scope, products = split_scope(part)
         if (verdict := verdict_of(part[len(scope) :])) is None:
             return page.unread.append((number, f"{api}: {part[:80]!r} is neither 是 nor 否"))
         verdicts |= dict.fromkeys(products or [UNNAMED], verdict)
     style = Style(page.language)
-    entry = PageEntry(api, number, verdicts, partial(_verdict_edits, cells["verdict"][0], style))
-    entry.style, entry.aside, entry.npu_name = style, tuple(aside), cells.get("npu_name", (None, ""))[1]
+    entry = PageEntry(api, number, verdicts, partial(_verdict_edits, cells["verdict"].span, style))
+    entry.style, entry.aside = style, tuple(aside)
+    entry.npu_name = cells["npu_name"].source if "npu_name" in cells else ""
     if "remarks" in cells:
         span, remarks = cells["remarks"]
         entry.lines = [] if remarks in ("", "-") else list(map(read_line, _BREAK.split(remarks)))
