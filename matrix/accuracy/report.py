@@ -1,13 +1,15 @@
 """An accuracy report in the layout of CANN's operator tester: Markdown and CSV."""
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from matrix.formats.markdown import table, text
+from matrix.formats.markdown import padded_table, table, text
 from matrix.formats.spreadsheet import to_csv
 from matrix.model.report import CaseResult, Report, Rule, failures
 from matrix.wording.catalogue import aside, labelled, listing, say
 from matrix.wording.target import product_name, versions
+
+TableWriter = Callable[[Sequence[str], Iterable[Sequence[str]]], str]
 
 _CSV_COLUMNS = (
     *("op", "kind", "pathway", "dtype", "case_id", "shape", "result", "max_diff", "mean_diff", "time_ms", "note"),
@@ -17,11 +19,16 @@ _MARKS = {"PASS": "✅ PASS", "PARTIAL": "⚠ PARTIAL", "FAIL": "❌ FAIL"}
 
 
 def report_markdown(report: Report) -> str:
-    return "\n\n".join([f"# {say('zh', 'report.title')}", *report_blocks(report, "zh")]) + "\n"
+    """Return the text of `report.md`. Its tables are padded, because people read the file in a terminal or editor."""
+    blocks = report_blocks(report, "zh", write_table=padded_table)
+    return "\n\n".join([f"# {say('zh', 'report.title')}", *blocks]) + "\n"
 
 
-def report_blocks(report: Report, language: str, figure: str = "") -> Iterator[str]:
-    """Everything under the title. `figure` follows the summary."""
+def report_blocks(report: Report, language: str, figure: str = "", write_table: TableWriter = table) -> Iterator[str]:
+    """Yield the Markdown blocks under the report's title, with `figure` after the summary.
+
+    Tables are unpadded by default, for the site: a browser aligns them, and a changed case changes one line.
+    """
 
     def words(*keys: str) -> list[str]:
         return [say(language, f"report.{key}") for key in keys]
@@ -42,11 +49,11 @@ def report_blocks(report: Report, language: str, figure: str = "") -> Iterator[s
     rate = f"{1000 * (total - failed) // max(total, 1) / 10:.1f}%"
     counts = (len({case.op for case in report.cases}), total, total - failed, failed, rate)
     yield f"## {say(language, 'report.overview')}"
-    yield table(words("operators", "total", "passed", "failed", "rate"), [list(map(str, counts))])
+    yield write_table(words("operators", "total", "passed", "failed", "rate"), [list(map(str, counts))])
 
     yield f"## {say(language, 'report.summary')}"
     columns = words("operator", "kind", "pathway", "dtype", "cases", "passed", "failed", "state")
-    yield table(columns, (_summary(cases, language) for cases in groups.values()))
+    yield write_table(columns, (_summary(cases, language) for cases in groups.values()))
     if figure:
         yield figure
 
@@ -58,7 +65,7 @@ def report_blocks(report: Report, language: str, figure: str = "") -> Iterator[s
     columns = [case_id, "shape", result, "max_diff", "mean_diff", time, note, "MERE", "MARE", standard]
     for (op, dtype), cases in groups.items():
         yield f"### {text(op)} ({text(', '.join(filter(None, (cases[0].kind, dtype))))})"
-        yield table(columns, ([text(cell) or "-" for cell in _detail(case, language)] for case in cases))
+        yield write_table(columns, ([text(cell) or "-" for cell in _detail(case, language)] for case in cases))
         if commands := [rerun_command(report, case) for case in cases if case.result == "FAIL"]:
             yield say(language, "report.rerun")
             yield "\n".join(f"    {' '.join(command.splitlines())}" for command in commands)
