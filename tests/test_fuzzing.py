@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from matrix.accuracy.cases import case_jobs
 from matrix.model.errors import UserError
 from matrix.operators.kernel_config import read_config
 from matrix.operators.readme import read_readme, write_readme
@@ -51,7 +52,7 @@ def report_with_one_case():
 
 # Each with what is made of it, since a record that was let through must also be usable.
 READERS = {
-    "plan.yaml": (PLAN, lambda path: read_plan(path, 0)),
+    "plan.yaml": (PLAN, lambda path: case_jobs(read_plan(path), 0)),
     "operator.yaml": ((ROOT / "data/operators/radix_top_k.yaml").read_text(), lambda p: write_readme(read_operator(p))),
     "README.md": (README, lambda path: write_readme(read_readme(path))),
     "a_binary.json": (CONFIG, read_config),

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from matrix.accuracy.cases import case_jobs
 from matrix.accuracy.report import case_note, report_csv, report_markdown, rerun_command
 from matrix.frameworks import launch_for
 from matrix.model.cells import Depth, Status
@@ -21,7 +22,7 @@ from matrix.runner.progress import progress_bar
 from matrix.runner.supervisor import Supervisor
 from matrix.runner.worker import Launcher
 from matrix.storage.files import write_all_atomically
-from matrix.storage.plans import CheckedPlan, read_plan
+from matrix.storage.plans import PlanFile, read_plan
 from matrix.storage.reports import FORMAT_VERSION, read_report, report_json
 from matrix.wording.catalogue import printable
 
@@ -39,10 +40,10 @@ class Request:
 
 def run_plan(request: Request) -> bool:
     """Returns whether every case passed."""
-    plan = read_plan(request.plan, request.seed)
-    jobs = _selected(plan.jobs, request)
-    launch = launch_for(plan.framework, request.device)
-    _build(plan)
+    source = read_plan(request.plan)
+    jobs = _selected(case_jobs(source, request.seed), request)
+    launch = launch_for(source.plan.effective_framework, request.device)
+    _build(source)
     if request.out.exists() and not request.out.is_dir():
         raise UserError(f"--out {request.out} is a file; it must be a folder.")
     launch = dataclasses.replace(launch, service="probes.accuracy.tester:Tester")
@@ -52,7 +53,7 @@ def run_plan(request: Request) -> bool:
         environment = supervisor.open().environment
         groups = [list(group) for _, group in itertools.groupby(jobs, lambda job: job.operator.name)]
         for first, *_ in groups:
-            _check_names(plan, first, supervisor)
+            _check_names(source, first, supervisor)
         cases = []
         with progress_bar(0, len(jobs), "cases") as advance:
             for group in groups:
@@ -95,26 +96,26 @@ def _selected(jobs: list[CaseJob], request: Request) -> list[CaseJob]:
     return chosen
 
 
-def _build(plan: CheckedPlan) -> None:
-    for position, (program, *arguments) in enumerate(plan.plan.build):
-        place = f"{plan.file.place(f'$.build[{position}]')}: build"
+def _build(source: PlanFile) -> None:
+    for position, (program, *arguments) in enumerate(source.plan.build):
+        place = f"{source.file.place(f'$.build[{position}]')}: build"
         command = [sys.executable if program == "python" else program, *arguments]
         try:
-            status = subprocess.run(command, cwd=plan.file.path.parent, stdout=sys.stderr, check=False).returncode
+            status = subprocess.run(command, cwd=source.file.path.parent, stdout=sys.stderr, check=False).returncode
         except OSError as error:
             raise UserError(f"{place}: cannot run {program}: {error.strerror}.") from None
         if status:
             raise UserError(f"{place}: {program} exited with status {status}.")
 
 
-def _check_names(plan: CheckedPlan, job: CaseJob, supervisor: Supervisor) -> None:
+def _check_names(source: PlanFile, job: CaseJob, supervisor: Supervisor) -> None:
     """Names that only the framework can look up are all checked before the first case runs."""
     program = next(iter(job.operator.implementation.exec), None)
     if program and not (shutil.which(job.folder / program) or shutil.which(program)):
-        raise UserError(f"{plan.place(job.operator, 'implementation.exec')}: exec: there is no program {program}.")
+        raise UserError(f"{source.place(job.operator, 'implementation.exec')}: exec: there is no program {program}.")
     if mistake := supervisor.ask("mistake_in", job):
         field, complaint = mistake
-        raise UserError(f"{plan.place(job.operator, field)}: {field}: {complaint}")
+        raise UserError(f"{source.place(job.operator, field)}: {field}: {complaint}")
     _isolate(job, supervisor)
 
 

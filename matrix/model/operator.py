@@ -1,12 +1,11 @@
 """A CANN operator's facts: one YAML file, which people write or `operator import` makes."""
 
-import difflib
 import re
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from matrix.model.dtypes import LONG_NAMES, known_dtype
+from matrix.model.dtypes import known_dtype
 from matrix.model.products import same_product
 
 SECTIONS = ("products", "function", "parameters", "constraints", "calls")
@@ -21,11 +20,6 @@ Place = Literal[
     "before_calls",
     "after_calls",
 ]
-MARKS = {"√": True, "✓": True, "✔": True, "是": True, "yes": True, "true": True}
-MARKS |= {"×": False, "✗": False, "✘": False, "x": False, "否": False, "no": False, "false": False}
-_OTHER_TYPES = (
-    r"(?:q?u?int(?:1|2|4|8|16|32)|(?:hi)?(?:float|fp)(?:4|6|8|32)|(?:list|acl).*|.*(?:list|array)|(?:int|float|bool)s)$"
-)
 _ROLES = {"input": "输入", "output": "输出", "attribute": "属性"}
 _CANN_SPELLINGS = {"fp16": "FLOAT16", "bf16": "BFLOAT16", "fp32": "FLOAT", "fp64": "DOUBLE"}
 
@@ -108,10 +102,3 @@ class Operator(Record):
             else:
                 return None
         return dtypes or None
-
-
-def is_misspelt_dtype(name: str) -> bool:
-    """The list of CANN's types is open, so only a near miss of a common one counts."""
-    if not re.fullmatch(r"[A-Za-z]+\d*", name) or known_dtype(name) or re.match(_OTHER_TYPES, name, re.IGNORECASE):
-        return False
-    return bool(difflib.get_close_matches(name.lower(), [*LONG_NAMES, *LONG_NAMES.values(), "double"], cutoff=0.7))

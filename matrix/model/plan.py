@@ -78,6 +78,12 @@ class Plan(Record):
     framework: Literal["torch", "paddle"] | None = None
     build: list[Annotated[list[str], Meta(min_length=1)]] = []
 
+    @property
+    def effective_framework(self) -> str:
+        """Return the framework that the plan names, else that of its first API, else torch."""
+        packages = (operator.implementation.api.partition(".")[0] for operator in self.operators)
+        return self.framework or next(filter(None, packages), "torch")
+
 
 @dataclass(frozen=True)
 class Operand:

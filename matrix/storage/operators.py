@@ -1,15 +1,32 @@
 """Reading and writing an operator's YAML file."""
 
+import difflib
+import re
 from pathlib import Path
 from typing import Any
 
 import msgspec
 import yaml
 
+from matrix.model.dtypes import LONG_NAMES, known_dtype
 from matrix.model.errors import UserError
-from matrix.model.operator import MARKS, Operator, is_misspelt_dtype
+from matrix.model.operator import Operator
 from matrix.storage.files import write_atomically
 from matrix.storage.yaml_file import read_yaml, yaml_files
+
+# These are the ways to write that a product is supported or not, in a YAML file or in a README.
+MARKS = {"√": True, "✓": True, "✔": True, "是": True, "yes": True, "true": True}
+MARKS |= {"×": False, "✗": False, "✘": False, "x": False, "否": False, "no": False, "false": False}
+_OTHER_TYPES = (
+    r"(?:q?u?int(?:1|2|4|8|16|32)|(?:hi)?(?:float|fp)(?:4|6|8|32)|(?:list|acl).*|.*(?:list|array)|(?:int|float|bool)s)$"
+)
+
+
+def is_misspelt_dtype(name: str) -> bool:
+    """The list of CANN's types is open, so only a near miss of a common one counts."""
+    if not re.fullmatch(r"[A-Za-z]+\d*", name) or known_dtype(name) or re.match(_OTHER_TYPES, name, re.IGNORECASE):
+        return False
+    return bool(difflib.get_close_matches(name.lower(), [*LONG_NAMES, *LONG_NAMES.values(), "double"], cutoff=0.7))
 
 
 def read_operator(path: Path) -> Operator:
