@@ -1,4 +1,4 @@
-"""Finding a framework's package, which is named only as an entry point."""
+"""Finds a framework's probes through an entry point, so that `matrix` never imports them by name."""
 
 from importlib.metadata import entry_points
 

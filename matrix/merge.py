@@ -1,4 +1,4 @@
-"""The `merge` job: partial runs of one target, joined."""
+"""The `merge` command, which joins partial runs of one target."""
 
 import sys
 from pathlib import Path
@@ -10,14 +10,17 @@ from matrix.storage.runs import read_run, write_run
 
 
 def merge(files: list[Path], out: Path) -> None:
-    """A later cell replaces an earlier one, unless it is shallower or untested. `out` keeps its other cells."""
+    """Merge the runs into `out`, keeping the cells that it already has.
+
+    A cell from a later file replaces an earlier one, unless it is untested or was probed less deeply.
+    """
     if out.exists() and not any(file.exists() and out.samefile(file) for file in files):
         files = [out, *files]
     runs = [read_run(file) for file in files]
     _require_every_shard([(file, run.shard) for file, run in zip(files, runs, strict=True) if run.shard])
     merged, replaced = Run(runs[-1].environment, []), 0
     for file, run in zip(files, runs, strict=True):
-        _refuse_foreign(run, file, merged, files[-1])
+        _require_same_environment(run, file, merged, files[-1])
         merged.namespaces = list(dict.fromkeys([*merged.namespaces, *run.namespaces]))
         merged.silent_kernels |= run.silent_kernels
         merged.name_lists |= run.name_lists
@@ -46,7 +49,7 @@ def _require_every_shard(shards: list[tuple[Path, Shard]]) -> None:
         raise UserError(f"shard {next(i for i in range(1, count + 1) if i not in seen)}/{count} is missing.")
 
 
-def _refuse_foreign(run: Run, file: Path, merged: Run, last: Path) -> None:
+def _require_same_environment(run: Run, file: Path, merged: Run, last: Path) -> None:
     ours, theirs = merged.environment, run.environment
     if theirs.target != ours.target:
         raise UserError(f"{file} was measured with {theirs}, and {last} with {ours}.")

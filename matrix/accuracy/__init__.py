@@ -1,1 +1,1 @@
-"""Test plans for operators, and their reports."""
+"""The `accuracy` command, which runs test plans for operators and writes their reports."""

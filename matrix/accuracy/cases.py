@@ -28,7 +28,7 @@ def case_jobs(source: PlanFile, seed: int) -> list[CaseJob]:
 
 
 class _Mistake(Exception):
-    """A field, and what is wrong with it."""
+    """A mistake in a plan. Its arguments are the field's name and what is wrong with it."""
 
 
 def _check(operator: PlannedOperator, earlier: list[PlannedOperator], framework: str, folder: Path) -> None:

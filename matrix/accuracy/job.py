@@ -1,4 +1,4 @@
-"""The `accuracy` job: check the plan, build, run each case in a worker, write the report."""
+"""The `accuracy` command: it checks the plan, runs the build, runs each case in a worker, and writes the report."""
 
 import dataclasses
 import datetime
@@ -35,11 +35,11 @@ class Request:
     product: str | None
     timeout: float
     seed: int
-    only: dict[str, list[str]]  # by "op", "dtype" and "case"
+    only: dict[str, list[str]]  # These are the values of `--op`, `--dtype` and `--case`, by option name.
 
 
 def run_plan(request: Request) -> bool:
-    """Returns whether every case passed."""
+    """Run the plan, write its report, and return whether every case passed."""
     source = read_plan(request.plan)
     jobs = _selected(case_jobs(source, request.seed), request)
     launch = launch_for(source.plan.effective_framework, request.device)
@@ -48,7 +48,7 @@ def run_plan(request: Request) -> bool:
         raise UserError(f"--out {request.out} is a file; it must be a folder.")
     launch = dataclasses.replace(launch, service="probes.accuracy.tester:Tester")
     with Launcher(launch, request.device) as launcher:
-        # One worker, so that no case's time is shared with another's.
+        # Use a single worker, so that cases do not disturb each other's timings.
         supervisor = Supervisor(launcher, Depth.SMOKE, request.timeout)
         environment = supervisor.open().environment
         groups = [list(group) for _, group in itertools.groupby(jobs, lambda job: job.operator.name)]
@@ -109,7 +109,10 @@ def _build(source: PlanFile) -> None:
 
 
 def _check_names(source: PlanFile, job: CaseJob, supervisor: Supervisor) -> None:
-    """Names that only the framework can look up are all checked before the first case runs."""
+    """Raise `UserError` if the operator names a program or function that cannot be found.
+
+    Functions are looked up in a worker, because only a worker imports the framework.
+    """
     program = next(iter(job.operator.implementation.exec), None)
     if program and not (shutil.which(job.folder / program) or shutil.which(program)):
         raise UserError(f"{source.place(job.operator, 'implementation.exec')}: exec: there is no program {program}.")
@@ -120,7 +123,7 @@ def _check_names(source: PlanFile, job: CaseJob, supervisor: Supervisor) -> None
 
 
 def _isolate(job: CaseJob, supervisor: Supervisor) -> None:
-    """Code that one operator loaded must not meet the next one's."""
+    """Stop the worker if the operator loaded its own code, so that this code cannot affect the next operator."""
     if job.operator.implementation.library or job.operator.implementation.python:
         supervisor.retire()
 
@@ -148,6 +151,6 @@ def _run(job: CaseJob, supervisor: Supervisor) -> CaseResult:
 
 
 def _portable(path: Path) -> str:
-    """Relative where it can be, since reports are committed."""
+    """Return the path relative to the current folder if possible, because reports are committed."""
     absolute = path.absolute()
     return (absolute.relative_to(Path.cwd()) if absolute.is_relative_to(Path.cwd()) else path).as_posix()

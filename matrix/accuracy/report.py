@@ -1,4 +1,4 @@
-"""An accuracy report in the layout of CANN's operator tester: Markdown and CSV."""
+"""Writes an accuracy report as Markdown and CSV, in the layout of CANN's operator tester."""
 
 import shlex
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -45,7 +45,7 @@ def report_blocks(report: Report, language: str, figure: str = "", write_table: 
     yield "> " + " · ".join(labelled(language, label, text(value)) for label, value in header)
 
     total = len(report.cases)
-    # Rounded down, so that one failure in many never reads as 100%.
+    # Round down, so that one failure among many cases never shows as 100%.
     rate = f"{1000 * (total - failed) // max(total, 1) / 10:.1f}%"
     counts = (len({case.op for case in report.cases}), total, total - failed, failed, rate)
     yield f"## {say(language, 'report.overview')}"
@@ -53,7 +53,7 @@ def report_blocks(report: Report, language: str, figure: str = "", write_table: 
 
     yield f"## {say(language, 'report.summary')}"
     columns = words("operator", "kind", "pathway", "dtype", "cases", "passed", "failed", "state")
-    yield write_table(columns, (_summary(cases, language) for cases in groups.values()))
+    yield write_table(columns, (_summary_row(cases, language) for cases in groups.values()))
     if figure:
         yield figure
 
@@ -65,13 +65,13 @@ def report_blocks(report: Report, language: str, figure: str = "", write_table: 
     columns = [case_id, "shape", result, "max_diff", "mean_diff", time, note, "MERE", "MARE", standard]
     for (op, dtype), cases in groups.items():
         yield f"### {text(op)} ({text(', '.join(filter(None, (cases[0].kind, dtype))))})"
-        yield write_table(columns, ([text(cell) or "-" for cell in _detail(case, language)] for case in cases))
+        yield write_table(columns, ([text(cell) or "-" for cell in _case_row(case, language)] for case in cases))
         if commands := [rerun_command(report, case) for case in cases if case.result == "FAIL"]:
             yield say(language, "report.rerun")
             yield "\n".join(f"    {' '.join(command.splitlines())}" for command in commands)
 
 
-def _summary(cases: list[CaseResult], language: str) -> list[str]:
+def _summary_row(cases: list[CaseResult], language: str) -> list[str]:
     failed, first = failures(cases), cases[0]
     state = "PASS" if not failed else "FAIL" if failed == len(cases) else "PARTIAL"
     pathways = listing(language, dict.fromkeys(case.outcome.pathway for case in cases if case.outcome.pathway))
@@ -83,18 +83,31 @@ def _summary(cases: list[CaseResult], language: str) -> list[str]:
     ]
 
 
-def _detail(case: CaseResult, language: str) -> list[str]:
+def _case_row(case: CaseResult, language: str) -> list[str]:
     outcome = case.outcome
     standard = f"{outcome.standard} {outcome.threshold}"
     if outcome.rule in (Rule.SMALL_VALUE, Rule.CPU_ERROR):
         standard = aside(language, standard, say(language, f"rule.{outcome.rule}"))
     return [
-        *(case.case_id, case.shape, _MARKS[case.result], _error(outcome.max_diff), _error(outcome.mean_diff)),
-        *(_time(outcome.time_ms), case_note(case, language), _error(outcome.mere), _error(outcome.mare), standard),
+        *(
+            case.case_id,
+            case.shape,
+            _MARKS[case.result],
+            _format_error(outcome.max_diff),
+            _format_error(outcome.mean_diff),
+        ),
+        *(
+            _format_time(outcome.time_ms),
+            case_note(case, language),
+            _format_error(outcome.mere),
+            _format_error(outcome.mare),
+            standard,
+        ),
     ]
 
 
 def case_note(case: CaseResult, language: str) -> str:
+    """Return a case's note: its attributes, why and where it failed, and any fallback to the CPU."""
     outcome = case.outcome
     parts = [case.attrs, case.note, say(language, f"cause.{outcome.cause}") if outcome.cause else "", outcome.message]
     if place := outcome.location:
@@ -116,20 +129,25 @@ def report_csv(report: Report) -> str:
         found = case.outcome
         return (
             *(case.op, case.kind, found.pathway, case.dtype, case.case_id, case.shape, case.result),
-            *(_error(found.max_diff), _error(found.mean_diff), _time(found.time_ms), case_note(case, "zh")),
-            *(_error(found.mere), _error(found.mare), found.standard, found.threshold),
+            *(
+                _format_error(found.max_diff),
+                _format_error(found.mean_diff),
+                _format_time(found.time_ms),
+                case_note(case, "zh"),
+            ),
+            *(_format_error(found.mere), _format_error(found.mare), found.standard, found.threshold),
             *(found.rule or "", found.cause or ""),
         )
 
     return to_csv(_CSV_COLUMNS, map(row, report.cases))
 
 
-def _error(value: float | None) -> str:
+def _format_error(value: float | None) -> str:
     return "" if value is None else f"{value:.3e}"
 
 
-def _time(milliseconds: float | None) -> str:
-    """Three significant digits, with no exponent."""
+def _format_time(milliseconds: float | None) -> str:
+    """Return the time with three significant digits and no exponent."""
     if milliseconds is None:
         return ""
     rounded = f"{milliseconds:.2e}"

@@ -1,4 +1,4 @@
-"""The command line: from words to a job, and from its end to an exit status."""
+"""The command line's entry point, which parses the arguments, runs the command and returns its exit status."""
 
 import argparse
 import atexit
@@ -9,26 +9,27 @@ import signal
 import sys
 from collections.abc import Sequence
 
-from matrix.cli.options import parser_of_commands
+from matrix.cli.options import build_parser
 from matrix.model.errors import UserError
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     end = words.index("--") if words[:1] == ["check"] and "--" in words else len(words)
-    arguments = parser_of_commands().parse_args(words[:end], argparse.Namespace(script_arguments=words[end + 1 :]))
-    gc.set_threshold(1_000_000)  # records hold no cycles, and looking for them would take a third of the time
-    atexit.register(gc.freeze)  # which spares the last look, as Python ends
+    arguments = build_parser().parse_args(words[:end], argparse.Namespace(script_arguments=words[end + 1 :]))
+    # Collect garbage rarely. Our records hold no cycles, and searching for them would take a third of the time.
+    gc.set_threshold(1_000_000)
+    atexit.register(gc.freeze)  # Skip garbage collection at exit.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # an ASCII terminal
+        sys.stdout.reconfigure(errors="backslashreplace")  # An ASCII terminal cannot print Chinese.
     try:
         status: int = arguments.job(arguments) or 0
         sys.stdout.flush()
     except KeyboardInterrupt:
         print("Interrupted.", file=sys.stderr)
         return 130
-    except BrokenPipeError:  # `| head`
+    except BrokenPipeError:  # The reader of our output, such as `head`, has stopped.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
     except (UserError, OSError) as error:

@@ -1,4 +1,4 @@
-"""The commands and their options."""
+"""Defines the commands and their options."""
 
 import argparse
 import math
@@ -11,14 +11,15 @@ from matrix.cli import jobs
 Job = Callable[[argparse.Namespace], int | None]
 
 
-def parser_of_commands() -> argparse.ArgumentParser:
+def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="python -m matrix", description="Measure which APIs work on a device, and publish the tables."
     )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
-    def command(name: str, job: Job, purpose: str, among: Any = commands) -> Any:
-        sub = among.add_parser(name, help=purpose, description=purpose)
+    def command(name: str, job: Job, purpose: str, parent: Any = commands) -> Any:
+        """Add a command, and return the function that adds an option to it."""
+        sub = parent.add_parser(name, help=purpose, description=purpose)
         sub.set_defaults(job=job)
         sub.add_argument("--data", type=Path, default=Path("data"), metavar="DIR", help="default: data")
         return sub.add_argument
@@ -154,6 +155,8 @@ def parser_of_commands() -> argparse.ArgumentParser:
 
 
 def _positive(number: Callable[[str], float]) -> Callable[[str], float]:
+    """Return an argparse type that converts with `number` and accepts only finite values above zero."""
+
     def positive_number(text: str) -> float:
         if not 0 < (value := number(text)) < math.inf:
             raise ValueError(text)

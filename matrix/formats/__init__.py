@@ -1,1 +1,1 @@
-"""Formats that others define: each module reads or writes one."""
+"""Readers and writers of file formats that others define, one format to a module."""

@@ -1,4 +1,4 @@
-"""CSV and workbooks that a spreadsheet shows as text."""
+"""Writes CSV files and workbooks whose cells a spreadsheet shows as text and never runs as formulas."""
 
 import csv
 import datetime
@@ -15,16 +15,17 @@ def to_csv(columns: Sequence[str], rows: Rows) -> str:
     output = io.StringIO()
     writer = csv.writer(output)
     writer.writerow(columns)
-    writer.writerows(map(_inert, row) for row in rows)
+    writer.writerows(map(_escape_formula, row) for row in rows)
     return output.getvalue()
 
 
 def to_xlsx(columns: Sequence[str], rows: Rows) -> bytes:
-    import xlsxwriter  # slow to import
+    import xlsxwriter  # It is slow to import, and most commands do not need it.
 
     output = io.BytesIO()
     with xlsxwriter.Workbook(output, {"constant_memory": True}) as workbook:
-        workbook.set_properties({"created": datetime.datetime(2000, 1, 1)})  # the same rows give the same bytes
+        # A fixed creation date makes the same rows give the same bytes.
+        workbook.set_properties({"created": datetime.datetime(2000, 1, 1)})
         sheet = workbook.add_worksheet("matrix")
         sheet.set_column(0, len(columns), 14)
         sheet.set_column(0, 0, 44)
@@ -40,7 +41,7 @@ def to_xlsx(columns: Sequence[str], rows: Rows) -> bytes:
 
 
 @functools.lru_cache(maxsize=1 << 12, typed=True)
-def _inert(value: object) -> str:
-    """A spreadsheet would run text that starts like a formula."""
+def _escape_formula(value: object) -> str:
+    """Return the value as text, with an apostrophe in front if a spreadsheet would take it for a formula."""
     text = str(value).replace("\0", "")
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

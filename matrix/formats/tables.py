@@ -1,4 +1,4 @@
-"""Finding a table in Markdown, whether it is written with pipes or in HTML."""
+"""Finds a table in a Markdown document, whether it is written with pipes or in HTML."""
 
 import re
 from dataclasses import dataclass
@@ -7,23 +7,30 @@ from selectolax.lexbor import LexborHTMLParser
 
 from matrix.formats.pipe_rows import split_row
 
-_HTML = r"^[ \t]*<table\b(?s:.*?)</table>"
-_PIPES = r"^.*\|.*\n {0,3}(?=.*-)(?=.*\|)[-:| \t]+$(?:\n.*\|.*)*"
-_FENCE = r"^[ \t]*```(?s:.*?)^[ \t]*```"
-_BLOCK = re.compile(f"(?P<fence>{_FENCE})|(?P<html>{_HTML})|(?P<pipes>{_PIPES})", re.MULTILINE | re.IGNORECASE)
+_HTML_TABLE = r"^[ \t]*<table\b(?s:.*?)</table>"
+_PIPE_TABLE = r"^.*\|.*\n {0,3}(?=.*-)(?=.*\|)[-:| \t]+$(?:\n.*\|.*)*"
+_CODE_FENCE = r"^[ \t]*```(?s:.*?)^[ \t]*```"
+_BLOCK = re.compile(
+    f"(?P<fence>{_CODE_FENCE})|(?P<html>{_HTML_TABLE})|(?P<pipes>{_PIPE_TABLE})", re.MULTILINE | re.IGNORECASE
+)
 _MAX_SPAN = 200
 
 
 @dataclass(frozen=True)
 class Table:
+    """A table's cells as Markdown, and the text around the table. Every row is as long as the header."""
+
     header: list[str]
-    rows: list[list[str]]  # each as long as the header; cells are Markdown
+    rows: list[list[str]]
     before: str
     after: str
 
 
 def first_table(text: str) -> Table | None:
-    """None too if some row has more cells than the header, since reading it would lose them."""
+    """Return the first table outside a code fence, or None if there is none.
+
+    Also return None if a row has more cells than the header, because reading the table would lose them.
+    """
     match = next((match for match in _BLOCK.finditer(text) if not match["fence"]), None)
     if match is None:
         return None
@@ -40,7 +47,10 @@ def _pipe_rows(block: str) -> list[list[str]]:
 
 
 def _html_rows(block: str) -> list[list[str]]:
-    """A cell that spans rows or columns is repeated in each."""
+    """Return the rows of an HTML table, repeating a merged cell in every position that it covers.
+
+    Return no rows if the table holds a caption or another table, which a grid of cells cannot represent.
+    """
     if len(re.findall("<table|<caption", block, re.IGNORECASE)) > 1:
         return []
     rows = LexborHTMLParser(block).css("tr")
@@ -58,9 +68,10 @@ def _html_rows(block: str) -> list[list[str]]:
 
 
 def _span(value: str | None) -> int:
+    """Return the number in a `rowspan` or `colspan` attribute, or 1 if it is missing or invalid."""
     return max(1, min(int(value), _MAX_SPAN)) if value and value.strip().isdecimal() and len(value) < 9 else 1
 
 
 def _as_markdown(html: str) -> str:
-    """On one line, and with stars that HTML showed as they are kept from becoming emphasis."""
+    """Return a cell's HTML on one line. Stars outside formulas are escaped, so that they do not become emphasis."""
     return re.sub(r"(\$[^$]*\$|\\\*)|\*", lambda match: match[1] or "\\*", " ".join(html.split()))

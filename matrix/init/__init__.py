@@ -1,4 +1,4 @@
-"""The `init` job: a new matrix repository."""
+"""The `init` command, which creates a new matrix repository."""
 
 import json
 import sys
@@ -15,7 +15,7 @@ _DISTRIBUTION = "npu-support-matrix"
 
 def init(folder: Path, requirement: str | None) -> None:
     source = requirement or _installed_from()
-    # Packaging leaves dot-files out, so the template spells their dot.
+    # Packaging leaves out dot-files, so the template's file names have `dot_` in place of the dot.
     files = {
         folder / path.relative_to(_TEMPLATE).as_posix().replace("dot_", "."): path.read_text(encoding="utf-8")
         for path in sorted(_TEMPLATE.rglob("*"))
@@ -32,7 +32,10 @@ def init(folder: Path, requirement: str | None) -> None:
 
 
 def _installed_from() -> str:
-    """Never the bare name, which a package index might resolve to somebody else's package."""
+    """Return the URL that this tool was installed from.
+
+    The bare package name is not safe to use, because an index might resolve it to somebody else's package.
+    """
     origin = json.loads(distribution(_DISTRIBUTION).read_text("direct_url.json") or "{}")
     if "vcs_info" in origin:
         return f"{origin['vcs_info']['vcs']}+{origin['url']}@{origin['vcs_info']['commit_id']}"

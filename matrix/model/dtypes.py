@@ -1,4 +1,4 @@
-"""The dtype vocabulary, and the spellings that people and vendors use for it."""
+"""Our names for dtypes, and the spellings that people and vendors use for them."""
 
 from collections.abc import Iterable
 
@@ -30,7 +30,7 @@ EVERY_DTYPE = (NO_DTYPE, *LONG_NAMES)
 
 
 def known_dtype(spelling: str) -> str | None:
-    """Our name for `torch.float16`, `half`, `DT_FLOAT16` and the like."""
+    """Return our name for a spelling such as `torch.float16`, `half` or `DT_FLOAT16`, or None if it is unknown."""
     return SPELLINGS.get(spelling.strip().lower().rpartition(".")[2].removeprefix("dt_"))
 
 

@@ -1,13 +1,14 @@
-"""A framework version's public names, for commands that import no framework."""
+"""The public names of one framework version, for commands that do not import the framework."""
 
 from msgspec import Struct
 
 
 class Entry(Struct, frozen=True, omit_defaults=True):
     alias_of: str = ""
-    takes_tensor: bool | None = None  # None where the framework does not say
-    makes_tensor: bool = False  # This is said only of an API that takes none.
-    spellings: tuple[str, ...] = ()  # Other names of the same object, such as `torch.distributions.normal.Normal`.
+    takes_tensor: bool | None = None  # It is None if the framework does not say.
+    makes_tensor: bool = False  # It is set only for an API that takes no tensor.
+    # These are other names of the same object, such as `torch.distributions.normal.Normal`.
+    spellings: tuple[str, ...] = ()
 
 
 class Inventory(Struct):
@@ -15,16 +16,17 @@ class Inventory(Struct):
     version: str
     namespaces: list[str]
     apis: dict[str, Entry]
-    # Of modules and classes, joined by spaces. One with a dot is a base class, whose members count too.
+    # This maps each module or class to its members' names, joined by spaces. A name with a dot is a base class, whose
+    # members count too.
     members: dict[str, str] = {}
 
     @property
     def spellings(self) -> dict[str, str]:
-        """Each other spelling of an API, with the name that its row has."""
+        """Return a map from each alternative spelling of an API to the name that tables use for it."""
         return {spelling: api for api, entry in self.apis.items() for spelling in entry.spellings}
 
     def lacks(self, api: str) -> bool:
-        """Whether it surely does not exist. Of an owner that was not listed, nothing is known."""
+        """Return True only if the API is known not to exist. Members of an unlisted module or class are unknown."""
         owner, _, name = api.rpartition(".")
         if owner not in self.members:
             return "." in owner and self.lacks(owner)

@@ -1,4 +1,4 @@
-"""A CANN operator's facts: one YAML file, which people write or `operator import` makes."""
+"""The facts about a CANN operator. People write them in a YAML file, or `operator import` reads them from a README."""
 
 import re
 from typing import Annotated, Literal
@@ -25,7 +25,7 @@ _CANN_SPELLINGS = {"fp16": "FLOAT16", "bf16": "BFLOAT16", "fp32": "FLOAT", "fp64
 
 
 class Record(Struct, omit_defaults=True, forbid_unknown_fields=True):
-    pass
+    """The base of records that people write in YAML. An unknown field is an error, and defaults are not written."""
 
 
 class Parameter(Record):
@@ -34,7 +34,7 @@ class Parameter(Record):
     description: str = ""
     dtypes: list[str] = []
     formats: list[str] = []
-    columns: dict[str, str] = {}  # any further ones, by their heading
+    columns: dict[str, str] = {}  # These are the cells of any extra columns, by heading.
 
     def __post_init__(self) -> None:
         self.role = _ROLES.get(self.role.lower(), self.role)
@@ -48,6 +48,7 @@ class Parameter(Record):
 
     @property
     def bare_name(self) -> str:
+        """Return the name without Markdown and without a note in parentheses."""
         return re.sub(r"[（(].*|[`\\]", "", self.name).strip()
 
 
@@ -63,11 +64,11 @@ class Call(Record):
 
 
 class Operator(Record):
-    """Texts are Markdown."""
+    """One operator's page. Its text fields hold Markdown."""
 
     name: Annotated[str, Meta(min_length=1)]
     api: str = ""
-    plan: str = ""  # a plan's name, or `plan/operator` if the plan calls the operator something else
+    plan: str = ""  # This is a plan's name, or `plan/operator` if the plan has another name for the operator.
     products: dict[str, bool] = {}
     function: str = ""
     parameters: list[Parameter] = []
@@ -83,9 +84,12 @@ class Operator(Record):
         return [parameter for parameter in self.parameters if parameter.kind == kind]
 
     def declared_dtypes(self, parameter: Parameter, product: str = "") -> set[str] | None:
-        """A parameter's dtypes on a product, after its remarks. None if the page cannot be read that exactly."""
+        """Return a parameter's dtypes on a product, after applying the remarks about that product.
+
+        Return None if the page does not state them in a form that we can read exactly.
+        """
         dtypes = set(filter(None, map(known_dtype, parameter.dtypes)))
-        if not dtypes:  # 同self, 与x一致
+        if not dtypes:  # The cell may refer to an earlier parameter, as in 同self or 与x一致.
             words = re.findall(r"\w+", " ".join(parameter.dtypes), re.ASCII)
             earlier = self.parameters[: self.parameters.index(parameter)]
             if like := next((other for other in earlier if other.bare_name in words), None):
@@ -97,7 +101,7 @@ class Operator(Record):
             if re.fullmatch(r"(?:数据类型)?不支持[A-Z\d_、，, 和]+(?:数据类型)?。?", remark.text):
                 dtypes -= named
             elif re.fullmatch(r"(?:数据类型)?仅?支持[A-Z\d_、，, 和]+(?:数据类型)?。?", remark.text):
-                # Such a remark is about the data, not about an index or a mask beside it.
+                # Such a remark describes the data, so it does not apply to an index or a mask.
                 dtypes = named if not dtypes or parameter is self.parameters[0] else dtypes
             else:
                 return None

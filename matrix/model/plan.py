@@ -1,4 +1,4 @@
-"""A test plan: which operators to run, against what, on which cases."""
+"""A test plan, which says what operators to run, on what cases, and against what golden (reference) function."""
 
 import re
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from matrix.model.operator import Record
 Shape = list[Annotated[int, Meta(ge=0)]]
 Range = tuple[float, float]
 Family = Literal["aligned", "unaligned", "tiny", "large", "high_rank"]
-# Vector units work in blocks of 32 bytes; the unaligned sizes leave a tail in every dtype.
+# Vector units work on blocks of 32 bytes. The unaligned sizes leave a partial block in every dtype.
 GENERATED_SHAPES: dict[str, list[list[int]]] = {
     "aligned": [[256], [64, 128]],
     "unaligned": [[1001], [33, 65]],
@@ -42,13 +42,13 @@ class Tolerance(Record):
 
 
 class Input(Record):
-    dtype: str = ""  # default: the case's
+    dtype: str = ""  # If it is empty, the input has the case's dtype.
     range: Range | None = None
 
 
 class PlannedCase(Record):
-    shape: Shape | None = None  # of every input
-    shapes: list[Shape] = []  # of each
+    shape: Shape | None = None  # This gives all inputs the same shape.
+    shapes: list[Shape] = []  # This gives each input its own shape.
     attrs: dict[str, Any] = {}
     range: Range | None = None
     note: str = ""
@@ -94,9 +94,9 @@ class Operand:
 
 @dataclass(frozen=True)
 class CaseJob:
-    """One case in one dtype: all that a worker needs to run it."""
+    """Everything that a worker needs to run one case in one dtype."""
 
-    folder: Path  # the plan's, which its paths are relative to
+    folder: Path  # Paths in the plan are relative to this folder.
     operator: PlannedOperator
     dtype: str
     case_id: str

@@ -1,4 +1,4 @@
-"""What the runner and a framework's worker say to each other."""
+"""The messages that the runner and a framework's worker process exchange."""
 
 from dataclasses import dataclass, field
 
@@ -14,14 +14,15 @@ DEFAULT_MAX_ELEMENTS = 1 << 23
 
 @dataclass(frozen=True)
 class Launch:
-    """How to start workers. An entry point in `matrix.frameworks` returns it for a device name."""
+    """How to start workers. An entry point in the `matrix.frameworks` group returns one for a device name."""
 
-    backend: str  # "module:class", made with the device name inside the worker
+    backend: str  # The worker creates this "module:class", passing it the device name.
     service: str = "probes.worker.prober:Prober"
-    method_service: str = ""  # in its place for `--methods`, if the framework has such a table
-    recorder: str = ""  # "module:function" that records the calls of a program, for `check --trace`
-    variables: dict[str, str | None] = field(default_factory=dict)  # None removes one
-    # Modules that load no device driver, so that workers may be forked after importing them once.
+    method_service: str = ""  # This replaces `service` for `--methods`, if the framework has a method table.
+    recorder: str = ""  # This "module:function" records a program's calls for `check --trace`.
+    # These environment variables are set for the workers. A value of None unsets the variable.
+    variables: dict[str, str | None] = field(default_factory=dict)
+    # These modules load no device driver, so they can be imported once before the workers are forked.
     preload: tuple[str, ...] = ()
 
 
@@ -33,6 +34,8 @@ class ProbeKind(Vocabulary):
 
 @dataclass(frozen=True)
 class Survey:
+    """A framework's public names, and the kind of probe for each API that has one."""
+
     inventory: Inventory
     probes: dict[str, ProbeKind]
     classes: tuple[str, ...] = ()
@@ -41,20 +44,22 @@ class Survey:
 
 @dataclass(frozen=True)
 class Opened:
+    """What a worker reports after opening a device. A canary is a tiny computation that shows the device works."""
+
     environment: Environment
     silent_kernels: dict[str, SilentKernel]
-    canaries: int  # how many tiny test computations there are to choose from
+    canaries: int  # This is the number of canaries to choose from.
     cards: int
-    canary: int = 0  # the one that this device gets right
+    canary: int = 0  # This is the index of the canary that the device gets right.
 
 
 @dataclass(frozen=True)
 class Step:
-    """What a worker is about to do, so that its death can be laid at the right door."""
+    """What a worker is about to do. If the worker dies, the runner uses it to tell what caused that."""
 
     stage: "Stage"
     case: str = ""
-    key: str = ""  # names a step beyond the plain cases, which a fresh worker can be told to leave out
+    key: str = ""  # This identifies a step after the ordinary cases, so that a new worker can be told to skip it.
     repro: str = ""
 
 
@@ -66,8 +71,10 @@ class Stage(Vocabulary):
 
 @dataclass(frozen=True)
 class Measured:
-    cell: Cell | None  # None: this probe needs a fresh worker
-    suspect: bool = False  # to be believed only from a fresh worker
-    retire: bool = False  # the worker is unfit for another cell
-    step: str = ""  # the key of the step that made it suspect
-    outcome: Outcome | None = None  # of a plan's case
+    """A worker's answer for one cell, or for one case of a plan."""
+
+    cell: Cell | None  # It is None if the probe must run in a new worker.
+    suspect: bool = False  # If set, the result counts only when a new worker gives it too.
+    retire: bool = False  # If set, the worker must not measure another cell.
+    step: str = ""  # This is the key of the step that made the result suspect.
+    outcome: Outcome | None = None  # It is set only for a case of a plan.

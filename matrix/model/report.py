@@ -1,4 +1,4 @@
-"""An accuracy report: what a plan's cases measured, on which device."""
+"""An accuracy report, which holds the results of a plan's cases and the device that they ran on."""
 
 from typing import Literal
 
@@ -9,8 +9,10 @@ from matrix.model.vocabulary import Vocabulary
 
 
 class Cause(Vocabulary):
-    VALUES = "values"  # some elements are wrong
-    PRECISION = "precision"  # a small error throughout
+    """Why a case failed."""
+
+    VALUES = "values"  # Some elements are wrong.
+    PRECISION = "precision"  # There is a small error throughout the output.
     NOT_FINITE = "not_finite"
     SHAPE = "shape"
     DTYPE = "dtype"
@@ -18,11 +20,11 @@ class Cause(Vocabulary):
     ERROR = "error"
     CRASH = "crash"
     TIMEOUT = "timeout"
-    NOT_RUN = "not_run"  # the inputs or the golden failed, which is no fault of the implementation
+    NOT_RUN = "not_run"  # Making the inputs or the golden result failed, so the implementation is not at fault.
 
 
 class Rule(Vocabulary):
-    """What decided a case."""
+    """The comparison rule that decided whether a case passed."""
 
     RELATIVE = "relative"
     SMALL_VALUE = "small_value"
@@ -32,8 +34,10 @@ class Rule(Vocabulary):
 
 
 class Location(Struct, frozen=True, forbid_unknown_fields=True):
+    """Where the wrong elements are. `elements` out of `of` are wrong, and `worst` is the index of the worst one."""
+
     region: Literal["tail", "head", "row_tail", "scattered"]
-    extent: int  # of the region, in elements
+    extent: int  # This is the region's length in elements.
     elements: int
     of: int
     worst: tuple[int, ...]
@@ -41,7 +45,10 @@ class Location(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Outcome(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
-    """Errors are over the finite elements. A case passes if it has no cause."""
+    """The measurements of one case, which passed if `cause` is None.
+
+    Errors cover only the finite elements. `mere` is the mean relative error, and `mare` the maximum.
+    """
 
     cause: Cause | None = None
     message: str = ""
@@ -54,7 +61,7 @@ class Outcome(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tru
     standard: str = ""
     threshold: str = ""
     rule: Rule | None = None
-    of_threshold: float | None = None  # the error that the rule leaves, as a share of what it allows
+    of_threshold: float | None = None  # This is the error divided by the largest error that the rule allows.
     time_ms: float | None = None
     host_operators: tuple[str, ...] = ()
 
@@ -82,6 +89,7 @@ class Report(Struct, forbid_unknown_fields=True):
     cases: list[CaseResult]
 
     def by_operator(self) -> dict[tuple[str, str], list[CaseResult]]:
+        """Return the cases grouped by operator and dtype."""
         groups: dict[tuple[str, str], list[CaseResult]] = {}
         for case in self.cases:
             groups.setdefault((case.op, case.dtype), []).append(case)

@@ -1,1 +1,1 @@
-"""The `operator` jobs: import, render and check."""
+"""The `operator import`, `operator render` and `operator check` commands."""

@@ -1,4 +1,4 @@
-"""`operator check`: where a README, the measurements and the kernel configs disagree."""
+"""The `operator check` command, which finds where a README, the measurements and the kernel configs disagree."""
 
 import re
 import sys
@@ -17,13 +17,15 @@ from matrix.storage.reports import read_reports
 from matrix.storage.runs import read_runs
 from matrix.wording.catalogue import listing, printable, say
 
-Finding = tuple[str, dict[str, object]]  # a key of the catalogue, and its values
-# A prebuilt kernel is not the only way to serve a dtype: aclnn may cast, or use the AI CPU.
-_NO_CONTRADICTION = "disagreement.not_prebuilt"
+# A finding is a key of the wording catalogue and the values for its placeholders.
+Finding = tuple[str, dict[str, object]]
+# This finding is only a note. A dtype can work without a prebuilt kernel, because aclnn may cast it or run on the AI
+# CPU.
+_NOT_PREBUILT_NOTE = "disagreement.not_prebuilt"
 
 
 def check_operators(source: Path, configs_in: Path | None, data: Path, language: str) -> bool:
-    """Prints the findings, and returns whether there is no disagreement among them."""
+    """Print the findings, and return True if none of them is a disagreement."""
     operators = _operators(source)
     if configs_in and not configs_in.is_dir():
         raise UserError(f"there is no folder {configs_in}.")
@@ -38,7 +40,7 @@ def check_operators(source: Path, configs_in: Path | None, data: Path, language:
         measured = measurements(operator, runs, reports)
         if (operator.api or operator.plan) and not measured:
             print(printable(f"warning: nothing in {data} measures {operator.api or operator.plan}."), file=sys.stderr)
-        measured = [m for m in measured if m.environment.device != "cpu"]  # which says nothing about a chip
+        measured = [m for m in measured if m.environment.device != "cpu"]  # A CPU result says nothing about a chip.
         with_configs, with_measurements = with_configs + bool(own), with_measurements + bool(measured)
         findings = [finding for config in own for finding in _against_config(operator, config)]
         findings += [finding for found in measured for finding in _against_measurement(operator, found, own)]
@@ -47,7 +49,7 @@ def check_operators(source: Path, configs_in: Path | None, data: Path, language:
                 name: listing(language, in_table_order(v)) if isinstance(v, set) else v for name, v in values.items()
             }
             print(printable(f"{operator.name}: {say(language, key, **shown)}"))
-            disagreements += key != _NO_CONTRADICTION
+            disagreements += key != _NOT_PREBUILT_NOTE
     print(
         f"{disagreements} disagreements in {len(operators)} operators, of which {with_configs} have kernel configs "
         f"and {with_measurements} were measured on an accelerator.",
@@ -57,7 +59,7 @@ def check_operators(source: Path, configs_in: Path | None, data: Path, language:
 
 
 def _operators(source: Path) -> list[Operator]:
-    """Operator files, or else a repository's READMEs as they are."""
+    """Return the operators in a README or a repository of READMEs, or else those in YAML files."""
     is_repository = source.suffix.lower() in (".md", ".txt") or any(source.glob("**/README.md"))
     if not is_repository:
         if operators := read_operators(source):
@@ -86,11 +88,14 @@ def _against_config(operator: Operator, config: KernelConfig) -> Iterator[Findin
             if extra := _unmatched(slot.dtypes, declared, slot.by_size):
                 yield "disagreement.prebuilt_undeclared", {**about, "dtypes": extra}
             if lacking := _unmatched(declared, slot.dtypes, slot.by_size):
-                yield _NO_CONTRADICTION, {**about, "dtypes": lacking}
+                yield _NOT_PREBUILT_NOTE, {**about, "dtypes": lacking}
 
 
 def _paired(operator: Operator, config: KernelConfig) -> Iterator[tuple[Parameter, Slot]]:
-    """By name, or by position where a page names them after aclnn and has as many."""
+    """Yield each documented parameter with the matching input or output of the kernel config.
+
+    They are matched by name. Pages that use aclnn's names are matched by position, if the counts are equal.
+    """
     for kind, slots in config.slots.items():
         parameters = operator.tensors(kind)
         by_name = {name_key(parameter.bare_name): parameter for parameter in parameters}
@@ -103,6 +108,8 @@ def _paired(operator: Operator, config: KernelConfig) -> Iterator[tuple[Paramete
 
 
 def _unmatched(dtypes: set[str], others: set[str], by_size: bool) -> set[str]:
+    """Return the dtypes that `others` lacks. With `by_size`, any dtype of the same width counts as a match."""
+
     def identity(dtype: str) -> str:
         width = re.search(r"\d+", LONG_NAMES[dtype])
         return (width[0] if width else "8") if by_size else dtype

@@ -1,4 +1,4 @@
-"""`operator import`: READMEs to YAML files."""
+"""The `operator import` command, which turns READMEs into YAML files."""
 
 import re
 import sys
@@ -12,13 +12,13 @@ from matrix.storage.operators import read_operator, write_operator
 
 
 def import_operators(source: Path, out: Path, force: bool) -> bool:
-    """Returns False if some page was left out, having named it and imported the rest."""
+    """Import every page that can be read, and print an error for each other one. Return True if none failed."""
     imported, complete = 0, True
     for readme, operator in read_readmes(source):
         try:
             if isinstance(operator, Exception):
                 raise operator
-            # The repository's folders are mirrored, so that `operator render` can write back into it.
+            # Mirror the repository's folders, so that `operator render` can write back into it.
             nested = source.is_dir() and readme.parent != source
             stem = readme.parent.relative_to(source) if nested else _snake_case(operator.name)
             _store(out / f"{stem}.yaml", operator, force)
@@ -31,7 +31,7 @@ def import_operators(source: Path, out: Path, force: bool) -> bool:
 
 
 def read_readmes(source: Path) -> Iterator[tuple[Path, Operator | Exception]]:
-    """Each operator page with its record, or with the reason that it cannot be read."""
+    """Yield each operator page's path with its record, or with the error that reading it raised."""
     if not source.is_dir():
         yield source, read_readme(source)
         return
@@ -52,7 +52,7 @@ def read_readmes(source: Path) -> Iterator[tuple[Path, Operator | Exception]]:
 def _store(path: Path, operator: Operator, force: bool) -> None:
     if path.exists():
         existing = read_operator(path)
-        operator.api, operator.plan = existing.api, existing.plan  # which no README holds
+        operator.api, operator.plan = existing.api, existing.plan  # A README does not hold these fields.
         if existing == operator:
             return
         if not force:

@@ -1,4 +1,4 @@
-"""CANN's `op_host/config/<chip>/*_binary.json`: the dtypes for which a kernel is prebuilt."""
+"""Reads CANN's `op_host/config/<chip>/*_binary.json` files, which list the dtypes that have a prebuilt kernel."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,7 +16,7 @@ class _Tensor(Struct):
 
 
 class _Kernel(Struct):
-    # A list is a parameter that takes many tensors, and null an optional one that is left out.
+    # A list stands for a parameter that takes several tensors, and null for an omitted optional parameter.
     inputs: list[_Tensor | list[_Tensor | None] | None] = []
     outputs: list[_Tensor | list[_Tensor | None] | None] = []
 
@@ -28,9 +28,11 @@ class _Config(Struct):
 
 @dataclass
 class Slot:
+    """One input or output of an operator, with its dtypes across all prebuilt kernels."""
+
     name: str
     dtypes: set[str]
-    by_size: bool = False  # the kernel serves every dtype of the same width
+    by_size: bool = False  # If set, the kernel accepts every dtype of the same width.
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,7 @@ class KernelConfig:
     path: Path
     operator: str
     chip: str
-    slots: dict[str, list[Slot]]  # for "input" and "output"
+    slots: dict[str, list[Slot]]  # The keys are "input" and "output".
 
 
 def read_config(path: Path) -> KernelConfig:

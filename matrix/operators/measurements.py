@@ -1,4 +1,4 @@
-"""What was measured about an operator, through the API or the plan that it names."""
+"""Collects what was measured about an operator, through the API or the plan that it names."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -13,12 +13,15 @@ from matrix.model.run import Environment, Run
 
 @dataclass(frozen=True)
 class Measurement:
+    """The dtypes in which an operator passed, fell back to the CPU or failed, in one run or report."""
+
     environment: Environment
-    through: str  # the API, or the plan
+    through: str  # This is the API or the plan that was measured.
     passing: list[str]
     on_host: list[str]
     failing: list[str]
-    # A silent host kernel, or a program that picks its own device, proves no kernel on the card.
+    # It is False if a pass may not have run on the card: the operator can fall back to the CPU without a warning, or
+    # an external program chose its own device.
     proves_kernel: bool = True
 
 
@@ -54,5 +57,5 @@ def measurements(operator: Operator, runs: Iterable[Run], reports: Iterable[Repo
 
 
 def name_key(name: str) -> str:
-    """`RadixTopK` and `radix_top_k` are one operator."""
+    """Return a key under which spellings such as `RadixTopK` and `radix_top_k` are equal."""
     return name.replace("_", "").casefold()

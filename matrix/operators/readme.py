@@ -1,4 +1,4 @@
-"""A CANN operator's README. What is not modelled is kept verbatim, in its place."""
+"""Reads and writes a CANN operator's README. Text that `Operator` has no field for is kept verbatim, in place."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -40,8 +40,9 @@ def read_readme(path: Path) -> Operator:
     text = re.sub(r"\r\n?", "\n", text)
     if not re.search(r"^ {0,3}#|^=+$", text, re.MULTILINE):
         text = _from_pasted(text)
-    name, top, sections = _split(text)
-    if not name or not (sections or "算子对应的" in top):  # a stub says where the kernel is, and no more
+    name, top, sections = _split_sections(text)
+    # A stub page has no sections, and only says where the operator's kernel is.
+    if not name or not (sections or "算子对应的" in top):
         raise NotAnOperatorPage(f"{path}:1: not an operator page: it needs a title and a section such as 参数说明.")
     fields: dict[str, Any] = {}
     verbatim = {"top": top}
@@ -62,7 +63,7 @@ def read_readme(path: Path) -> Operator:
 
 
 def _from_pasted(text: str) -> str:
-    """A browser drops the markup: headings are bare lines, and cells are separated by tabs."""
+    """Return Markdown for a page copied from a browser, where headings are bare lines and tabs separate cells."""
     title, *lines = text.strip().split("\n")
     converted, in_table = [f"# {title}"], False
     for line in lines:
@@ -77,8 +78,11 @@ def _from_pasted(text: str) -> str:
     return "\n".join(converted)
 
 
-def _split(text: str) -> tuple[str, str, dict[str, tuple[str, str]]]:
-    """The title, what precedes the sections, and each section's body with the unknown ones that follow it."""
+def _split_sections(text: str) -> tuple[str, str, dict[str, tuple[str, str]]]:
+    """Return the title, the text before the first known section, and the known sections by name.
+
+    Each section is a pair of its own body and the text of any unknown sections that follow it.
+    """
     lines, tokens = text.split("\n"), _BLOCKS.parse(text)
     title, current, depth = "", "top", 0
     parts: dict[str, list[list[str]]] = {"top": [[], []]}
@@ -115,7 +119,7 @@ def _products(names: str) -> list[str]:
     return [re.sub("</?term>", "", name).strip() for name in names.split("、")]
 
 
-def _listed(cell: str) -> list[str]:
+def _list_items(cell: str) -> list[str]:
     return [] if cell == "-" else [item.strip() for item in re.split(r"[、,，]|<br\s*/?>", cell) if item.strip()]
 
 
@@ -137,10 +141,10 @@ def _read_parameters(found: Table) -> list[Parameter] | None:
         cells = dict(zip(header, row, strict=True))
         name, role, description, dtypes, formats = (cells.pop(column, "") for column in PARAMETER_COLUMNS)
         try:
-            further = {column: cell for column, cell in cells.items() if cell}
-            # A page's own misspelling is kept, in the form that says it is meant.
-            types = [f"`{item}`" if is_misspelt_dtype(item) else item for item in _listed(dtypes)]
-            parameters.append(Parameter(name, role, description, types, _listed(formats), further))
+            extra = {column: cell for column, cell in cells.items() if cell}
+            # Keep a misspelt dtype, in backticks so that reading the YAML file does not reject it as a typo.
+            types = [f"`{item}`" if is_misspelt_dtype(item) else item for item in _list_items(dtypes)]
+            parameters.append(Parameter(name, role, description, types, _list_items(formats), extra))
         except ValueError:
             return None
     return parameters
@@ -164,12 +168,12 @@ def write_readme(operator: Operator) -> str:
 
 
 def readme_sections(operator: Operator) -> Iterator[tuple[str, str]]:
-    """Each section's name and Markdown; what precedes the first has no name."""
-    further = list(dict.fromkeys(column for parameter in operator.parameters for column in parameter.columns))
+    """Yield each section's name and Markdown. The text before the first section has an empty name."""
+    extra = list(dict.fromkeys(column for parameter in operator.parameters for column in parameter.columns))
     products = [[f"<term>{name}</term>", "√" if works else "×"] for name, works in operator.products.items()]
     parameters = [
         [p.name, p.role, p.description, "、".join(p.dtypes) or "-", "、".join(p.formats) or "-"]
-        + [p.columns.get(column, "") for column in further]
+        + [p.columns.get(column, "") for column in extra]
         for p in operator.parameters
     ]
     remarks = (f"- {'、'.join(f'<term>{name}</term>' for name in r.products)}：{r.text}" for r in operator.remarks)
@@ -177,7 +181,7 @@ def readme_sections(operator: Operator) -> Iterator[tuple[str, str]]:
     bodies = {
         "products": _table(["产品", "是否支持"], products),
         "function": operator.function,
-        "parameters": _joined(_table([*PARAMETER_COLUMNS, *further], parameters), "\n".join(remarks)),
+        "parameters": _joined(_table([*PARAMETER_COLUMNS, *extra], parameters), "\n".join(remarks)),
         "constraints": operator.constraints,
         "calls": _table(["调用方式", "样例代码", "说明"], calls),
     }

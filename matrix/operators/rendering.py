@@ -1,4 +1,4 @@
-"""`operator render`: YAML files to standalone READMEs."""
+"""The `operator render` command, which turns YAML files into standalone READMEs."""
 
 import sys
 from pathlib import Path
@@ -19,14 +19,15 @@ def render_readmes(source: Path, out: Path, force: bool) -> None:
     base = source if source.is_dir() else source.parent
     readmes = {out / path.relative_to(base).with_suffix("") / "README.md": op for path, op in operators.items()}
     for path, operator in readmes.items():
-        if not force and _holds_other_work(path, operator):
+        if not force and _would_lose_edits(path, operator):
             raise UserError(f"{path} was written by hand and says something else. Pass --force to replace it.")
     for path, operator in readmes.items():
         write_atomically(path, write_readme(operator))
     print(f"Wrote {len(readmes)} READMEs under {out}.", file=sys.stderr)
 
 
-def _holds_other_work(path: Path, operator: Operator) -> bool:
+def _would_lose_edits(path: Path, operator: Operator) -> bool:
+    """Return whether `path` is a hand-written README whose content differs from the operator's."""
     if not path.exists() or GENERATED.encode() in path.read_bytes():
         return False
     return read_readme(path) != replace(operator, api="", plan="")

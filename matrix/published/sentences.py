@@ -1,4 +1,4 @@
-"""The sentences of 限制与说明 that state a fact we can check, in Chinese and English."""
+"""Parses the Chinese and English sentences in the remarks column (限制与说明) that state a fact we can check."""
 
 import functools
 import re
@@ -14,24 +14,29 @@ from matrix.model.dtypes import SPELLINGS, known_dtype
 from matrix.model.products import same_product
 from matrix.wording.catalogue import LANGUAGES, aside, say
 
+# A clause lists supported dtypes, adds to that list, refuses dtypes, states a CPU fallback or a limit, or is the
+# author's own free text.
 LIST, ALSO, REFUSES, FALLBACK, LIMIT, OWN = "list", "also", "refuses", "fallback", "limit", "own"
-_MAX_READ = 2000  # characters; a longer line is somebody's prose
+_MAX_PARSED_LENGTH = 2000  # A line with more characters than this is kept as free text.
 
 _DTYPE = rf"`?(?:torch\.|dt_)?(?:{'|'.join(sorted(SPELLINGS, key=len, reverse=True))})(?![a-z0-9_])`?"
-_JOINT = r"\s*(?:[，,、;；/]\s*(?:and |or )?|和|或|and |or |\s)\s*"
-_PARTS = {
-    "D": rf"\s*(?P<dtypes>{_DTYPE}(?:{_JOINT}{_DTYPE})*)\s*(?:(?:数据)?类型|(?:data )?types?)?",
+_LIST_SEPARATOR = r"\s*(?:[，,、;；/]\s*(?:and |or )?|和|或|and |or |\s)\s*"
+# In the patterns below, <D> is a list of dtypes, <N> a number, <P> a power of two, <A> an argument's name,
+# <V> an argument with its value, and <S> the argument that a list of dtypes is about.
+_PLACEHOLDERS = {
+    "D": rf"\s*(?P<dtypes>{_DTYPE}(?:{_LIST_SEPARATOR}{_DTYPE})*)\s*(?:(?:数据)?类型|(?:data )?types?)?",
     "N": r"\s*(?P<number>\d{1,20})\s*",
-    "P": r"\s*[\d$]{0,8}?2\^\{?(?P<power>\d{1,2})\}?\$?",  # a pasted formula repeats its digits in front
+    # A formula pasted from a browser repeats its digits in front.
+    "P": r"\s*[\d$]{0,8}?2\^\{?(?P<power>\d{1,2})\}?\$?",
     "A": r"`?(?P<name>[a-z_]\w*)`?",
     "V": r"""`?(?P<name>[a-z_]\w*)=(?P<value>-?[\w.]+|"[^"]*")`?""",
     "S": r"(?:`?(?P<subject>[a-z_]\w*)`?\s*)??",
 }
-_SECONDARY = {"indices", "index", "target", "mask", "weight", "weights", "offsets", "out", "condition"}
+_NON_DATA_ARGUMENTS = {"indices", "index", "target", "mask", "weight", "weights", "offsets", "out", "condition"}
 
 
 def _compiled(pattern: str) -> re.Pattern[str]:
-    return re.compile(re.sub(r"<([A-Z])>", lambda part: _PARTS[part[1]], pattern), re.IGNORECASE | re.ASCII)
+    return re.compile(re.sub(r"<([A-Z])>", lambda part: _PLACEHOLDERS[part[1]], pattern), re.IGNORECASE | re.ASCII)
 
 
 _DTYPE_FACTS = [
@@ -44,18 +49,18 @@ _DTYPE_FACTS = [
     )
 ]
 _FALLBACK = _compiled(r"(?:可能会?)?回退[至到]CPU(?:执行)?|(?:may fall|falls) back to (?:the )?CPU(?: execution)?")
-_NOT = r" (?:(?:is|are) )?(?:not supported|unsupported)"
-# Each with what to add to its number, to make the bound inclusive.
+_NOT_SUPPORTED = r" (?:(?:is|are) )?(?:not supported|unsupported)"
+# Each pattern comes with an offset, which is added to the number in the sentence to give an inclusive bound.
 _LIMITS = [
     (kind, offset, _compiled(pattern))
     for kind, offset, patterns in (
         (LimitKind.RANK, 0, ["输入最大支持<N>维", "inputs? (?:of at most|supports up to)<N>dimensions"]),
-        (LimitKind.RANK, -1, ["不支持<N>维度?(?:及以上输入|的shape)", "<N>-dimensional shapes" + _NOT]),
-        (LimitKind.RANK, -1, ["inputs with<N>or more dimensions" + _NOT]),
+        (LimitKind.RANK, -1, ["不支持<N>维度?(?:及以上输入|的shape)", "<N>-dimensional shapes" + _NOT_SUPPORTED]),
+        (LimitKind.RANK, -1, ["inputs with<N>or more dimensions" + _NOT_SUPPORTED]),
         (
             LimitKind.ZERO_DIM,
             0,
-            ["(?:`?input`?)?不支持(?:0维输入|标量`?tensor`?)", "(?:0-d inputs|scalar tensors)" + _NOT],
+            ["(?:`?input`?)?不支持(?:0维输入|标量`?tensor`?)", "(?:0-d inputs|scalar tensors)" + _NOT_SUPPORTED],
         ),
         (LimitKind.ZERO_DIM, 0, ["input does not support scalar tensors"]),
         (LimitKind.RANGE, 0, [r"[取数]值范围在?\[-<N>,\s*(?P=number)\]内?"]),
@@ -64,24 +69,28 @@ _LIMITS = [
         (LimitKind.SIZE, 0, ["inputs and results of at most<N>elements"]),
         (LimitKind.SIZE, -1, ["(?:输入张量在重复后得到输出，)?输出中元素个数需小于<P>"]),
         (LimitKind.SIZE, -1, ["(?:[a-z ]{1,70}, (?:and )?)?the number of elements in the output must be less than<P>"]),
-        (LimitKind.EMPTY, 0, ["不支持空`?tensor`?", "empty tensors" + _NOT]),
+        (LimitKind.EMPTY, 0, ["不支持空`?tensor`?", "empty tensors" + _NOT_SUPPORTED]),
         (LimitKind.NOT_FINITE, 0, ["不支持含?(?P<value>nan|inf)(?:的输入|场景)"]),
-        (LimitKind.NOT_FINITE, 0, ["(?:inputs holding )?(?P<value>nan|inf)(?: scenarios)?" + _NOT]),
-        (LimitKind.OUT, 0, ["不支持`?out`?参数", "the out argument" + _NOT]),
-        (LimitKind.ARGUMENT, 0, ["不支持<V>场景", "<V>(?: scenario)?" + _NOT]),
-        (LimitKind.ARGUMENT, 0, ["不支持<A>参数", "(?:the )?<A> (?:argument|parameter)" + _NOT]),
+        (LimitKind.NOT_FINITE, 0, ["(?:inputs holding )?(?P<value>nan|inf)(?: scenarios)?" + _NOT_SUPPORTED]),
+        (LimitKind.OUT, 0, ["不支持`?out`?参数", "the out argument" + _NOT_SUPPORTED]),
+        (LimitKind.ARGUMENT, 0, ["不支持<V>场景", "<V>(?: scenario)?" + _NOT_SUPPORTED]),
+        (LimitKind.ARGUMENT, 0, ["不支持<A>参数", "(?:the )?<A> (?:argument|parameter)" + _NOT_SUPPORTED]),
         (LimitKind.ARGUMENT, 0, ["带<A>场景不支持<D>", r"<D>\s*not supported in <A> scenarios"]),
-        (LimitKind.INDEX_DTYPE, 0, [r"索引或掩码不支持(?P<value>\w+)", r"indices or masks of (?P<value>\w+)" + _NOT]),
-        (LimitKind.LAYOUT, 0, ["不支持非连续的`?tensor`?", "non-contiguous tensors" + _NOT]),
-        (LimitKind.BROADCAST, 0, ["不支持广播", "broadcasting" + _NOT, "两个输入的shape要保持一致"]),
+        (
+            LimitKind.INDEX_DTYPE,
+            0,
+            [r"索引或掩码不支持(?P<value>\w+)", r"indices or masks of (?P<value>\w+)" + _NOT_SUPPORTED],
+        ),
+        (LimitKind.LAYOUT, 0, ["不支持非连续的`?tensor`?", "non-contiguous tensors" + _NOT_SUPPORTED]),
+        (LimitKind.BROADCAST, 0, ["不支持广播", "broadcasting" + _NOT_SUPPORTED, "两个输入的shape要保持一致"]),
         (LimitKind.BROADCAST, 0, ["the shapes of the two inputs must be consistent"]),
         (LimitKind.BROADCAST, 0, ["在?<D>不支持三个`?tensor`?同时广播"]),
         (LimitKind.BROADCAST, 0, [r"<D>\s*does not support broadcasting three tensors simultaneously"]),
         (LimitKind.BROADCAST, 0, ["simultaneous broadcasting of three tensors is not supported under<D>"]),
         (LimitKind.BROADCAST, 0, ["除(?P<value>0维)tensor外不支持广播"]),
         (LimitKind.BROADCAST, 0, ["broadcasting is not supported except of (?P<value>0-d) tensors"]),
-        (LimitKind.UNALIGNED, 0, ["不支持元素个数非对齐的较大输入", "large inputs of unaligned size" + _NOT]),
-        (LimitKind.BACKWARD, 0, ["不支持反向(?:计算)?", "backward" + _NOT]),
+        (LimitKind.UNALIGNED, 0, ["不支持元素个数非对齐的较大输入", "large inputs of unaligned size" + _NOT_SUPPORTED]),
+        (LimitKind.BACKWARD, 0, ["不支持反向(?:计算)?", "backward" + _NOT_SUPPORTED]),
         (LimitKind.UNEXPLAINED, 0, ["不支持部分输入", "some inputs are refused"]),
     )
     for pattern in patterns
@@ -92,33 +101,37 @@ _WITH_ARGUMENT = [
     for pattern in ("<V>场景下[，,]", "带<A>参数的场景下[，,]", r"with <V>:\s*", r"with the <A> argument:\s*")
 ]
 _VALUES = {"nan": "NaN", "inf": "Inf", "true": "True", "false": "False", "0维": "0d", "0-d": "0d"}
-_BEYOND = {
+_STATUS_SUFFIXES = {
     aside(language, "", say(language, f"beyond.{status}")): status
     for language in LANGUAGES
     for status in BEYOND_A_LIMIT
     if status is not Status.LIMITED
 }
-_GAP = re.compile(r"\s*(?:[，。；]|[.,;](?=\s|$)|$)\s*")
+_CLAUSE_END = re.compile(r"\s*(?:[，。；]|[.,;](?=\s|$)|$)\s*")
 _TERM = r"(?:<term>[^<>]+</term>|(?:Atlas|Ascend) ?[^/、:：<>,，]{1,40})"
 _SCOPE = re.compile(rf"({_TERM}(?:\s*[/、,，]\s*{_TERM})*)(?:\s*[:：]\s*|(?=额外支持))")
 
 
 @dataclass(frozen=True)
 class Clause:
+    """A part of a line that states one fact, or the free text that follows the last fact."""
+
     text: str
     kind: str = OWN
     dtypes: tuple[str, ...] = ()
     limit: ClaimedLimit | None = None
     subject: str = ""
-    list_span: tuple[int, int] = (0, 0)  # in `text`
-    gap: str = ""  # the punctuation after it
+    list_span: tuple[int, int] = (0, 0)  # This is where the list of dtypes is in `text`.
+    gap: str = ""  # This is the punctuation after the clause.
 
 
 @dataclass(frozen=True)
 class Line:
-    lead: str  # indentation and bullet
-    scope: str  # as it was written
-    products: tuple[str, ...]  # empty for all
+    """One line of remarks. `str(line)` gives back exactly the text that was read."""
+
+    lead: str  # This is the indentation and the bullet.
+    scope: str  # This is the prefix that names products, as it was written.
+    products: tuple[str, ...]  # It is empty if the line applies to all products.
     clauses: tuple[Clause, ...]
 
     @property
@@ -128,18 +141,19 @@ class Line:
     def __str__(self) -> str:
         return self.lead + self.scope + self.body
 
-    def speaks_of(self, product: str) -> bool:
+    def applies_to(self, product: str) -> bool:
         return not self.products or any(same_product(product, named) for named in self.products)
 
 
 def split_scope(text: str) -> tuple[str, tuple[str, ...]]:
-    """The `<term>…</term>：` in front of a sentence, and the products that it names."""
-    if not (scope := _SCOPE.match(text[:_MAX_READ])):
+    """Return the `<term>…</term>：` prefix of a sentence, and the products that it names."""
+    if not (scope := _SCOPE.match(text[:_MAX_PARSED_LENGTH])):
         return "", ()
     return scope[0], tuple(re.sub("</?term>", "", name).strip() for name in re.findall(_TERM, scope[1]))
 
 
 def verbatim(text: str) -> Line:
+    """Return a line that holds `text` as free text, without looking for facts in it."""
     return Line("", "", (), (Clause(text),))
 
 
@@ -149,37 +163,42 @@ def read_line(text: str) -> Line:
     scope, products = split_scope(text[len(lead) :])
     rest, clauses = text[len(lead) + len(scope) :], []
     while rest:
-        clause = (len(rest) < _MAX_READ and _clause(rest)) or Clause(rest)
+        clause = (len(rest) < _MAX_PARSED_LENGTH and _clause(rest)) or Clause(rest)
         clauses.append(clause)
         rest = rest[len(clause.text) + len(clause.gap) :]
     return Line(lead, scope, products, tuple(clauses))
 
 
 def _clause(text: str) -> Clause | None:
-    """The fact that `text` begins with. It must end there: 支持fp32的场景… is no list of dtypes."""
+    """Return the fact that `text` starts with, or None.
+
+    The clause must end right after the fact. For example, 支持fp32的场景… is not a list of supported dtypes.
+    """
     for kind, pattern in _DTYPE_FACTS:
-        if (match := pattern.match(text)) and (subject := match.groupdict().get("subject") or "") not in _SECONDARY:
+        if (match := pattern.match(text)) and (
+            subject := match.groupdict().get("subject") or ""
+        ) not in _NON_DATA_ARGUMENTS:
             said = match[0].rstrip()
-            gap = _GAP.match(rest := text[len(said) :])
-            if gap or (kind == LIST and _qualified(rest.lstrip())):
+            gap = _CLAUSE_END.match(rest := text[len(said) :])
+            if gap or (kind == LIST and _fallback_or_limit(rest.lstrip())):
                 ending = gap[0] if gap else rest[: len(rest) - len(rest.lstrip())]
                 return Clause(said, kind, _dtypes(match), None, subject, match.span("dtypes"), ending)
-    return _qualified(text)
+    return _fallback_or_limit(text)
 
 
-def _qualified(text: str) -> Clause | None:
-    """A fallback or a limit, for all dtypes or after a condition on them."""
+def _fallback_or_limit(text: str) -> Clause | None:
+    """Return the fallback or limit that `text` starts with, or None. A condition on dtypes may precede it."""
     condition = _CONDITION.match(text)
     for start, dtypes in [(0, ())] + ([(condition.end(), _dtypes(condition))] if condition else []):
-        if (match := _FALLBACK.match(text, start)) and (gap := _GAP.match(text, match.end())):
+        if (match := _FALLBACK.match(text, start)) and (gap := _CLAUSE_END.match(text, match.end())):
             return Clause(text[: match.end()], FALLBACK, dtypes, gap=gap[0])
         argument = next(filter(None, (pattern.match(text, start) for pattern in _WITH_ARGUMENT)), None)
         when = Argument(argument["name"], _value(argument)) if argument else None
         for kind, offset, pattern in _LIMITS:
             if match := pattern.match(text, argument.end() if argument else start):
-                beyond = next((said for said in _BEYOND if text.startswith(said, match.end())), "")
-                if gap := _GAP.match(text, end := match.end() + len(beyond)):
-                    limit = _limit(kind, offset, match, dtypes, _BEYOND.get(beyond, Status.LIMITED))
+                beyond = next((said for said in _STATUS_SUFFIXES if text.startswith(said, match.end())), "")
+                if gap := _CLAUSE_END.match(text, end := match.end() + len(beyond)):
+                    limit = _limit(kind, offset, match, dtypes, _STATUS_SUFFIXES.get(beyond, Status.LIMITED))
                     return Clause(text[:end], LIMIT, limit=replace(limit, when=when), gap=gap[0])
     return None
 
@@ -204,13 +223,17 @@ def _limit(kind: LimitKind, offset: int, match: re.Match[str], dtypes: tuple[str
 
 
 def facts(lines: Iterable[Line], product: str) -> list[Clause]:
-    """The clauses about one product. A list for another argument than the first list's stays a sentence."""
-    clauses = [clause for line in lines if line.speaks_of(product) for clause in line.clauses]
+    """Return the clauses about one product.
+
+    Only the first argument that has a list of dtypes counts. A list for any other argument becomes free text.
+    """
+    clauses = [clause for line in lines if line.applies_to(product) for clause in line.clauses]
     first = next((clause.subject for clause in clauses if clause.kind == LIST), "")
     return [Clause(c.text) if c.kind == LIST and c.subject not in (first, "") else c for c in clauses]
 
 
 def claim_of(verdict: Verdict, lines: Iterable[Line], product: str) -> Claim:
+    """Return the claim that a verdict and its remarks make about one product."""
     by_kind: dict[str, list[Clause]] = {kind: [] for kind in (LIST, ALSO, REFUSES, FALLBACK, LIMIT, OWN)}
     for clause in facts(lines, product):
         by_kind[clause.kind].append(clause)

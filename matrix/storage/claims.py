@@ -1,4 +1,4 @@
-"""Claims on disk: JSON with one entry to a line."""
+"""Reads and writes claims as JSON."""
 
 from pathlib import Path
 
@@ -15,8 +15,9 @@ def read_claims(path: Path) -> Claims:
 
 
 def write_claims(path: Path, claims: Claims) -> None:
-    """One entry to a line. Neither mark can occur inside a string, where a quote is escaped."""
+    """Write the claims with one entry on each line, so that a changed claim changes one line of a diff."""
     compact = msgspec.json.encode(claims).decode()
+    # Neither pattern can match inside a JSON string, because quotes are escaped there.
     write_atomically(
         path, compact.replace('{"api":"', '\n{"api":"').replace('{"framework":"', '\n{"framework":"') + "\n"
     )

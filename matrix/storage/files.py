@@ -1,4 +1,4 @@
-"""Reading within limits, and writing atomically."""
+"""Reads files up to a size limit, and writes them atomically."""
 
 import codecs
 import json
@@ -24,6 +24,7 @@ def read_bytes(path: Path, limit: int = MAX_JSON_BYTES) -> bytes:
 
 
 def within_limit(content: bytes, name: str, limit: int = MAX_JSON_BYTES) -> bytes:
+    """Return the content, or raise `UserError` if it is longer than `limit` bytes."""
     if len(content) > limit:
         raise UserError(f"{name}: larger than the limit of {limit // MEGABYTE} MB.")
     return content
@@ -41,36 +42,37 @@ def _decoded(content: bytes, name: str, encoding: str) -> str:
 
 
 def line_at(content: bytes, position: int) -> int:
+    """Return the number of the line that holds the byte at `position`, counting from 1."""
     return content.count(b"\n", 0, max(position, 0)) + 1
 
 
 def write_atomically(path: Path, content: str | bytes) -> None:
-    """Replace the file whole or not at all; an unchanged file is left alone."""
+    """Replace the file completely or not at all. A file that already has this content is not touched."""
     write_all_atomically({path: content})
 
 
 def write_all_atomically(contents: Mapping[Path, str | bytes]) -> None:
-    """No file is replaced until all are on disk, so that a full disk changes none."""
-    scratches: dict[Path, Path] = {}
+    """Write every file to a temporary name before replacing any, so that a full disk changes none of them."""
+    temporaries: dict[Path, Path] = {}
     try:
         for given, content in contents.items():
-            path = given.resolve()  # write through a link, not over it
+            path = given.resolve()  # Replace the target of a symbolic link, and keep the link.
             data = content.encode() if isinstance(content, str) else content
             if path.is_file() and path.read_bytes() == data:
                 continue
             path.parent.mkdir(parents=True, exist_ok=True)
-            scratches[path] = path.with_name(f".{path.name}.{os.getpid()}.tmp")
-            with scratches[path].open("wb") as file:
+            temporaries[path] = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+            with temporaries[path].open("wb") as file:
                 file.write(data)
                 file.flush()
                 os.fsync(file.fileno())
             if path.exists():
-                scratches[path].chmod(path.stat().st_mode)
-        for path, scratch in scratches.items():
-            scratch.replace(path)
+                temporaries[path].chmod(path.stat().st_mode)
+        for path, temporary in temporaries.items():
+            temporary.replace(path)
     finally:
-        for scratch in scratches.values():
-            scratch.unlink(missing_ok=True)
+        for temporary in temporaries.values():
+            temporary.unlink(missing_ok=True)
 
 
 def read_json(path: Path, record: type[Record], kind: str, newest: int) -> Record:
@@ -78,7 +80,7 @@ def read_json(path: Path, record: type[Record], kind: str, newest: int) -> Recor
 
 
 def parse_json(content: bytes, name: str, record: type[Record], kind: str, newest: int) -> Record:
-    """Refused by name if its `format_version` is newer than `newest`."""
+    """Return the JSON as a `record`. Raise `UserError` if it is invalid, or its `format_version` is above `newest`."""
     stated = re.search(rb'"format_version"\s*:\s*(\d{1,9})', content)
     if stated and (version := int(stated[1])) > newest:
         raise UserError(
@@ -96,7 +98,7 @@ def parse_json(content: bytes, name: str, record: type[Record], kind: str, newes
 
 def _refuse_bad_syntax(content: bytes, name: str, kind: str) -> None:
     try:
-        json.loads(_decoded(content, name, "utf-8-sig"))  # unlike msgspec's, its errors give a line
+        json.loads(_decoded(content, name, "utf-8-sig"))  # Unlike msgspec, `json` reports the line of an error.
     except json.JSONDecodeError as error:
         raise UserError(f"{name}:{error.lineno}: not valid JSON ({error.msg}).") from None
     except (RecursionError, ValueError):
@@ -104,7 +106,7 @@ def _refuse_bad_syntax(content: bytes, name: str, kind: str) -> None:
 
 
 def json_by_lines(document: dict[str, Any], by_line: set[str]) -> str:
-    """JSON with a line for each top-level key, and for each entry of those named in `by_line`."""
+    """Return JSON with one line for each top-level key, and one for each entry under the keys in `by_line`."""
 
     def compact(value: object) -> str:
         return msgspec.json.encode(value, order="deterministic").decode()

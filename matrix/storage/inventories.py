@@ -1,4 +1,4 @@
-"""Inventories on disk: the user's own, and those that ship with the tool."""
+"""Reads and writes inventories, both the user's own and those that ship with the tool."""
 
 from pathlib import Path
 
@@ -8,7 +8,7 @@ from matrix.model.inventory import Inventory
 from matrix.model.versions import same_version, version_order
 from matrix.storage.files import json_by_lines, read_json, write_atomically
 
-FORMAT_VERSION = 2  # version 1 lacks only optional fields
+FORMAT_VERSION = 2  # Version 1 lacks only optional fields.
 _SHIPPED = Path(__file__).parent.parent / "inventories"
 
 
@@ -18,9 +18,16 @@ def write_inventory(folder: Path, inventory: Inventory) -> None:
 
 
 def nearest_inventory(folder: Path | None, framework: str, version: str) -> Inventory | None:
-    """Return that version's, else the last before it, else the oldest. The user's own come before ours."""
-    homes = filter(None, (_SHIPPED, folder))
-    paths = {path.stem.partition("-")[2]: path for home in homes for path in home.glob(f"{framework}-*.json")}
+    """Return the inventory of that version, else of the latest earlier version, else the oldest one.
+
+    An inventory in `folder` takes priority over a shipped one of the same version.
+    """
+    folders = filter(None, (_SHIPPED, folder))
+    paths = {
+        path.stem.partition("-")[2]: path
+        for parent_folder in folders
+        for path in parent_folder.glob(f"{framework}-*.json")
+    }
     known = sorted(paths, key=version_order)
     earlier = [one for one in known if same_version(one, version) or version_order(one) < version_order(version)]
     chosen = earlier[-1] if earlier else known[0] if known else None

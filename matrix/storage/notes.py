@@ -1,4 +1,4 @@
-"""Reading the YAML files in which people write notes."""
+"""Reads the YAML files in which people write notes."""
 
 from pathlib import Path
 from typing import Any

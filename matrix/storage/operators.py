@@ -1,4 +1,4 @@
-"""Reading and writing an operator's YAML file."""
+"""Reads and writes an operator's YAML file."""
 
 import difflib
 import re
@@ -23,14 +23,14 @@ _OTHER_TYPES = (
 
 
 def is_misspelt_dtype(name: str) -> bool:
-    """The list of CANN's types is open, so only a near miss of a common one counts."""
+    """Return whether a name looks like a typo of a common dtype. Other unknown names may be real CANN types."""
     if not re.fullmatch(r"[A-Za-z]+\d*", name) or known_dtype(name) or re.match(_OTHER_TYPES, name, re.IGNORECASE):
         return False
     return bool(difflib.get_close_matches(name.lower(), [*LONG_NAMES, *LONG_NAMES.values(), "double"], cutoff=0.7))
 
 
 def read_operator(path: Path) -> Operator:
-    file = read_yaml(path, as_spelt={"products", "columns"})
+    file = read_yaml(path, case_sensitive_fields={"products", "columns"})
     products = file.document.get("products") if isinstance(file.document, dict) else None
     for product, mark in products.items() if isinstance(products, dict) else ():
         if str(mark).lower() not in MARKS:
@@ -45,11 +45,13 @@ def read_operator(path: Path) -> Operator:
 
 
 def read_operators(path: Path) -> dict[Path, Operator]:
-    """One file, or every file in a folder."""
+    """Return the operator in one file, or the operators in all YAML files under a folder, by path."""
     return {file: read_operator(file) for file in ([path] if path.is_file() else yaml_files(path))}
 
 
 class _Dumper(yaml.CSafeDumper):
+    """Writes multi-line text as a block and a list of strings on one line, as a person would."""
+
     def represent_data(self, data: Any) -> Any:
         if isinstance(data, str) and "\n" in data:
             return self.represent_scalar("tag:yaml.org,2002:str", data, "|")

@@ -21,5 +21,5 @@ class PlanFile:
 
 
 def read_plan(path: Path) -> PlanFile:
-    file = read_yaml(path, as_typed={"attrs"}, any_case={"standard", "generate", "framework"})
+    file = read_yaml(path, literal_fields={"attrs"}, lowercased_fields={"standard", "generate", "framework"})
     return PlanFile(file.convert(Plan), file)

@@ -1,4 +1,4 @@
-"""An accuracy report on disk."""
+"""Reads and writes an accuracy report as JSON."""
 
 from pathlib import Path
 

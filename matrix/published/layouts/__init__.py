@@ -1,1 +1,1 @@
-"""The layouts in which vendors publish support tables. Each is read so that it can be edited in place."""
+"""Readers for the layouts of vendors' support tables. Each keeps text positions, so pages can be edited in place."""

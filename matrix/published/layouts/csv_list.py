@@ -1,4 +1,4 @@
-"""A list of APIs saved from a spreadsheet: in the vendor's columns, or with a column of dtypes."""
+"""Reads a list of APIs saved from a spreadsheet, either in the vendor's columns or with a column of dtypes."""
 
 import csv
 import io
@@ -48,9 +48,10 @@ def read_csv_list(text: str) -> Page:
                         (number, f"more cells than the header has. Quote a cell that holds {separator!r}")
                     )
                 elif api := names.full(cells.get("api", "")):
-                    # With a dtype or a product to a row, an API has many rows. Otherwise a second one is a duplicate.
-                    many = {"dtypes", "product"} & set(columns)
-                    groups[api if many else f"{api} {number}"].append((number, cells))
+                    # A list with a dtype or product column has several rows for one API. In any other list, a second
+                    # row is a duplicate and stays a separate entry.
+                    has_several_rows = {"dtypes", "product"} & set(columns)
+                    groups[api if has_several_rows else f"{api} {number}"].append((number, cells))
                 else:
                     page.unread.append((number, f"{cells.get('api', '')[:80]!r} is not the name of an API"))
             number = reader.line_num + 1
@@ -62,7 +63,7 @@ def read_csv_list(text: str) -> Page:
 
 
 def _by_column(columns: list[str], row: list[str]) -> Cells:
-    """Two columns of one meaning, such as 说明 and 备注, are read as one."""
+    """Return a row's cells by meaning. Two columns with the same meaning, such as 说明 and 备注, are joined."""
     cells: Cells = {}
     for column, cell in zip(columns, row, strict=False):
         cells[column] = f"{cells.get(column, '')}\n{cell.strip().removeprefix(chr(39))}".strip()
@@ -70,12 +71,13 @@ def _by_column(columns: list[str], row: list[str]) -> Cells:
 
 
 def _header_width(text: str, separator: str) -> int:
+    """Return how many known column titles the header has when it is split at `separator`."""
     rows = ([_column(cell.strip('" ')) for cell in line.split(separator)] for line in text[:10_000].splitlines())
     return max((sum(map(bool, row)) for row in rows if "api" in row), default=0)
 
 
 def _add_entry(page: Page, api: str, rows: list[tuple[int, Cells]]) -> None:
-    by_product: dict[str, _Gathered] = defaultdict(_Gathered)
+    by_product: dict[str, _ProductRows] = defaultdict(_ProductRows)
     for number, cells in rows:
         try:
             by_product[cells.get("product", UNNAMED)].add(cells)
@@ -92,8 +94,8 @@ def _add_entry(page: Page, api: str, rows: list[tuple[int, Cells]]) -> None:
         page.entries.append(PageEntry(api, rows[0][0], verdicts, lines=lines, npu_name=rows[0][1].get("npu_name", "")))
 
 
-class _Gathered:
-    """The rows of one API on one product, turned into the sentences that a table would have."""
+class _ProductRows:
+    """Collects the rows of one API on one product, and turns them into the sentences that a table would have."""
 
     def __init__(self) -> None:
         self.verdicts: set[Verdict] = set()
@@ -122,7 +124,7 @@ class _Gathered:
         for limit in limits or [ClaimedLimit(LimitKind.UNEXPLAINED)] * (status is Status.LIMITED):
             self._limits[limit] += dtypes
         remarks = [remark for remark in re.split(r"<br\s*/?>|\r?\n", cells.get("remarks", "")) if remark.strip("- ")]
-        if "limits" in cells:  # our own export, whose notes repeat the other columns for one dtype
+        if "limits" in cells:  # This is our own export. Its notes repeat the other columns, so keep only the free text.
             parts = (
                 part for remark in remarks for part in remark.split("; ") if part.strip() and verdict is Verdict.YES
             )
@@ -132,14 +134,16 @@ class _Gathered:
     def sentences(self) -> list[str]:
         working, refused = self._dtypes[Verdict.YES], self._dtypes[Verdict.NO]
 
-        def some(dtypes: list[str]) -> tuple[str, ...]:
+        def dtypes_to_name(dtypes: list[str]) -> tuple[str, ...]:
+            """Return the dtypes that a sentence must name, which is none if it applies to all working dtypes."""
             return () if set(dtypes) == set(working) else tuple(dtypes)
 
         stated = [say("en", "supports", dtypes=listing("en", working))] if working else []
         stated += [say("en", "refuses", dtypes=listing("en", refused))] if refused else []
         if Status.FALLBACK in self._dtypes:
-            stated.append(fallback_sentence(some(self._dtypes[Status.FALLBACK]), "en"))
+            stated.append(fallback_sentence(dtypes_to_name(self._dtypes[Status.FALLBACK]), "en"))
         stated += [
-            claimed_limit_sentence(with_fields(limit, dtypes=some(ds)), "en") for limit, ds in self._limits.items()
+            claimed_limit_sentence(with_fields(limit, dtypes=dtypes_to_name(ds)), "en")
+            for limit, ds in self._limits.items()
         ]
         return list(dict.fromkeys(stated + self._remarks))

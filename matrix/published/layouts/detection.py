@@ -1,4 +1,4 @@
-"""Finding the published pages under a path, and telling which layout each has."""
+"""Finds the published pages under a path, and detects the layout of each."""
 
 import re
 from collections.abc import Iterator
@@ -23,7 +23,7 @@ _VERSION = re.compile(r"(?:(?:py)?torch|paddle(?:paddle)?|v)?[-_ ]?v?(\d{1,2}[-_
 @dataclass
 class Published:
     path: Path
-    name: str  # under the path that was given
+    name: str  # This is the file's path relative to the one that the user gave.
     text: str
     page: Page
     version: str
@@ -35,16 +35,17 @@ class Published:
 
 
 def published_pages(root: Path, version: str | None) -> Iterator[Published]:
-    """`version` is for pages whose folder and links name none."""
+    """Yield each page at or under `root`. `version` applies to pages whose folder and links name no version."""
     paths = [root]
     if root.is_dir():
         found = (path for path in root.rglob("*") if path.suffix.lower() in _SUFFIXES and path.is_file())
         paths = sorted(path for path in found if not any(part[0] == "." for part in path.relative_to(root).parts))
     for path in paths:
-        text = read_text(path, MAX_BYTES, encoding="utf-8")  # a BOM stays, since `sync` changes no other byte
+        # Keep any byte order mark, because `sync` must change only the cells that it edits.
+        text = read_text(path, MAX_BYTES, encoding="utf-8")
         page = _read(path, text)
         name = path.relative_to(root).as_posix() if path != root else path.name
-        # Beyond what was given, only the page's own folder counts.
+        # Look for a version in the folders from `root` down, or in the parent folder of a single file.
         folders = path.absolute().parent.parts[-max(1, name.count("/") + 1) :]
         named = next(filter(None, map(_VERSION.fullmatch, reversed(folders))), None)
         own = re.sub("[-_]", ".", named[1]) if named else page.version

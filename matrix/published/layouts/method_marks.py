@@ -1,4 +1,4 @@
-"""Paddle's method table, in Markdown or pasted: a mark or a PR's number for each member of each class."""
+"""Reads Paddle's method table, which has a mark or a PR number for each member of each class."""
 
 import re
 from dataclasses import dataclass
@@ -13,10 +13,12 @@ _CLASSES = ("Tensor", "Variable", "OpResult", "Value")
 
 @dataclass(frozen=True)
 class _Header:
+    """The header's line number and cell separator, and the column index of the members and of each class."""
+
     number: int
     separator: str
     member: int
-    classes: dict[str, int]  # each one's column
+    classes: dict[str, int]
 
 
 def _cells(line: str, separator: str, offset: int = 0) -> list[RowCell]:
@@ -32,6 +34,7 @@ def _cells(line: str, separator: str, offset: int = 0) -> list[RowCell]:
 
 
 def method_header(text: str) -> _Header | None:
+    """Return the header of a method table near the start of the text, or None if there is none."""
     for number, _, line in numbered_lines(text[:5000]):
         for separator in "\t|,;" if "variable" in line.lower() and line[:1] != "#" else ():
             titles = [re.sub(r"[\W_]", "", title).lower() for _, title in _cells(line, separator)]

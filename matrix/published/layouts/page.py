@@ -1,4 +1,4 @@
-"""A published page: its entries, each knowing where its cells are in the text."""
+"""The entries of a published page, and the helpers that the readers of all layouts share."""
 
 import functools
 import html
@@ -24,35 +24,43 @@ _VERDICTS = {
 
 
 def verdict_of(cell: str) -> Verdict | None:
+    """Return the verdict that a cell's word or mark stands for, or None if it is not a known one."""
     return _VERDICTS.get(html.unescape(cell).strip("*` \t\u3000\ufe0f").lower())
 
 
 @dataclass
 class PageEntry:
+    """One API on a page. `verdict_edits` and `remark_edits` return the text edits that put new values in place."""
+
     api: str
     line: int
-    verdicts: dict[str, Verdict]  # by product
+    verdicts: dict[str, Verdict]  # The keys are products.
     verdict_edits: Callable[[dict[str, Verdict]], list[Edit]] | None = None
     lines: Sequence[Line] = ()
     remark_edits: Callable[[list[Line]], list[Edit]] | None = None
     style: Style = field(default_factory=lambda: Style("zh"))
     npu_name: str = ""
-    aside: tuple[str, ...] = ()  # sentences outside the remarks
+    aside: tuple[str, ...] = ()  # These sentences stand outside the remarks.
 
     def claims(self) -> dict[str, Claim]:
         return _claims(tuple(self.verdicts.items()), (*self.lines, *map(verbatim, self.aside)))
 
     def edits(self, wanted: dict[str, Claim]) -> list[Edit]:
-        """What makes the entry state `wanted`, for those of its products that are given."""
+        """Return the edits that make the entry state `wanted`. Products missing from `wanted` keep their claims."""
         now = self.claims()
         wanted = now | wanted
-        # Vendors leave a product that is marked ✘ out of their sentences.
-        spoken_of = {p: claim for p, claim in wanted.items() if claim.verdict is not Verdict.NO or len(wanted) == 1}
-        lines = reworded(self.lines, spoken_of, self.style)
+        # Vendors do not write remarks about a product that is marked ✘.
+        described = {p: claim for p, claim in wanted.items() if claim.verdict is not Verdict.NO or len(wanted) == 1}
+        lines = reworded(self.lines, described, self.style)
         edits = self.remark_edits(lines) if self.remark_edits and lines != list(self.lines) else []
-        # A product that only a sentence named must not go with that sentence.
-        still = {p: claim.verdict for p, claim in _claims(tuple(self.verdicts.items()), tuple(lines)).items()}
-        if self.verdict_edits and (verdicts := {p: claim.verdict for p, claim in wanted.items()}) != still:
+        # If a removed sentence was the only mention of a product, the verdict cell must now name that product.
+        verdicts_after_rewording = {
+            p: claim.verdict for p, claim in _claims(tuple(self.verdicts.items()), tuple(lines)).items()
+        }
+        if (
+            self.verdict_edits
+            and (verdicts := {p: claim.verdict for p, claim in wanted.items()}) != verdicts_after_rewording
+        ):
             edits += self.verdict_edits(verdicts)
         return edits
 
@@ -60,7 +68,7 @@ class PageEntry:
 @functools.cache
 def _claims(verdicts: tuple[tuple[str, Verdict], ...], lines: tuple[Line, ...]) -> dict[str, Claim]:
     products = dict(verdicts)
-    if UNNAMED in products:  # a table names products only where its facts differ between them
+    if UNNAMED in products:  # A three-column table names products only in remarks that differ between them.
         named = [name for line in lines for name in line.products if any(c.kind != OWN for c in line.clauses)]
         if named:
             verdict = products.pop(UNNAMED)
@@ -68,22 +76,24 @@ def _claims(verdicts: tuple[tuple[str, Verdict], ...], lines: tuple[Line, ...]) 
                 if not any(same_product(name, known) for known in products):
                     products[name] = verdict
     claims = {product: claim_of(verdict, lines, product) for product, verdict in products.items()}
-    # A sentence about a product that has no verdict here is kept whole, with each that has.
-    strays = tuple(line.scope + line.body for line in lines if not any(map(line.speaks_of, products)))
-    return {product: replace(claim, sentences=claim.sentences + strays) for product, claim in claims.items()}
+    # A sentence about a product with no verdict here is kept as free text in every product's claim.
+    about_other_products = tuple(line.scope + line.body for line in lines if not any(map(line.applies_to, products)))
+    return {
+        product: replace(claim, sentences=claim.sentences + about_other_products) for product, claim in claims.items()
+    }
 
 
 @dataclass
 class Page:
     language: str = "zh"
     entries: list[PageEntry] = field(default_factory=list)
-    unread: list[tuple[int, str]] = field(default_factory=list)  # line, why
+    unread: list[tuple[int, str]] = field(default_factory=list)  # Each item is a line number and the reason.
     version: str = ""
     classes: tuple[str, ...] = ()
 
 
 def numbered_lines(text: str) -> Iterator[tuple[int, int, str]]:
-    """Number, offset and content, without the line ending or a BOM."""
+    """Yield each line's number, offset and content, without its line ending or a byte order mark."""
     offset = int(text.startswith("\ufeff"))
     for number, line in enumerate(text[offset:].split("\n"), 1):
         yield number, offset, line.removesuffix("\r")
@@ -91,11 +101,13 @@ def numbered_lines(text: str) -> Iterator[tuple[int, int, str]]:
 
 
 def newline_at(text: str, offset: int) -> str:
+    """Return the line ending that the text uses at `offset`."""
     end = max(text.find("\n", offset), 0) or text.rfind("\n")
     return "\r\n" if end > 0 and text[end - 1] == "\r" else "\n"
 
 
 def edited(text: str, edits: list[Edit]) -> str:
+    """Return the text with the edits applied. Their spans must not overlap."""
     pieces, position = [], 0
     for (start, end), replacement in sorted(edits):
         pieces += [text[position:start], replacement]
@@ -104,18 +116,20 @@ def edited(text: str, edits: list[Edit]) -> str:
 
 
 class Names:
-    """Full names for what a page abbreviates: `Tensor.T`, `Optimizer.step`, `abs\\_`."""
+    """Expands the API names that a page abbreviates, such as `Tensor.T` or `Optimizer.step`."""
 
     def __init__(self) -> None:
         self.namespace = "torch"
         self._classes = {"Tensor": "torch.Tensor"}
 
     def note_title(self, line: str) -> None:
+        """Take the namespace of the following names from a page title such as `# torch.nn`."""
         if re.fullmatch(r"(?:torch|paddle)[\w.]*", title := plain_name(line.lstrip("# "))):
             self.namespace = title
             self._classes["Tensor"] = f"{title.partition('.')[0]}.Tensor"
 
     def full(self, written: str) -> str | None:
+        """Return the full name of an API, or None if the text is not a name."""
         name = plain_name(written)
         if not re.fullmatch(r"[A-Za-z_]\w*(?:\.\w+)*", name, re.ASCII):
             return None
@@ -128,5 +142,6 @@ class Names:
 
 
 def plain_name(written: str) -> str:
+    """Return a name without its Markdown, HTML tags, leading `class` or trailing `()`."""
     name = re.sub(r"<code><i>\w+</i></code>|<[^<>]*>|\]\([^()]*\)|[\[`*\\]", "", written[:1000])
     return html.unescape(name).strip().removeprefix("class ").removesuffix("()")

@@ -1,4 +1,4 @@
-"""The layout with a section for each API, and a ✔ or ✘ for each product."""
+"""Reads and writes the layout that has a section for each API, with a ✔ or ✘ for each product."""
 
 import re
 from collections.abc import Iterable
@@ -31,15 +31,18 @@ _MARKS = {Verdict.YES: "✔", Verdict.NO: "✘"}
 
 @dataclass
 class _Section:
+    """What has been read so far under one heading, with its positions in the page."""
+
     written: str
     api: str | None
     number: int
-    is_titled: bool  # a heading over other sections need not be an API
+    may_be_group: bool  # A heading that only groups other sections need not name an API.
     marks: dict[str, tuple[Span, Verdict]] = field(default_factory=dict)
     table_end: int = 0
     next_row: int = 0  # This is the number of the line that would continue the product table.
     label: Span | None = None
-    remarks: list[tuple[int, str, bool]] = field(default_factory=list)  # offset, text, whether it is code
+    # Each item holds a line's offset, its text, and whether it is code.
+    remarks: list[tuple[int, str, bool]] = field(default_factory=list)
     aside: list[str] = field(default_factory=list)
     npu_name: str = ""
     closed: bool = False
@@ -77,7 +80,7 @@ def read_sections(text: str) -> Page:
         elif re.match(r">\s*<font", stripped):
             member = plain_name(stripped[1:])
             api = names.full(member if "." in member or not owner else f"{owner}.{member}")
-            section.is_titled |= section.api == owner  # a class may be no more than the heading of its members
+            section.may_be_group |= section.api == owner  # A class may serve only as the heading of its members.
             sections.append(_Section(member, api, number, False))
         elif stripped.startswith("</div"):
             section.closed = True
@@ -87,7 +90,7 @@ def read_sections(text: str) -> Page:
     for section in sections:
         if section.marks and section.api:
             page.entries.append(_entry(section, section.api, text, style))
-        elif section.marks or section.label or not section.is_titled:
+        elif section.marks or section.label or not section.may_be_group:
             why = "has no row for any product" if section.api else "is not the name of an API"
             page.unread.append((section.number, f"{section.written[:80]!r} {why}"))
     return page
@@ -98,7 +101,7 @@ def _read_line(page: Page, section: _Section, number: int, offset: int, line: st
     if label and re.match("限制|restriction|limitation|constraint", label[1], re.IGNORECASE):
         section.label = (offset, offset + label.end())
         section.remarks += [(offset + label.end(), line[label.end() :], False)] * bool(line[label.end() :].strip())
-    elif label:  # of the others, only this one holds a fact
+    elif label:  # Among the other labels, only the NPU name holds a fact that we keep.
         section.npu_name = line[label.end() :].strip() if label[1].startswith("NPU") else section.npu_name
     elif section.label:
         section.remarks.append((offset, line, False))
@@ -139,7 +142,7 @@ def _entry(section: _Section, api: str, text: str, style: Style) -> PageEntry:
     lines: list[Line] = []
     position = section.remarks[0][0] if section.remarks else 0
     for offset, line, is_code in section.remarks:
-        lines += [verbatim("")] * (text.count("\n", position, offset) - 1)  # blank lines between them stay
+        lines += [verbatim("")] * (text.count("\n", position, offset) - 1)  # Keep the blank lines between remarks.
         lines.append(verbatim(line) if is_code else read_line(line))
         position = offset
     verdicts = {product: verdict for product, (_, verdict) in section.marks.items()}
@@ -155,6 +158,7 @@ def _verdict_edits(section: _Section, verdicts: dict[str, Verdict]) -> list[Edit
 
 
 def _remark_edits(section: _Section, text: str, style: Style, lines: list[Line]) -> list[Edit]:
+    """Return the edit that replaces a section's remarks, adding or removing their label as needed."""
     newline = newline_at(text, section.table_end)
     if not (section.label and section.remarks):
         start, end = section.label or (section.table_end,) * 2
@@ -186,7 +190,7 @@ def _remarks(lines: list[Line], language: str, newline: str) -> str:
 
 
 def write_sections(entries: Iterable[tuple[str, dict[str, Verdict], list[Line]]], language: str) -> str:
-    """A product on which an API was not verified has no row, and such an API no section."""
+    """Return a section for each API. Unverified products get no row, and an API with no rows gets no section."""
     blocks = []
     for api, verdicts, lines in entries:
         rows = [f"| <term>{markdown.text(p)}</term> | {_MARKS[v]} |" for p, v in verdicts.items() if v in _MARKS]

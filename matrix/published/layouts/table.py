@@ -1,4 +1,7 @@
-"""The three-column table, and its variant with the NPU's own name: in Markdown, and as pasted from a browser."""
+"""Reads and writes the table with one row for each API, in Markdown or as pasted from a browser.
+
+Its columns are the API, the verdict and the remarks. Some pages add a column for the API's name on the NPU.
+"""
 
 import re
 from collections.abc import Iterable
@@ -26,6 +29,7 @@ _PASTED_ROW = re.compile(
 
 
 def column_of(title: str) -> str:
+    """Return the meaning of a column title, as a key of `_COLUMNS`, or an empty string if it is unknown."""
     title = title.strip("* \t").lower()
     return next((column for column, pattern in _COLUMNS.items() if re.fullmatch(pattern, title)), "")
 
@@ -39,7 +43,8 @@ def read_table(text: str) -> Page:
     columns: list[str] = []
     for number, offset, line in numbered_lines(text):
         if not has_separator(line):
-            if line.startswith("#"):  # a blank line may be a slip, a heading is not
+            # A heading ends the table. A blank line does not, because it may be a typing mistake.
+            if line.startswith("#"):
                 names.note_title(line)
                 columns = []
             continue
@@ -50,7 +55,7 @@ def read_table(text: str) -> Page:
         if {"api", "verdict"} <= set(titles):
             columns, page.language = titles, language_of(line)
         elif columns:
-            if len(cells) > len(columns):  # a bar in the remarks, which Markdown would cut off
+            if len(cells) > len(columns):  # The remarks hold an unescaped pipe. Keep what Markdown would cut off.
                 (start, _), (_, end) = cells[len(columns) - 1].span, cells[-1].span
                 cells[len(columns) - 1 :] = [RowCell((start, end), text[start:end])]
             _read_row(page, names, number, dict(zip(columns, cells, strict=False)))
@@ -92,8 +97,8 @@ def _verdict_edits(span: Span, style: Style, verdicts: dict[str, Verdict]) -> li
     return [(span, "<br>".join(parts))]
 
 
-def _remark_edits(span: Span, joint: str, lines: list[Line]) -> list[Edit]:
-    return [(span, joint.join(map(str, lines)) or "-")]
+def _remark_edits(span: Span, line_break: str, lines: list[Line]) -> list[Edit]:
+    return [(span, line_break.join(map(str, lines)) or "-")]
 
 
 @dataclass
@@ -105,23 +110,26 @@ class _PastedRow:
 
 
 def read_pasted(text: str) -> Page:
-    """Cells are separated by spaces or tabs, and a line that begins no row belongs to the remarks above it."""
+    """Read a table that was copied from a browser, with spaces or tabs between its cells.
+
+    A line that does not start a row continues the remarks of the row above.
+    """
     page, names = Page(), Names()
     rows: list[_PastedRow] = []
-    started, is_open = False, False
+    seen_header, in_remarks = False, False
     for number, offset, line in numbered_lines(text):
         if re.match(r"\s*API ?(?:名称|Name)\s.*(?:是否支持|Supported)", line, re.IGNORECASE):
-            started, page.language = True, language_of(line)
-        elif (start := _PASTED_ROW.match(line)) and (started or "." in start[1]):
+            seen_header, page.language = True, language_of(line)
+        elif (start := _PASTED_ROW.match(line)) and (seen_header or "." in start[1]):
             rows.append(_PastedRow(number, offset, start, offset + max(len(line.rstrip()), start.end())))
-            is_open = True
-        elif re.match(r"\s*(?:torch|Tensor|paddle)\.[\w.]+\s+\S", line) and (started or rows):
+            in_remarks = True
+        elif re.match(r"\s*(?:torch|Tensor|paddle)\.[\w.]+\s+\S", line) and (seen_header or rows):
             page.unread.append((number, f"{line.split()[0]}: no 是 or 否 follows the name"))
-            is_open = False
+            in_remarks = False
         elif not rows or re.fullmatch(r"\s*(?:torch|paddle)(?:\.[\w.]+)?\s*", line):
             names.note_title(line)
-            is_open = False  # another page was pasted below, and its preamble belongs to no row
-        elif line.strip() and is_open:
+            in_remarks = False  # This line may start another pasted page, whose introduction belongs to no row.
+        elif line.strip() and in_remarks:
             rows[-1].end = offset + len(line.rstrip())
     for row in rows:
         if api := names.full(row.start[1]):
@@ -147,7 +155,7 @@ def _pasted_entry(api: str, row: _PastedRow, text: str, style: Style) -> PageEnt
 
 
 def write_table(entries: Iterable[tuple[str, dict[str, Verdict], list[Line]]], language: str) -> str:
-    """Of one product."""
+    """Return the Markdown table for the entries of one product."""
     rows = (
         [markdown.text(api), say(language, f"verdict.{verdict}"), "<br>".join(map(str, lines)) or "-"]
         for api, verdicts, lines in entries
