@@ -1,4 +1,4 @@
-"""A damaged file is read, or refused by name. Published pages and notes have tests of their own."""
+"""Tests that a damaged file is read or refused by name. Published pages and notes have their own tests."""
 
 import json
 
@@ -50,7 +50,7 @@ def report_with_one_case():
     return json.dumps(report | {"cases": report["cases"][:1]})
 
 
-# Each with what is made of it, since a record that was let through must also be usable.
+# Each reader also uses the record that it read, because an accepted file must not fail later.
 READERS = {
     "plan.yaml": (PLAN, lambda path: case_jobs(read_plan(path), 0)),
     "operator.yaml": ((ROOT / "data/operators/radix_top_k.yaml").read_text(), lambda p: write_readme(read_operator(p))),

@@ -1,4 +1,4 @@
-"""`import`, and the export of what it read."""
+"""Tests of `import`, and of exporting what it read."""
 
 import openpyxl
 import pytest

@@ -1,4 +1,4 @@
-"""`operator import`, `render` and `check`, and an operator's page on the site."""
+"""Tests of `operator import`, `render` and `check`, and of an operator's page on the site."""
 
 import json
 
@@ -194,7 +194,7 @@ def test_measurements_stand_beside_what_is_declared(tmp_path):
     path = imported(tmp_path)
     path.write_text(path.read_text() + "api: torch.mul\nplan: mine\n")
     store(tmp_path, {"torch.mul": row()}, replace(NPU, device="cpu", chip="x86_64", product="CPU"), name="cpu")
-    matrix("operator", "check", cwd=tmp_path)  # the CPU says nothing about a chip
+    matrix("operator", "check", cwd=tmp_path)  # A CPU result says nothing about a chip.
 
     on_host = cell("fallback", host_operators=("aten::mul",))
     store(tmp_path, {"torch.mul": row("unsupported", fp32="supported", int8="supported", bf16=on_host)})

@@ -129,7 +129,7 @@ def _isolate(job: CaseJob, supervisor: Supervisor) -> None:
 
 
 def _run(job: CaseJob, supervisor: Supervisor) -> CaseResult:
-    measured = supervisor.settle(job, job.dtype)
+    measured = supervisor.measure_and_confirm(job, job.dtype)
     outcome = measured.outcome or Outcome()
     if measured.suspect and measured.cell:
         causes = {Status.CRASH: Cause.CRASH, Status.TIMEOUT: Cause.TIMEOUT}

@@ -1,1 +1,1 @@
-"""The `probe` job: choosing cells, running workers, and keeping what they finish."""
+"""The `probe` command, which selects cells, runs workers and stores their results."""

@@ -1,4 +1,4 @@
-"""One `probe` command, from the framework's inventory to the written run."""
+"""Runs one `probe` command, from listing the framework's APIs to writing the run file."""
 
 import contextlib
 import dataclasses
@@ -19,7 +19,7 @@ from matrix.runner.journal import Journal
 from matrix.runner.pool import LocalPool, Pool, first_card
 from matrix.runner.progress import progress_bar, summary
 from matrix.runner.schedule import measure_all
-from matrix.runner.selection import narrowed, select_cells, sharded
+from matrix.runner.selection import cells_to_rerun, select_cells, select_shard
 from matrix.storage.inventories import write_inventory
 from matrix.storage.runs import read_run, write_run
 
@@ -42,27 +42,29 @@ class Request:
     shard: tuple[int, int] | None
     failed: bool
     operators: list[str]
-    source: Path | None  # the run that `failed` and `operators` refer to, if not the one being updated
+    # `failed` and `operators` refer to this run. If it is None, they refer to the run being updated.
+    source: Path | None
 
 
 def probe(request: Request) -> None:
     started = time.monotonic()
     if request.out and request.out.exists():
-        read_run(request.out)  # refuse a corrupt file before the slow start
+        read_run(request.out)  # Reject a corrupt file now, before the slow start of the framework.
     earlier = read_run(request.source) if request.source else None
     with contextlib.closing(_pool(request)) as pool:
         survey = pool.survey()
         wanted = select_cells(survey, request.apis, request.dtypes)
         opened = pool.open()
         environment = opened.environment
-        if environment.chip == UNKNOWN_CHIP and request.product:  # it alone keeps two chips' runs apart
+        # The product is then the only thing that tells the runs of two chips apart.
+        if environment.chip == UNKNOWN_CHIP and request.product:
             environment = replace(environment, chip=request.product)
         path = request.out or request.data / "runs" / f"{environment.slug}.json"
         if request.failed or request.operators:
-            wanted = narrowed(wanted, earlier or read_run(path), request.failed, request.operators)
+            wanted = cells_to_rerun(wanted, earlier or read_run(path), request.failed, request.operators)
         shard = None
         if request.shard:
-            wanted, shard = sharded(wanted, *request.shard, request.depth, request.max_elements)
+            wanted, shard = select_shard(wanted, *request.shard, request.depth, request.max_elements)
             path = request.out or request.data / "shards" / f"{environment.slug}-{shard.index}-of-{shard.count}.json"
         with Journal(path, environment, request.max_elements) as journal:
             run = _run_to_update(path, environment, request, wanted, survey, shard)
@@ -117,7 +119,10 @@ def _run_to_update(
     survey: Survey,
     shard: Shard | None,
 ) -> Run:
-    """The stored run, if this probe's cells may stand beside those that it leaves."""
+    """Return the run to which this probe's cells will be added.
+
+    Raise `UserError` if the result would mix cells from different targets, shards or environments.
+    """
     old = read_run(path) if path.exists() else Run(environment, [])
     if path.exists() and old.shard != shard:
         raise UserError(
@@ -127,7 +132,7 @@ def _run_to_update(
         raise UserError(f"{path} was measured with {old.environment}, not {environment}. Choose another --out.")
     environment = replace(environment, product=request.product or old.environment.product)
     changed = old.environment.first_difference(environment)
-    left = (
+    would_remain = (
         (dtype and dtype not in wanted.get(api, ()))
         or api not in wanted
         or (is_deep(cell) and cell.depth != request.depth)
@@ -135,7 +140,7 @@ def _run_to_update(
         for dtype, cell in row.items()
         if api in survey.inventory.apis
     )
-    if changed and any(left):
+    if changed and any(would_remain):
         name, before, now = changed
         raise UserError(
             f"{path} was measured with {name} {before}, not {now}. "
@@ -145,6 +150,7 @@ def _run_to_update(
 
 
 def _measure(request: Request, pool: Pool, survey: Survey, wanted: dict[str, list[str]], journal: Journal) -> None:
+    """Measure the wanted cells that the journal does not hold yet, and record each one in it."""
     if journal.cells:
         print(f"Resuming after {len(journal.cells)} finished cells.", file=sys.stderr)
     pending: dict[str, list[str]] = {}
@@ -163,4 +169,4 @@ def _measure(request: Request, pool: Pool, survey: Survey, wanted: dict[str, lis
             journal.record(api, dtype, cell)
             advance(api)
 
-        measure_all(pool.stations(request.jobs, max(1, len(pending))), pending, record)
+        measure_all(pool.runners(request.jobs, max(1, len(pending))), pending, record)

@@ -1,4 +1,4 @@
-"""Finished cells, appended one to a line beside the run file until the run is written."""
+"""Saves each finished cell beside the run file, so that an interrupted probe can resume."""
 
 import contextlib
 import fcntl
@@ -17,7 +17,7 @@ _ENTRY = msgspec.json.Decoder(tuple[str, str, Cell])
 
 
 class Journal:
-    """Also the lock that keeps a second probe off the same run file."""
+    """A file with one line for each finished cell. Its lock stops a second probe from writing the same run."""
 
     def __init__(self, run_path: Path, environment: Environment, max_elements: int | None) -> None:
         self.path = run_path.with_name(f"{run_path.name}.journal")
@@ -27,7 +27,8 @@ class Journal:
         self._file = self.path.open("a+b")
         try:
             fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            if os.fstat(self._file.fileno()).st_nlink == 0:  # its owner finished as we opened it
+            # Another probe finished and deleted the file just as we opened it.
+            if os.fstat(self._file.fileno()).st_nlink == 0:
                 raise BlockingIOError
         except BlockingIOError:
             raise UserError(f"another probe is writing {run_path}.") from None
@@ -41,7 +42,7 @@ class Journal:
         with self._writing:
             if failure is None or not self.cells:
                 self.path.unlink(missing_ok=True)
-            with contextlib.suppress(OSError):  # a full disk has been reported already
+            with contextlib.suppress(OSError):  # Closing can fail on a full disk, which was already reported.
                 self._file.close()
 
     def record(self, api: str, dtype: str, cell: Cell) -> None:
@@ -54,6 +55,7 @@ class Journal:
         self._file.flush()
 
     def _recover(self, header: bytes) -> None:
+        """Load the cells of an interrupted probe, and cut the file off at its first damaged line."""
         self._file.seek(0)
         first, *lines = self._file.readlines() or [b""]
         if lines and first != header:
@@ -66,7 +68,7 @@ class Journal:
             try:
                 api, dtype, cell = _ENTRY.decode(line if line.endswith(b"\n") else b"")
             except ValueError:
-                break  # torn by a kill or a full disk; the rest is measured again
+                break  # A kill or a full disk cut this line short. The remaining cells are measured again.
             self.cells[api, dtype] = cell
             intact += len(line)
         self._file.truncate(intact)

@@ -1,4 +1,4 @@
-"""Where a probe's stations come from. Here: the cards of this machine."""
+"""Defines the interface of a pool of cell runners, and the pool that uses this machine's cards."""
 
 import os
 import re
@@ -11,34 +11,37 @@ import psutil
 from matrix.model.cells import Depth
 from matrix.model.errors import CardFault, UserError
 from matrix.model.protocol import Launch, Opened, Survey
-from matrix.runner.schedule import Stations
+from matrix.runner.schedule import CellRunners
 from matrix.runner.supervisor import Supervisor
 from matrix.runner.worker import Launcher
 
 WORKERS_PER_CARD = 4
 _WORKER_BYTES = 1 << 30
-_MOST_CARDS = 16  # tried for a first one that works, since only that one can say how many there are
+# We try at most this many cards to find one that works, because only a working card can report the card count.
+_MAX_CARDS_TRIED = 16
 
 
 class Pool(Protocol):
+    """A source of cell runners: either this machine's cards or a Ray cluster."""
+
     def survey(self) -> Survey: ...
 
     def open(self) -> Opened: ...
 
-    def stations(self, jobs: int | None, most: int) -> Stations: ...
+    def runners(self, jobs: int | None, max_count: int) -> CellRunners: ...
 
     def close(self) -> None: ...
 
 
 def first_card(device: str) -> str:
-    """Of `npu`, `npu:1`, `npu:0,1,2` or `npu:all`."""
+    """Return the first card of a device name such as `npu`, `npu:1`, `npu:0,1,2` or `npu:all`."""
     several = re.fullmatch(r"(\w+):(?:all|(\d+)(?:,\d+)+)", device)
     return f"{several[1]}:{several[2] or 0}" if several else device
 
 
 class LocalPool:
     def __init__(self, launch: Launch, device: str, depth: Depth, timeout: float) -> None:
-        self._kind, _, self._listed = device.partition(":")
+        self._kind, _, self._card_list = device.partition(":")
         self._launcher = Launcher(launch, first_card(device))
         self._first = Supervisor(self._launcher, depth, timeout)
         self._cards = [self._first.card]
@@ -47,21 +50,21 @@ class LocalPool:
         return self._first.survey()
 
     def open(self) -> Opened:
-        listed = [int(index) for index in self._listed.split(",")] if "," in self._listed else []
-        opened = self._open_any(range(1, _MOST_CARDS) if self._listed == "all" else listed[1:])
+        listed = [int(index) for index in self._card_list.split(",")] if "," in self._card_list else []
+        opened = self._open_any(range(1, _MAX_CARDS_TRIED) if self._card_list == "all" else listed[1:])
         if beyond := [index for index in listed if index >= opened.cards]:
             raise UserError(f"there is no {self._kind}:{beyond[0]}; {opened.cards} visible, numbered from 0.")
-        indices = range(opened.cards) if self._listed == "all" else listed
+        indices = range(opened.cards) if self._card_list == "all" else listed
         self._cards = list(dict.fromkeys([self._first.card, *(f"{self._kind}:{index}" for index in indices)]))
         return opened
 
-    def stations(self, jobs: int | None, most: int) -> Stations:
-        count = min(jobs or self._default_jobs(), most)
-        others = map(self._first.another, islice(cycle(self._cards), 1, count))
-        return Stations([self._first, *others], list(map(self._first.another, self._cards[count:])))
+    def runners(self, jobs: int | None, max_count: int) -> CellRunners:
+        count = min(jobs or self._default_jobs(), max_count)
+        others = map(self._first.for_card, islice(cycle(self._cards), 1, count))
+        return CellRunners([self._first, *others], list(map(self._first.for_card, self._cards[count:])))
 
     def _open_any(self, others: Iterable[int]) -> Opened:
-        """On the first card that works. If none does, the first card's fault is the one to report."""
+        """Open the first card that works. If none does, raise the first card's error."""
         try:
             return self._first.open()
         except CardFault:
@@ -73,7 +76,7 @@ class LocalPool:
                     return self._first.open()
                 except CardFault:
                     continue
-                except UserError:  # there is no such card
+                except UserError:  # There is no such card.
                     break
             raise
 

@@ -1,4 +1,7 @@
-"""The fork server imports this first. A framework's import makes a million objects and no garbage."""
+"""Turns off garbage collection in the fork server, which imports this module first.
+
+Importing a framework creates about a million objects and no garbage, so collecting would only waste time.
+"""
 
 import gc
 

@@ -1,4 +1,4 @@
-"""What a probe tells the person watching it."""
+"""Shows a probe's progress and its final summary."""
 
 import sys
 import time
@@ -12,12 +12,12 @@ from rich.console import Console
 from matrix.model.cells import Cell, Status
 
 _LOG_INTERVAL = 30.0
-_ALARMING = (Status.WRONG, Status.DOWNCAST, Status.CRASH, Status.TIMEOUT)
+_STATUSES_WITH_EXAMPLES = (Status.WRONG, Status.DOWNCAST, Status.CRASH, Status.TIMEOUT)
 
 
 @contextmanager
 def progress_bar(done: int, total: int, unit: str = "cells") -> Iterator[Callable[[str], None]]:
-    """Yields the function to call, with its API, for each finished cell."""
+    """Show a progress bar, and yield a function to call with the API's name after each finished cell."""
     console = Console(stderr=True)
     bar = progress.Progress(
         progress.BarColumn(),
@@ -37,7 +37,7 @@ def progress_bar(done: int, total: int, unit: str = "cells") -> Iterator[Callabl
     def advance(api: str) -> None:
         nonlocal logged
         bar.update(task, advance=1, description=api)
-        if bar.disable and time.monotonic() - logged > _LOG_INTERVAL:  # a CI log cannot redraw
+        if bar.disable and time.monotonic() - logged > _LOG_INTERVAL:  # A CI log cannot redraw a bar.
             logged, state = time.monotonic(), bar.tasks[0]
             print(f"{state.completed:.0f}/{total} {unit}, {state.time_remaining or 0:.0f} s left", file=sys.stderr)
 
@@ -51,5 +51,7 @@ def summary(cells: dict[tuple[str, str], Cell], seconds: float) -> str:
     for status in filter(counts.__contains__, Status):
         apis = sorted({api for (api, _), cell in cells.items() if cell.status is status})
         examples = ", ".join(apis[:4]) + (f" and {len(apis) - 4} more" if len(apis) > 4 else "")
-        lines.append(f"  {status:<15}{counts[status]:>6}  {examples if status in _ALARMING else ''}".rstrip())
+        lines.append(
+            f"  {status:<15}{counts[status]:>6}  {examples if status in _STATUSES_WITH_EXAMPLES else ''}".rstrip()
+        )
     return "\n".join(lines)

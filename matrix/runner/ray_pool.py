@@ -1,4 +1,4 @@
-"""Stations on a Ray cluster. Each actor is a supervisor, so a crash of the device costs a worker and no actor."""
+"""Runs cells on a Ray cluster. Each actor holds a supervisor, so a device crash kills a worker and not the actor."""
 
 import logging
 import os
@@ -11,29 +11,34 @@ from matrix.model.errors import UserError
 from matrix.model.protocol import Launch, Opened, Survey
 from matrix.model.run import Environment
 from matrix.runner.pool import WORKERS_PER_CARD
-from matrix.runner.schedule import Stations
+from matrix.runner.schedule import CellRunners
 from matrix.runner.supervisor import DeviceDown, Supervisor
 from matrix.runner.worker import Launcher
 
 _RESOURCES = {"cpu": "CPU", "npu": "NPU", "cuda": "GPU", "gpu": "GPU", "xpu": "GPU"}
 
 
-class _Host:
-    def __init__(self, launch: Launch, device: str, depth: Depth, timeout: float, *settled: Any) -> None:
-        self._supervisor = Supervisor(Launcher(launch, device), depth, timeout, *settled)
+class _SupervisorActor:
+    """The Ray actor, which forwards calls to a supervisor on its own node."""
+
+    def __init__(self, launch: Launch, device: str, depth: Depth, timeout: float, *canary_and_environment: Any) -> None:
+        self._supervisor = Supervisor(Launcher(launch, device), depth, timeout, *canary_and_environment)
 
     def call(self, method: str, *arguments: object) -> Any:
         try:
             return getattr(self._supervisor, method)(*arguments)
-        except UserError as error:  # returned, since Ray would wrap it in a traceback
+        except UserError as error:  # Return the error, because Ray would wrap a raised one in a traceback.
             return error
 
     def card(self) -> str:
+        """Return a name that identifies this actor's card within the cluster."""
         context = ray.get_runtime_context()
         return f"{ray.util.get_node_ip_address()} {context.get_node_id()[:8]} {context.get_accelerator_ids()}"
 
 
-class _Remote:
+class _RemoteRunner:
+    """The local proxy of an actor, which the scheduler uses as a `CellRunner`."""
+
     def __init__(self, actor: Any, device: str) -> None:
         self._actor, self._device, self.card = actor, device, ""
 
@@ -71,13 +76,13 @@ class RayPool:
         share = {"CPU": {}, "GPU": {"num_gpus": 1 / WORKERS_PER_CARD}}.get(
             resource, {"resources": {resource: 1 / WORKERS_PER_CARD}}
         )
-        self._host = ray.remote(num_cpus=1, scheduling_strategy="SPREAD", **share)(_Host)
+        self._actor_class = ray.remote(num_cpus=1, scheduling_strategy="SPREAD", **share)(_SupervisorActor)
         nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
         self._capacity = sum(int(min(own.get("CPU", 0), WORKERS_PER_CARD * own.get(resource, 0))) for own in nodes)
         if not self._capacity:
             raise UserError(f"the Ray cluster has no node with both a CPU and the resource {resource}.")
-        self._first = _Remote(self._host.remote(*self._arguments), device)
-        self._settled: tuple[int, Environment] | tuple[()] = ()
+        self._first = _RemoteRunner(self._actor_class.remote(*self._arguments), device)
+        self._canary_and_environment: tuple[int, Environment] | tuple[()] = ()
 
     def survey(self) -> Survey:
         survey: Survey = self._first.call("survey")
@@ -85,13 +90,13 @@ class RayPool:
 
     def open(self) -> Opened:
         opened: Opened = self._first.call("open")
-        self._settled = opened.canary, opened.environment
+        self._canary_and_environment = opened.canary, opened.environment
         return opened
 
-    def stations(self, jobs: int | None, most: int) -> Stations:
-        count = min(jobs or self._capacity, most)
-        others = (self._host.remote(*self._arguments, *self._settled) for _ in range(count - 1))
-        return Stations([self._first, *(_Remote(actor, self._device) for actor in others)], [])
+    def runners(self, jobs: int | None, max_count: int) -> CellRunners:
+        count = min(jobs or self._capacity, max_count)
+        others = (self._actor_class.remote(*self._arguments, *self._canary_and_environment) for _ in range(count - 1))
+        return CellRunners([self._first, *(_RemoteRunner(actor, self._device) for actor in others)], [])
 
     def close(self) -> None:
         ray.shutdown()

@@ -1,4 +1,4 @@
-"""Spreading APIs over stations, and handing on the work of one whose card or machine dies."""
+"""Distributes APIs among cell runners, and reassigns the work of a runner whose card or machine fails."""
 
 import sys
 import threading
@@ -9,11 +9,11 @@ from typing import NamedTuple, Protocol
 from matrix.model.cells import Cell, Depth, Reason, Status
 from matrix.runner.supervisor import DeviceDown
 
-Record = Callable[[str, str, Cell], None]
+RecordCell = Callable[[str, str, Cell], None]
 
 
-class Station(Protocol):
-    """One place where cells are measured, one at a time. Both `prepare` and `measure` may raise `DeviceDown`."""
+class CellRunner(Protocol):
+    """Measures cells on one card, one at a time. Both `prepare` and `measure` may raise `DeviceDown`."""
 
     @property
     def card(self) -> str: ...
@@ -25,74 +25,83 @@ class Station(Protocol):
     def retire(self) -> None: ...
 
 
-class Stations(NamedTuple):
-    working: Sequence[Station]
-    spare: Sequence[Station]  # on the cards that none of those uses
+class CellRunners(NamedTuple):
+    working: Sequence[CellRunner]
+    spare: Sequence[CellRunner]  # These are on unused cards, and each starts when another runner fails.
 
 
-def measure_all(stations: Stations, wanted: dict[str, list[str]], record: Record) -> None:
-    """Returns when every cell is recorded. Any error but a dead card that others can stand in for is raised."""
-    board = _Board(wanted, record, stations)
-    for station in stations.working:
-        board.start(station)
-    with board.changed:
-        board.changed.wait_for(lambda: board.error or not board.unfinished)
-        if board.error:
-            raise board.error
+def measure_all(runners: CellRunners, wanted: dict[str, list[str]], record: RecordCell) -> None:
+    """Measure and record every wanted cell.
+
+    If a card goes down, the other cards take over its work. Any other error is raised, and so is the loss of the last
+    card.
+    """
+    scheduler = _Scheduler(wanted, record, runners)
+    for runner in runners.working:
+        scheduler.start(runner)
+    with scheduler.changed:
+        scheduler.changed.wait_for(lambda: scheduler.error or not scheduler.unfinished)
+        if scheduler.error:
+            raise scheduler.error
 
 
 def _slowest_first(item: tuple[str, list[str]]) -> int:
-    """Modules, optimizers and linear algebra take longest, and are the ones with longer names."""
+    """Return a sort key that starts with nested names, because modules, optimizers and linear algebra are slowest."""
     return -item[0].replace(".Tensor", "").count(".")
 
 
-class _Board:
-    def __init__(self, wanted: dict[str, list[str]], record: Record, stations: Stations) -> None:
+class _Scheduler:
+    """The queue of APIs to measure, and the threads that work through it, one for each runner."""
+
+    def __init__(self, wanted: dict[str, list[str]], record: RecordCell, runners: CellRunners) -> None:
         self.changed = threading.Condition()
         self.error: BaseException | None = None
         self.unfinished = len(wanted)
         self._waiting = deque((api, deque(dtypes)) for api, dtypes in sorted(wanted.items(), key=_slowest_first))
-        self._record, self._spare = record, deque(stations.spare)
-        self._living = len(stations.working) + len(stations.spare)
-        self._dead: set[str] = set()
-        self._present_at_deaths: dict[tuple[str, str], set[str]] = {}
+        self._record, self._spare = record, deque(runners.spare)
+        self._runners_left = len(runners.working) + len(runners.spare)
+        self._failed_cards: set[str] = set()
+        self._cards_lost_during: dict[tuple[str, str], set[str]] = {}
 
-    def start(self, station: Station) -> None:
-        threading.Thread(target=self._serve, args=(station,), daemon=True).start()
+    def start(self, runner: CellRunner) -> None:
+        threading.Thread(target=self._work, args=(runner,), daemon=True).start()
 
-    def _serve(self, station: Station) -> None:
+    def _work(self, runner: CellRunner) -> None:
         try:
-            station.prepare()  # before taking any work, since it may wait long for a machine
+            runner.prepare()  # Prepare before taking any work, because this may wait a long time for a machine.
             while work := self._take():
-                self._measure(station, *work)
-            station.retire()
+                self._measure(runner, *work)
+            runner.retire()
         except BaseException as error:
             with self.changed:
-                self._living -= 1
-                if not isinstance(error, DeviceDown) or not self._living:
+                self._runners_left -= 1
+                if not isinstance(error, DeviceDown) or not self._runners_left:
                     self.error = self.error or (error if self.unfinished else None)
-                elif station.card not in self._dead:
-                    self._dead.add(station.card)
+                elif runner.card not in self._failed_cards:
+                    self._failed_cards.add(runner.card)
                     print(f"warning: {error} Any other card takes over its work.", file=sys.stderr)
                 if self._spare and self.unfinished and not self.error:
                     self.start(self._spare.popleft())
                 self.changed.notify_all()
 
     def _take(self) -> tuple[str, deque[str]] | None:
+        """Wait for the next API and return it with its remaining dtypes, or return None when the work is over."""
         with self.changed:
             self.changed.wait_for(lambda: self._waiting or self.error or not self.unfinished)
             return self._waiting.popleft() if self._waiting and not self.error else None
 
-    def _measure(self, station: Station, api: str, dtypes: deque[str]) -> None:
+    def _measure(self, runner: CellRunner, api: str, dtypes: deque[str]) -> None:
         try:
             while dtypes:
-                self._record(api, dtypes[0], station.measure(api, dtypes[0]))
+                self._record(api, dtypes[0], runner.measure(api, dtypes[0]))
                 dtypes.popleft()
         except DeviceDown as down:
             with self.changed:
-                killed = self._present_at_deaths.setdefault((api, dtypes[0]), set())
-                killed.update([station.card] if down.by_a_cell else [])
-            if len(killed) > 1:  # It might go on to kill every card. But it may only have shared both with the culprit.
+                lost_cards = self._cards_lost_during.setdefault((api, dtypes[0]), set())
+                lost_cards.update([runner.card] if down.during_a_cell else [])
+            # Give up on this cell, because it might bring down every card. It is only marked untested, because
+            # another cell on the same two cards may be the cause.
+            if len(lost_cards) > 1:
                 message = "two cards went down during this cell"
                 self._record(
                     api, dtypes.popleft(), Cell(Status.UNTESTED, Depth.SMOKE, Reason.DEVICE_UNUSABLE, message=message)

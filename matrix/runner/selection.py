@@ -1,4 +1,4 @@
-"""Which cells a command asks for."""
+"""Selects the cells that a `probe` command asks for."""
 
 import hashlib
 import zlib
@@ -11,7 +11,7 @@ from matrix.model.errors import UserError, suggestion
 from matrix.model.protocol import ProbeKind, Survey
 from matrix.model.run import Run, Shard
 
-Cells = dict[str, list[str]]  # dtypes by API
+Cells = dict[str, list[str]]  # This maps each API to its dtypes.
 
 
 def select_cells(survey: Survey, patterns: Sequence[str], dtypes: list[str]) -> Cells:
@@ -28,8 +28,8 @@ def _matching(pattern: str, names: Collection[str]) -> list[str]:
     return matches
 
 
-def narrowed(wanted: Cells, earlier: Run, failed: bool, operators: Sequence[str]) -> Cells:
-    """To the cells that failed in `earlier`, and the APIs that reached one of the operators there."""
+def cells_to_rerun(wanted: Cells, earlier: Run, failed: bool, operators: Sequence[str]) -> Cells:
+    """Return the wanted cells that failed in `earlier`, if `failed` is set, and those whose API used an operator."""
     reaching = {api for operator in operators for api in _reaching(operator, earlier)}
     kept = {
         api: [d for d in dtypes if api in reaching or (failed and _failed(earlier.results.get(api, {}).get(d)))]
@@ -39,13 +39,14 @@ def narrowed(wanted: Cells, earlier: Run, failed: bool, operators: Sequence[str]
 
 
 def _failed(cell: Cell | None) -> bool:
-    """Or fell short in any other way that a fix might end."""
+    """Return whether the cell or its backward pass fails, is limited, falls back, or could not be tested."""
     if cell is None or cell.reason is Reason.NO_PROBE:
         return False
     return cell.status in (*FAILS, Status.LIMITED, Status.FALLBACK, Status.UNTESTED) or _failed(cell.backward)
 
 
 def _reaching(operator: str, run: Run) -> list[str]:
+    """Return the APIs that called the operator in this run."""
     name = operator if "::" in operator else f"aten::{operator}"
     reached = {
         api: {spelt for cell in row.values() for full in cell.reached for spelt in (full, full.partition(".")[0])}
@@ -58,8 +59,8 @@ def _reaching(operator: str, run: Run) -> list[str]:
     return apis
 
 
-def sharded(wanted: Cells, index: int, count: int, depth: Depth, max_elements: int | None) -> tuple[Cells, Shard]:
-    """By a hash of the name, which spreads the slow families."""
+def select_shard(wanted: Cells, index: int, count: int, depth: Depth, max_elements: int | None) -> tuple[Cells, Shard]:
+    """Return one shard's cells and its record. APIs are assigned by a hash of the name, to spread slow families."""
     asked = (sorted(wanted.items()), str(depth), *([max_elements] if max_elements else []))
     selection = hashlib.sha256(repr(asked).encode()).hexdigest()[:12]
     ours = {api: dtypes for api, dtypes in wanted.items() if zlib.crc32(api.encode()) % count == index - 1}

@@ -1,4 +1,4 @@
-"""The inside of a worker process: contain it, then answer the parent's requests."""
+"""The main function of a worker process, which isolates the process and then answers the parent's requests."""
 
 import contextlib
 import gc
@@ -15,12 +15,13 @@ from matrix.model.errors import UserError
 from matrix.model.protocol import Launch
 
 LOG_NAME = "output.log"
-# Native code may hang holding the GIL, so no thread of the worker could be trusted with this.
+# This shell script kills the worker when the parent ends. A thread could not do that reliably, because native code
+# may hang while it holds the GIL.
 _WATCHDOG = 'read _; kill -KILL "$1"; rm -rf "$2"; kill -KILL 0'
 
 
 def serve(connection: Connection, launch: Launch, device: str, scratch: Path) -> None:
-    _contain(scratch)
+    _isolate(scratch)
     service = None
     try:
         while True:
@@ -31,7 +32,8 @@ def serve(connection: Connection, launch: Launch, device: str, scratch: Path) ->
                     service = pkgutil.resolve_name(launch.service)(
                         launch.backend, device, scratch / LOG_NAME, lambda step: connection.send(("step", step))
                     )
-                    gc.freeze()  # or each collection would walk the framework, and copy its shared pages
+                    # Otherwise each collection would scan the framework's objects and copy their shared pages.
+                    gc.freeze()
                     gc.enable()
                 reply = ("result", getattr(service, method)(*arguments))
             except UserError as error:
@@ -41,11 +43,11 @@ def serve(connection: Connection, launch: Launch, device: str, scratch: Path) ->
         if not isinstance(error, SystemExit):
             traceback.print_exc()
         code = error.code if isinstance(error, SystemExit) else 1
-        os._exit(code if isinstance(code, int) else 1)  # exit hooks may wait on a dead device
+        os._exit(code if isinstance(code, int) else 1)  # Skip the exit hooks, which may hang on a dead device.
 
 
-def _contain(scratch: Path) -> None:
-    """Keep the worker's signals, output and litter to itself, and end it when the parent ends."""
+def _isolate(scratch: Path) -> None:
+    """Give the worker its own session, log and temporary folder, and make it end when the parent ends."""
     os.setsid()
     log = os.open(scratch / LOG_NAME, os.O_WRONLY | os.O_APPEND)
     os.dup2(log, 1)
@@ -53,7 +55,7 @@ def _contain(scratch: Path) -> None:
     os.chdir(scratch)
     os.environ["TMPDIR"] = str(scratch)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    with contextlib.suppress(OSError):  # when memory runs out, Linux should take a worker and nothing else
+    with contextlib.suppress(OSError):  # When memory runs out, Linux should kill a worker before any other process.
         Path("/proc/self/oom_score_adj").write_text("1000")
     parent = parent_process()
     assert parent is not None

@@ -1,4 +1,4 @@
-"""Getting a believable cell out of workers that may die, hang or be left with a dead device."""
+"""Gets reliable results from workers that may crash, hang or leave their device unusable."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -9,12 +9,14 @@ from matrix.model.protocol import Measured, Opened, Stage, Step, Survey
 from matrix.model.run import Environment
 from matrix.runner.worker import Launcher, Worker, WorkerLost
 
-_LEAST_SETUP_TIMEOUT = 30.0
-_MAX_LOST_STEPS = 40  # enough to bisect a size at which the device crashes
+_MIN_SETUP_TIMEOUT = 30.0
+_MAX_LOST_STEPS = 40  # This is enough to bisect for the size at which a device crashes.
 
 
 class DeviceDown(CardFault):
-    by_a_cell = False  # it went down while one was being measured
+    """A new worker cannot use the card. The arguments are the card's name and the reason."""
+
+    during_a_cell = False  # It is True if the card went down while a cell was being measured.
 
     def __str__(self) -> str:
         return "the device {} is down: {}.".format(*self.args)
@@ -22,13 +24,13 @@ class DeviceDown(CardFault):
 
 @dataclass
 class Supervisor:
-    """Owns one worker at a time, and replaces it when it is lost or unfit."""
+    """Owns one worker at a time, and replaces it when it dies, hangs or becomes unusable."""
 
     launcher: Launcher
     depth: Depth
     timeout: float
     canary: int = 0
-    environment: Environment | None = None  # that every worker must find
+    environment: Environment | None = None  # Every later worker must report this same environment.
     card: str = ""
     _worker: Worker | None = None
     _ready: bool = False
@@ -36,7 +38,8 @@ class Supervisor:
     def __post_init__(self) -> None:
         self.card = self.card or self.launcher.device
 
-    def another(self, card: str) -> "Supervisor":
+    def for_card(self, card: str) -> "Supervisor":
+        """Return a supervisor with the same settings for the given card."""
         return Supervisor(self.launcher, self.depth, self.timeout, self.canary, self.environment, card)
 
     def prepare(self) -> None:
@@ -46,14 +49,14 @@ class Supervisor:
         try:
             survey: Survey = self._start().call("survey")
         except WorkerLost as lost:
-            raise UserError(f"the framework could not be loaded: the worker {_story(lost)}.") from None
+            raise UserError(f"the framework could not be loaded: the worker {_describe_loss(lost)}.") from None
         return survey
 
     def open(self) -> Opened:
-        """Open the device, and settle on a canary: a tiny computation that it gets right."""
+        """Open the device, and choose a canary: a tiny computation that it gets right, used for health checks."""
         while True:
             opened = self._open()
-            trouble = self._canary_trouble()
+            trouble = self._run_canary()
             if not trouble:
                 self.environment = opened.environment
                 return replace(opened, canary=self.canary)
@@ -62,20 +65,23 @@ class Supervisor:
                 raise DeviceDown(self.card, f"every tiny test computation fails ({trouble})")
 
     def measure(self, api: str, dtype: str) -> Cell:
-        cell = self.settle(api, dtype).cell
+        cell = self.measure_and_confirm(api, dtype).cell
         assert cell is not None
         return cell
 
     def ask(self, method: str, *arguments: object) -> Any:
-        """None if the worker is lost over it: the work that follows will show why."""
+        """Call a method of the worker's service and return its result.
+
+        Return None if the worker dies or hangs. The measurement that follows will hit the same problem and report it.
+        """
         try:
-            return self._make_ready().call(method, *arguments, timeout=max(self.timeout, _LEAST_SETUP_TIMEOUT))
+            return self._make_ready().call(method, *arguments, timeout=max(self.timeout, _MIN_SETUP_TIMEOUT))
         except WorkerLost:
             self.retire()
             return None
 
-    def settle(self, subject: object, dtype: str) -> Measured:
-        """Measure an API, or a plan's case; a suspect result is measured again in a fresh worker."""
+    def measure_and_confirm(self, subject: object, dtype: str) -> Measured:
+        """Measure an API or a plan's case, and confirm a suspect result by measuring again in a new worker."""
         lost: dict[str, Cell] = {}
         measured = self._attempt(subject, dtype, None)
         while (measured.suspect or measured.cell is None) and len(lost) < _MAX_LOST_STEPS:
@@ -84,12 +90,14 @@ class Supervisor:
             measured = self._attempt(subject, dtype, lost)
             if not (measured.suspect and measured.step and measured.cell):
                 break
-            lost[measured.step] = measured.cell  # one edge input must not cost the cell its other findings
+            # Skip this step next time, so that one edge input does not cost the cell its other findings.
+            lost[measured.step] = measured.cell
         if measured.suspect:
             self._recover()
         return measured
 
     def retire(self) -> None:
+        """Stop the current worker. The next request starts a new one."""
         if self._worker:
             self._worker.stop()
         self._worker, self._ready = None, False
@@ -97,7 +105,8 @@ class Supervisor:
     def _start(self) -> Worker:
         try:
             self._worker = Worker(self.launcher, self.card)
-        except (EOFError, ConnectionError):  # the import killed the fork server; a spawned worker will say why
+        # Importing the framework killed the fork server. A spawned worker will report why.
+        except (EOFError, ConnectionError):
             self.launcher.forks = False
             self._worker = Worker(self.launcher, self.card)
         return self._worker
@@ -107,15 +116,16 @@ class Supervisor:
         try:
             measured: Measured = worker.call("measure", subject, dtype, self.depth, lost_steps, timeout=self.timeout)
         except WorkerLost as lost:
-            measured = Measured(self._epitaph(lost), suspect=True, step=lost.step.key if lost.step else "")
+            measured = Measured(self._cell_for_lost_worker(lost), suspect=True, step=lost.step.key if lost.step else "")
         if measured.retire or measured.suspect:
             self.retire()
         return measured
 
-    def _epitaph(self, lost: WorkerLost) -> Cell:
+    def _cell_for_lost_worker(self, lost: WorkerLost) -> Cell:
+        """Return the cell for a worker that died or hung, judged by the step that it was running."""
         step = lost.step or Step(Stage.REFERENCE)
         stage, case, key = step.stage, step.case, step.key
-        if "SIGKILL" in str(lost):  # nothing but the kernel's OOM killer sends it twice to one cell
+        if "SIGKILL" in str(lost):  # Only the kernel's out-of-memory killer would send it twice during one cell.
             status, reason = Status.UNTESTED, Reason.OUT_OF_MEMORY
         elif stage is Stage.INPUT:
             status, reason = Status.UNTESTED, Reason.INPUT_FAILED
@@ -128,12 +138,13 @@ class Supervisor:
         return Cell(status, self.depth, reason, case=case, message=str(lost), repro=step.repro)
 
     def _make_ready(self) -> Worker:
+        """Return a worker that has passed the canary. Raise `DeviceDown` if two new workers in a row fail."""
         trouble = ""
         for _ in range(2):
             if not self._ready:
                 try:
                     self._open()
-                    trouble = self._canary_trouble()
+                    trouble = self._run_canary()
                 except UserError as error:
                     self.retire()
                     trouble = str(error).rstrip(".")
@@ -142,35 +153,41 @@ class Supervisor:
         raise DeviceDown(self.card, f"a fresh worker cannot use it ({trouble})")
 
     def _recover(self) -> None:
-        """If the device has just gone down, the cell may be innocent, and gets no verdict here."""
+        """Start a working worker after a suspect result.
+
+        If that fails, raise `DeviceDown` and give the cell no verdict, because something else may have broken the
+        device.
+        """
         try:
             self._make_ready()
         except DeviceDown as down:
-            down.by_a_cell = True
+            down.during_a_cell = True
             raise
 
     def _open(self) -> Opened:
         try:
             opened: Opened = (self._worker or self._start()).call("open")
         except WorkerLost as lost:
-            raise CardFault(f"the device could not be opened: the worker {_story(lost)}.") from None
+            raise CardFault(f"the device could not be opened: the worker {_describe_loss(lost)}.") from None
         if self.environment not in (None, opened.environment):
             raise UserError(f"it is {opened.environment} with {opened.environment.versions}, unlike the first")
         return opened
 
-    def _canary_trouble(self) -> str:
+    def _run_canary(self) -> str:
+        """Run the canary in the worker, and return what went wrong, or an empty string if it passed."""
         assert self._worker is not None
         try:
-            timeout = max(self.timeout, _LEAST_SETUP_TIMEOUT)
+            timeout = max(self.timeout, _MIN_SETUP_TIMEOUT)
             trouble: str = self._worker.call("adopt_canary", self.canary, timeout=timeout)
         except WorkerLost as lost:
-            trouble = f"the worker {_story(lost)}"
+            trouble = f"the worker {_describe_loss(lost)}"
         if trouble:
             self.retire()
         self._ready = not trouble
         return trouble
 
 
-def _story(lost: WorkerLost) -> str:
+def _describe_loss(lost: WorkerLost) -> str:
+    """Return how a worker ended, as a phrase that follows "the worker"."""
     verb = "gave " if lost.timed_out else "was " if str(lost).startswith("killed") else ""
-    return f"{verb}{lost}" + (f" after printing {lost.last_words!r}" if lost.last_words else "")
+    return f"{verb}{lost}" + (f" after printing {lost.last_output!r}" if lost.last_output else "")

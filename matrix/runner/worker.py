@@ -1,4 +1,4 @@
-"""A worker process as the parent sees it: requests with a deadline, and a sure end."""
+"""Starts worker processes, sends them requests with a deadline, and makes sure that they end."""
 
 import contextlib
 import multiprocessing
@@ -19,28 +19,29 @@ from matrix.runner.serve import LOG_NAME, serve
 
 START_TIMEOUT = 600.0
 _MAX_LOG_BYTES = 64 << 20
-# Starting one process polls the others, which would race with a thread that is reaping its own.
-_BOOKKEEPING = threading.Lock()
+# `multiprocessing` polls all child processes when it starts one. This lock keeps that from racing with a thread that
+# is waiting for its own worker to exit.
+_PROCESS_LOCK = threading.Lock()
 
 
 class WorkerLost(Exception):
     """The worker died or ran out of time."""
 
-    def __init__(self, how: str, timed_out: bool, step: Step | None, last_words: str) -> None:
+    def __init__(self, how: str, timed_out: bool, step: Step | None, last_output: str) -> None:
         super().__init__(how)
         self.timed_out = timed_out
         self.step = step
-        self.last_words = last_words
+        self.last_output = last_output
 
 
 def _start_fork_server() -> None:
-    """It inherits an ignored Ctrl-C and no terminal: what a framework prints as it loads or exits is noise."""
+    """Start the fork server with Ctrl-C ignored, and discard what the framework prints as it loads or exits."""
     interrupt = signal.signal(signal.SIGINT, signal.SIG_IGN)
     streams = {stream: os.dup(stream) for stream in (1, 2)}
     try:
-        with Path(os.devnull).open("wb") as nowhere:
+        with Path(os.devnull).open("wb") as devnull:
             for stream in streams:
-                os.dup2(nowhere.fileno(), stream)
+                os.dup2(devnull.fileno(), stream)
             forkserver.ensure_running()
     finally:
         for stream, saved in streams.items():
@@ -50,27 +51,27 @@ def _start_fork_server() -> None:
 
 
 class Launcher:
-    """Starts workers, and on leaving its `with` block ends all of them."""
+    """Holds the settings for starting workers, and stops all of them when its `with` block ends."""
 
     def __init__(self, launch: Launch, device: str) -> None:
         self.launch = launch
         self.device = device
         self.closed = False
-        self.living: set[Worker] = set()
+        self.workers: set[Worker] = set()
         self.forks = bool(launch.preload) and sys.platform == "linux"
-        # Most of a framework's switches are read once, as it loads.
+        # Set these before any worker starts, because a framework reads most of them only as it loads.
         for name, value in {"PYTHONHASHSEED": "0", "PYTHONUNBUFFERED": "1", **launch.variables}.items():
             if value is None:
                 os.environ.pop(name, None)
             else:
                 os.environ[name] = value
-        # Workers change folder, which must not change what these mean.
+        # Make the import paths absolute, because workers change their current folder.
         sys.path[:] = [str(Path(entry).absolute()) for entry in sys.path]
         if self.forks:
             forkserver.set_forkserver_preload(["matrix.runner.preloading", serve.__module__, *launch.preload])
             try:
                 _start_fork_server()
-            except OSError:  # as when TMPDIR is too long for its socket
+            except OSError:  # This happens when TMPDIR is too long for the server's socket path.
                 self.forks = False
 
     def __enter__(self) -> "Launcher":
@@ -80,10 +81,10 @@ class Launcher:
         self.close()
 
     def close(self) -> None:
-        with _BOOKKEEPING:
+        with _PROCESS_LOCK:
             self.closed = True
-            living = list(self.living)
-        for worker in living:
+            workers = list(self.workers)
+        for worker in workers:
             worker.stop()
 
 
@@ -91,23 +92,24 @@ class Worker:
     def __init__(self, launcher: Launcher, card: str) -> None:
         self._launcher = launcher
         context = multiprocessing.get_context("forkserver") if launcher.forks else multiprocessing.get_context("spawn")
-        with _BOOKKEEPING:
+        with _PROCESS_LOCK:
             if launcher.closed:
                 raise KeyboardInterrupt
             self._scratch = Path(tempfile.mkdtemp(prefix="matrix-worker-"))
             self._log = (self._scratch / LOG_NAME).open("a+b")
-            self._connection, theirs = context.Pipe()
-            arguments = (theirs, launcher.launch, card, self._scratch)
+            self._connection, child_end = context.Pipe()
+            arguments = (child_end, launcher.launch, card, self._scratch)
             self._process = context.Process(target=serve, args=arguments)
             try:
                 self._process.start()
             except BaseException:
                 shutil.rmtree(self._scratch)
                 raise
-            theirs.close()
-            launcher.living.add(self)
+            child_end.close()
+            launcher.workers.add(self)
 
     def call(self, method: str, *arguments: object, timeout: float = START_TIMEOUT) -> Any:
+        """Call a method of the worker's service and return its result. Raise `WorkerLost` if it dies or hangs."""
         deadline = time.monotonic() + timeout
         step = None
         with contextlib.suppress(EOFError, ConnectionError):
@@ -121,14 +123,16 @@ class Worker:
                 if kind == "result":
                     return content
                 step = content
-                if step.key:  # or a slow CPU reference would leave the device no time, and look like its hang
+                # Each keyed step gets the full timeout. Otherwise a slow CPU reference would use up the time, and the
+                # device would seem to hang.
+                if step.key:
                     deadline = time.monotonic() + timeout
             else:
                 raise self._lost(step, f"no answer in {timeout:g} s")
         raise self._lost(step)
 
     def _wait(self, deadline: float) -> list[Any]:
-        """Meanwhile a flood of output is kept from filling the disk."""
+        """Wait for a message, the worker's exit or the deadline. Empty the log whenever it grows too large."""
         while not (ready := wait([self._connection, self._process.sentinel], min(1, deadline - time.monotonic()))):
             if time.monotonic() >= deadline:
                 break
@@ -137,23 +141,24 @@ class Worker:
         return ready
 
     def stop(self) -> None:
-        with _BOOKKEEPING:
-            if self not in self._launcher.living:
+        with _PROCESS_LOCK:
+            if self not in self._launcher.workers:
                 return
-            self._launcher.living.remove(self)
+            self._launcher.workers.remove(self)
             assert self._process.pid is not None
             self._process.kill()
             with contextlib.suppress(ProcessLookupError, PermissionError):
                 os.killpg(self._process.pid, signal.SIGKILL)
-            self._process.join(10)  # a process stuck inside a driver may outlast even SIGKILL
+            self._process.join(10)  # A process that is stuck in a driver may survive even SIGKILL.
             shutil.rmtree(self._scratch, ignore_errors=True)
 
     def _lost(self, step: Step | None, overdue: str = "") -> WorkerLost:
+        """Stop the worker, and return the exception that describes how it ended."""
         if not overdue:
             wait([self._process.sentinel], 5)
         self.stop()
         if self._launcher.closed:
-            raise KeyboardInterrupt  # we ended it ourselves, so it is evidence of nothing
+            raise KeyboardInterrupt  # We stopped the worker ourselves, so its death says nothing about the device.
         self._log.seek(max(0, self._log.seek(0, os.SEEK_END) - 2000))
         lines = self._log.read().decode(errors="replace").strip().splitlines()
         code = self._process.exitcode or 0

@@ -1,1 +1,1 @@
-"""Running a test plan's cases, inside a worker."""
+"""Runs the cases of a test plan inside a worker."""

@@ -1,4 +1,4 @@
-"""Finding the functions that a plan names."""
+"""Finds the functions that a plan names."""
 
 import functools
 import importlib
@@ -14,7 +14,7 @@ from matrix.model.errors import suggestion
 
 
 def find_function(name: str, folder: Path) -> Callable[..., Any]:
-    """For `torch.abs`, `package.module:function` or `file.py:function`."""
+    """Return the function for a name such as `torch.abs`, `package.module:function` or `file.py:function`."""
     if str(folder) not in sys.path:
         sys.path.append(str(folder))
     owner_name, _, attribute = name.rpartition(":" if ":" in name else ".")
@@ -37,7 +37,7 @@ def find_custom_op(library: Path, op: str) -> Callable[..., Any]:
 
 @functools.cache
 def _module_in(path: Path) -> ModuleType:
-    sys.path.append(str(path.parent))  # for the files beside it
+    sys.path.append(str(path.parent))  # Let the file import the files beside it.
     spec = spec_from_file_location(f"plan_{len(sys.modules)}_{path.stem}", path)
     assert spec is not None
     assert spec.loader is not None

@@ -1,4 +1,4 @@
-"""A case's inputs, and what the golden function makes of them."""
+"""Generates a case's inputs, and computes the expected outputs with the plan's golden (reference) function."""
 
 import contextlib
 import dataclasses
@@ -19,13 +19,13 @@ from probes.cases.recipe import Recipe
 from probes.judge.tolerance import wide
 from probes.trial.trial import seed_for
 
-# The largest of a few errors says little about the CPU, so small outputs are drawn again.
-_ENOUGH_ERRORS = 64
-_FURTHER_DRAWS = 7
+# A few elements give a poor estimate of the CPU's largest error, so small cases are repeated with new inputs.
+_MIN_ERROR_SAMPLES = 64
+_MAX_EXTRA_DRAWS = 7
 
 
 def make_case(job: CaseJob) -> Case:
-    """The same for the same operator, dtype, case and seed."""
+    """Return the job's inputs. They depend only on the operator, the dtype, the case and the seed."""
     seed = seed_for(f"{job.operator.name} {job.case_id} {job.seed}", job.dtype)
     operands = [
         Draw(operand.dtype, seed + position)(*operand.shape, low=operand.range[0], high=operand.range[1])
@@ -47,10 +47,11 @@ class Golden:
         self.cpu_error = functools.cache(self._cpu_error)
 
     def exact(self, case: Case) -> list[Tensor]:
+        """Return the golden function's outputs, computed in the widest dtypes."""
         return self._evaluate(case.retyped(widest))
 
     def output_dtype(self, golden: Tensor) -> str:
-        """The dtype in which an implementation is expected to give this output."""
+        """Return the dtype in which an implementation is expected to give this output."""
         dtype = self._job.dtype
         if not (is_inexact(golden.dtype) and is_inexact(dtype)) or is_complex(golden.dtype) == is_complex(dtype):
             return dtype if is_inexact(golden.dtype) and is_inexact(dtype) else golden.dtype
@@ -58,26 +59,26 @@ class Golden:
         return ("complex64" if single else "complex128") if is_complex(golden.dtype) else "fp32" if single else "fp64"
 
     def _cpu_error(self, position: int, dtype: str) -> float:
-        """The largest error of the golden function itself, computed on the CPU in the case's own types."""
+        """Return the largest error that the golden function itself makes on the CPU in the case's own dtypes."""
         largest, seen = 0.0, 0
-        for draw in range(1 + _FURTHER_DRAWS):
+        for draw in range(1 + _MAX_EXTRA_DRAWS):
             case = make_case(dataclasses.replace(self._job, seed=self._job.seed + 1_000_003 * draw))
             scale, narrow = 1.0, dtype
-            if bits(dtype) > 24:  # nothing is wider, so fp32's error stands in, scaled to fp64
+            if bits(dtype) > 24:  # No dtype is wider than fp64, so measure fp32's error and scale it down.
                 scale, narrow = 2.0**-29, "complex64" if is_complex(dtype) else "fp32"
-                case = case.retyped(_single)
+                case = case.retyped(_single_precision)
             exact, ours = wide(self.exact(case)[position].values), self._in_own_types(case)[position].cast(narrow)
             if ours.values.shape == exact.shape:
                 errors = np.abs(wide(ours.values) - exact)
                 largest = max(largest, scale * float(np.max(errors[np.isfinite(errors)], initial=0)))
             seen += exact.size
-            if seen >= _ENOUGH_ERRORS:
+            if seen >= _MIN_ERROR_SAMPLES:
                 break
         return largest
 
     def _in_own_types(self, case: Case) -> list[Tensor]:
-        # The CPU's fp16 matmul takes minutes and is an fp32 sum rounded once, as this is.
-        for attempt in (case.retyped(_single), case):
+        # Try fp32 first. The CPU's fp16 matmul takes minutes, and it also sums in fp32 and rounds once.
+        for attempt in (case.retyped(_single_precision), case):
             with contextlib.suppress(Exception):
                 return self._evaluate(attempt)
         return self.exact(case)
@@ -89,5 +90,5 @@ class Golden:
         return read_result(self._host, self._function(*arrays.args, **arrays.kwargs)).tensors
 
 
-def _single(dtype: str) -> str:
+def _single_precision(dtype: str) -> str:
     return "complex64" if is_complex(dtype) else "fp32" if is_inexact(dtype) else dtype

@@ -1,4 +1,4 @@
-"""The ways to run an implementation: inside the framework, or as a program that exchanges files."""
+"""Runs an implementation, either inside the framework or as a program that reads and writes files."""
 
 import re
 import shutil
@@ -30,12 +30,15 @@ _SECONDS_OF_TIMING = 0.2
 
 
 class Failed(Exception):
+    """A case failed for a known cause before its values could be compared."""
+
     def __init__(self, cause: Cause, message: str) -> None:
         super().__init__(message)
         self.cause = cause
 
 
 def median_milliseconds(once: Callable[[], float]) -> float:
+    """Return the median time after warming up. `once` makes one call and returns its time in seconds."""
     for _ in range(_WARM_UPS):
         once()
     times: list[float] = []
@@ -49,7 +52,7 @@ class InFramework:
     def __init__(self, job: CaseJob, side: Side, framework: str) -> None:
         given = job.operator.implementation
         self._side, self._framework = side, {"torch": "PyTorch", "paddle": "Paddle"}[framework]
-        self._way = ".so" if given.library else "API" if given.api else "Python"
+        self._kind = ".so" if given.library else "API" if given.api else "Python"
         if given.library:
             self._function = find_custom_op(job.folder / given.library, given.op)
         else:
@@ -57,10 +60,13 @@ class InFramework:
 
     @property
     def name(self) -> str:
-        return f"{self._framework}({self._way})"
+        return f"{self._framework}({self._kind})"
 
     def run(self, case: Case) -> Callable[[list[Tensor]], list[Tensor]]:
-        """Runs the case. What it returns gives the outputs, once the golden's are known."""
+        """Run the case, and return a function that gives its outputs.
+
+        That function takes the golden outputs, because `Program` needs their shapes and dtypes to read its files.
+        """
         with self._watching_triton():
             outputs = execute(self._side, Recipe(self._function), case).tensors
         return lambda golden: outputs
@@ -81,7 +87,7 @@ class InFramework:
 
     @contextmanager
     def _watching_triton(self) -> Iterator[None]:
-        """The pathway is called Triton only if a Triton kernel is really launched."""
+        """Watch for launches of Triton kernels, and name the pathway after Triton only if one happens."""
         jit: Any = sys.modules.get("triton.runtime.jit")
         if jit is None:
             yield
@@ -89,7 +95,7 @@ class InFramework:
         original = jit.KernelInterface.__getitem__
 
         def launching(kernel: Any, grid: Any) -> Any:
-            self._way = "triton, interpreted" if "Interpreted" in type(kernel).__name__ else "triton"
+            self._kind = "triton, interpreted" if "Interpreted" in type(kernel).__name__ else "triton"
             return original(kernel, grid)
 
         jit.KernelInterface.__getitem__ = launching
@@ -100,7 +106,7 @@ class InFramework:
 
 
 class Program:
-    """Reads and writes raw, row-major `.bin` files, in the worker's scratch folder."""
+    """An external program that reads and writes raw, row-major `.bin` files in the worker's temporary folder."""
 
     name = "Bin(exec)"
 
@@ -114,12 +120,12 @@ class Program:
             for stale in Path().glob("output*.bin"):
                 stale.unlink()
             for position, tensor in enumerate(case.tensors()):
-                _raw(tensor).tofile(f"input{position}.bin")
+                _file_contents(tensor).tofile(f"input{position}.bin")
         self.timer(case)()
         return lambda golden: [_read(Path(f"output{position}.bin"), like) for position, like in enumerate(golden)]
 
     def timer(self, case: Case) -> Callable[[], float]:
-        command = [self._program, *self._expanded(case)]
+        command = [self._program, *self._expanded_arguments(case)]
 
         def once() -> float:
             started = time.perf_counter()
@@ -129,12 +135,13 @@ class Program:
                 raise Failed(Cause.CRASH, f"killed by {signal.Signals(-done.returncode).name}")
             if done.returncode:
                 raise Failed(Cause.ERROR, f"exited with status {done.returncode}: {done.stderr[-300:]}")
-            told = re.search(r"^time_ms=(\d+\.?\d*(?:e[-+]?\d+)?)\s*$", done.stdout, re.MULTILINE)
-            return float(told[1]) / 1000 if told else elapsed
+            reported = re.search(r"^time_ms=(\d+\.?\d*(?:e[-+]?\d+)?)\s*$", done.stdout, re.MULTILINE)
+            return float(reported[1]) / 1000 if reported else elapsed
 
         return once
 
-    def _expanded(self, case: Case) -> list[str]:
+    def _expanded_arguments(self, case: Case) -> list[str]:
+        """Return the program's arguments, with placeholders such as `{shape}` and `{output}` filled in."""
         inputs = [f"input{position}.bin" for position in range(len(case.tensors()))]
         values = {str(name): _as_argument(value) for name, value in self._job.attrs.items()}
         values |= {"dtype": self._job.dtype, "input": inputs[0], "output": "output0.bin"}
@@ -155,7 +162,7 @@ def _as_argument(value: Any) -> str:
     return ",".join(map(str, value)) if isinstance(value, list) else str(value)
 
 
-def _raw(tensor: Tensor) -> Any:
+def _file_contents(tensor: Tensor) -> Any:
     if tensor.dtype in STAND_INS and tensor.dtype != "bf16":
         raise TypeError(f"{tensor.dtype} cannot be exchanged as a file")
     return to_bfloat16_bits(tensor.values) if tensor.dtype == "bf16" else np.ascontiguousarray(tensor.values)

@@ -1,4 +1,4 @@
-"""The worker's service for `accuracy`: one case of a plan at a time."""
+"""The worker's service for the `accuracy` command, which runs one case of a plan at a time."""
 
 from collections.abc import Callable
 from functools import partial
@@ -24,7 +24,7 @@ from probes.worker.service import DeviceService
 
 class Tester(DeviceService):
     def mistake_in(self, job: CaseJob) -> tuple[str, str] | None:
-        """The first field that names something which cannot be loaded, and why."""
+        """Return the first field that names something that cannot be loaded, with the reason, or None."""
         loaders: dict[str, Callable[[], object]] = {
             "implementation": lambda: self._pathway(job),
             "golden": lambda: find_function(job.operator.golden, job.folder),
@@ -44,7 +44,8 @@ class Tester(DeviceService):
         try:
             with preparing():
                 case = make_case(job)
-            # Before the golden, whose freed memory would hand a kernel the right answer for what it skips.
+            # Run the implementation before the golden. Otherwise an output could reuse the golden's freed memory, and
+            # elements that the kernel never writes would look right.
             STEPS.announce(Stage.CALL, lambda: pathway.name)
             with self.watch.observe() as sighting:
                 outputs = pathway.run(case)
@@ -57,8 +58,8 @@ class Tester(DeviceService):
             outcome = Outcome(Cause.NOT_RUN if isinstance(error, Unprepared) else reason, describe(cause(error)))
         outcome = replace(outcome, pathway=pathway.name)
         STEPS.announce(Stage.CALL, lambda: pathway.name)
-        if grave := self.device_trouble([attempt], dtype, depth):
-            return Measured(grave, suspect=True, outcome=outcome)
+        if failure_cell := self.device_trouble([attempt], dtype, depth):
+            return Measured(failure_cell, suspect=True, outcome=outcome)
         return Measured(Cell(Status.SUPPORTED, depth), retire=retire, outcome=outcome)
 
     def _pathway(self, job: CaseJob) -> InFramework | Program:
@@ -77,7 +78,7 @@ class Tester(DeviceService):
             raise Failed(Cause.SHAPE, f"got {len(actual)} outputs, expected {len(expected)}")
         for ours, theirs in zip(actual, expected, strict=True):
             _check_form(ours, theirs, golden.output_dtype(theirs), job.dtype)
-        actual, expected = (self._up_to_ties(job, case, tensors) for tensors in (actual, expected))
+        actual, expected = (self._canonical(job, case, tensors) for tensors in (actual, expected))
         with preparing():
             outcomes = [
                 judge(ours, theirs, job.operator.standard, partial(golden.cpu_error, position, ours.dtype), position)
@@ -85,8 +86,8 @@ class Tester(DeviceService):
             ]
         return max(outcomes, key=lambda outcome: (outcome.cause is not None, outcome.of_threshold or 0))
 
-    def _up_to_ties(self, job: CaseJob, case: Case, tensors: list[Tensor]) -> list[Tensor]:
-        """Where the golden is an API whose result is ambiguous, such as `topk`, its judge applies."""
+    def _canonical(self, job: CaseJob, case: Case, tensors: list[Tensor]) -> list[Tensor]:
+        """Return the outputs in canonical form if the golden is an API with several right answers, such as `topk`."""
         probe = self.backend.spec(job.operator.golden).probe if job.operator.golden in self.apis else None
         if not (isinstance(probe, Recipe) and probe.judge.canonical):
             return tensors
@@ -97,11 +98,12 @@ class Tester(DeviceService):
 
 
 def _check_form(ours: Tensor, theirs: Tensor, wanted: str, input_dtype: str) -> None:
+    """Raise `Failed` if an output has the wrong shape, device or dtype."""
     if ours.values.shape != theirs.values.shape:
         raise Failed(Cause.SHAPE, f"got {list(ours.values.shape)}, expected {list(theirs.values.shape)}")
     if ours.on_host:
         raise Failed(Cause.DEVICE, "")
-    # Indices may come in either width, and an integer input leaves a float output's precision open.
+    # Indices may have any integer width, and an integer input does not fix the precision of a float output.
     narrower = is_inexact(wanted) and is_inexact(input_dtype) and bits(ours.dtype) < bits(wanted)
     if kind(ours.dtype) != kind(wanted) or narrower:
         raise Failed(Cause.DTYPE, f"got {ours.dtype}, expected {wanted}")

@@ -1,1 +1,1 @@
-"""What holds for a device under any framework."""
+"""Facts about devices that do not depend on the framework."""

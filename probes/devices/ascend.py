@@ -1,4 +1,4 @@
-"""What CANN's error codes mean, under any framework."""
+"""Patterns that classify CANN's error codes, under any framework."""
 
 TIMED_OUT = r"\b(?:507014|507034|507017|507046|107019|107020)\b"
 FATAL = r"(?:code|result)\D{0,12}507\d{3}\b"

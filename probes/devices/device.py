@@ -1,4 +1,4 @@
-"""What a device's module declares: its switches, and what its errors and warnings mean."""
+"""The description of a kind of device: how to open it, its settings, and what its errors and warnings mean."""
 
 import platform
 import re
@@ -8,18 +8,20 @@ from dataclasses import dataclass, field
 from matrix.model.errors import UserError, suggestion
 from matrix.model.run import Environment, SilentKernel
 
-NEVER = "(?!)"
-# The order of a sum must not depend on the machine's cores.
+NEVER = "(?!)"  # This pattern matches nothing.
+# Use one thread, so that the order of a sum does not depend on the number of cores.
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 
 
 @dataclass(frozen=True)
 class Facts:
+    """What opening a card reveals about the chip, its software and its settings."""
+
     chip: str
     product: str = ""
     versions: dict[str, str] = field(default_factory=dict)
     settings: dict[str, str] = field(default_factory=dict)
-    cards: int = 1  # that are visible
+    cards: int = 1  # This is the number of visible cards.
 
     def environment(self, framework: str, version: str, device: str, build: dict[str, str]) -> Environment:
         product = self.product or self.chip
@@ -28,23 +30,24 @@ class Facts:
 
 @dataclass(frozen=True)
 class Device:
-    open: Callable[[int], Facts]  # card index -> facts; raises UserError if there is no such card
+    open: Callable[[int], Facts]  # This takes a card's index, and raises `UserError` if there is no such card.
     variables: dict[str, str | None] = field(default_factory=dict)
-    # Whether importing the framework leaves this device's driver alone.
+    # It is True if importing the framework does not load this device's driver, so that workers can be forked.
     forkable: bool = False
-    # Patterns for the text of an error.
+    # These four patterns are matched against the text of an error.
     fatal: str = NEVER
     timed_out: str = NEVER
     out_of_memory: str = NEVER
     broken_install: str = NEVER
-    # Patterns for a warning that work went to the host; a group, if any, holds the operator.
+    # These patterns match a warning about a fallback to the CPU. A capture group, if any, holds the operator.
     fallback_notices: tuple[str, ...] = ()
-    # Whether such a warning comes only once a process, so that later cells must be traced.
+    # It is True if each warning appears only once in a process, so that later cells must be traced instead.
     warns_once: bool = False
     silent_kernels: Callable[[], dict[str, SilentKernel]] = dict
 
 
 def split_device(name: str) -> tuple[str, int]:
+    """Return the kind and the card index of a name such as `npu:1`."""
     parts = re.fullmatch(r"(\w+)(?::(\d{1,4}))?", name)
     if not parts:
         raise UserError(f"cannot read the device {name!r}. Write it as `npu`, `npu:1`, `npu:0,1` or `npu:all`.")
@@ -59,6 +62,7 @@ def find_device(name: str, devices: Mapping[str, Device]) -> Device:
 
 
 def require_card(kind: str, index: int, count: int, hint: str) -> int:
+    """Return `count`, or raise `UserError` if there is no card with this index."""
     if not count:
         raise UserError(f"no {kind} device is available. {hint}")
     if index >= count:
@@ -71,5 +75,5 @@ def _open_cpu(index: int) -> Facts:
     return Facts(chip=platform.machine(), product="CPU")
 
 
-# The CPU takes the same path as any device, which makes it a standing test for false alarms.
+# The CPU is probed like any other device, so every CPU run also tests the probe for false alarms.
 CPU = Device(open=_open_cpu, variables={"CUDA_VISIBLE_DEVICES": ""}, forkable=True)

@@ -1,4 +1,4 @@
-"""An error as evidence: its useful sentences, without what differs between two runs or machines."""
+"""Reduces an error message to its useful sentences, without the parts that differ between runs or machines."""
 
 import re
 
@@ -31,6 +31,7 @@ _REPLACED = (
 
 
 def scrub(text: str) -> str:
+    """Return the text on one short line, without tracebacks, times, process ids, addresses, sizes or paths."""
     text = text[: 64 * MAX_LENGTH].encode(errors="replace").decode()
     for pattern in _REMOVED:
         text = re.sub(pattern, " ", text)
@@ -41,5 +42,6 @@ def scrub(text: str) -> str:
 
 
 def describe(error: BaseException) -> str:
-    ours = type(error).__module__.startswith("probes.")  # our own class names mean nothing to a reader
+    """Return the error's type and its scrubbed message."""
+    ours = type(error).__module__.startswith("probes.")  # The names of our own exceptions mean nothing to a reader.
     return scrub(str(error) if ours else f"{type(error).__name__}: {error}")

@@ -1,4 +1,4 @@
-"""What holds for NVIDIA GPUs under any framework. A device-side error breaks every later call."""
+"""Describes NVIDIA GPUs under any framework. After a device-side error, every later call in the process fails."""
 
 from collections.abc import Callable
 

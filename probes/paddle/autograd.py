@@ -1,4 +1,4 @@
-"""Gradients in dynamic mode."""
+"""Computes gradients in Paddle's dynamic mode."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""Behavioural checks for the Paddle APIs that have no dtype. Each restores whatever it changes."""
+"""Behavioural checks for the Paddle APIs that have no dtype. Each check restores whatever it changes."""
 
 import io
 from typing import Any
@@ -16,7 +16,7 @@ _BUILD_OPTIONS = ("cuda", "rocm", "xpu", "ipu", "cinn", "distribute")
 
 
 def _put(*values: float) -> Any:
-    """On the side under test, which is Paddle's current device."""
+    """Return an fp32 tensor with these values on Paddle's current device, which is the one under test."""
     with preparing():
         return paddle.to_tensor(np.array(values, np.float32))
 
@@ -31,8 +31,8 @@ def _draw() -> Any:
         return _values(paddle.rand([8]))
 
 
-def _graph() -> tuple[Any, Any]:
-    """A leaf, and a copy of it whose gradient flows back unchanged."""
+def _leaf_and_copy() -> tuple[Any, Any]:
+    """Return a leaf tensor and a copy of it, through which a gradient flows back unchanged."""
     leaf = _put(1, 2)
     leaf.stop_gradient = False
     with preparing():
@@ -55,7 +55,7 @@ def _seed(device: str) -> None:
 
 @check("get_rng_state", "set_rng_state")
 def _rng_state(device: str) -> None:
-    host = paddle.base.core.default_cpu_generator()  # a draw that falls back uses this one
+    host = paddle.base.core.default_cpu_generator()  # A draw that falls back to the CPU uses this generator.
     state, host_state = paddle.get_rng_state(), host.get_state()
     first = _draw()
     host.set_state(host_state)
@@ -106,9 +106,9 @@ def _modes(device: str) -> None:
 def _grad_mode(device: str) -> None:
     for off, on in ((paddle.no_grad, paddle.enable_grad), (_grad_switch(False), _grad_switch(True))):
         with off():
-            expect(not paddle.is_grad_enabled() and _graph()[1].stop_gradient, "nothing is recorded inside")
+            expect(not paddle.is_grad_enabled() and _leaf_and_copy()[1].stop_gradient, "nothing is recorded inside")
             with on():
-                expect(paddle.is_grad_enabled() and not _graph()[1].stop_gradient, "recording can resume")
+                expect(paddle.is_grad_enabled() and not _leaf_and_copy()[1].stop_gradient, "recording can resume")
 
 
 def _grad_switch(enabled: bool) -> Any:
@@ -117,13 +117,13 @@ def _grad_switch(enabled: bool) -> Any:
 
 @check("grad")
 def _grad(device: str) -> None:
-    leaf, result = _graph()
+    leaf, result = _leaf_and_copy()
     expect(_values(paddle.grad(result, leaf, _put(3, 4))[0]) == [3, 4], "the gradient comes back")
 
 
 @check("Tensor.backward", "Tensor.gradient")
 def _backward_check(device: str) -> None:
-    leaf, result = _graph()
+    leaf, result = _leaf_and_copy()
     result.backward(_put(3, 4))
     expect(leaf.gradient().tolist() == [3, 4], "the gradient reaches the leaf")
 
@@ -131,7 +131,7 @@ def _backward_check(device: str) -> None:
 @check("Tensor.clear_grad", "Tensor.clear_gradient")
 def _clear_grad(device: str) -> None:
     for name in ("clear_grad", "clear_gradient"):
-        leaf, result = _graph()
+        leaf, result = _leaf_and_copy()
         _backward(result)
         getattr(leaf, name)()
         expect(leaf.grad is None or _values(leaf.grad) == [0, 0], "the gradient is cleared")
@@ -139,7 +139,7 @@ def _clear_grad(device: str) -> None:
 
 @check("Tensor.register_hook")
 def _hook(device: str) -> None:
-    (leaf, result), seen = _graph(), []
+    (leaf, result), seen = _leaf_and_copy(), []
     leaf.register_hook(lambda gradient: seen.append(_values(gradient)))
     _backward(result)
     expect(seen == [[3, 4]], "the hook sees the gradient")
@@ -147,7 +147,7 @@ def _hook(device: str) -> None:
 
 @check("Tensor.retain_grads")
 def _retain(device: str) -> None:
-    _, result = _graph()
+    _, result = _leaf_and_copy()
     result.retain_grads()
     with preparing():
         last = result.clone()

@@ -1,4 +1,4 @@
-"""Paddle's devices: the built-in three, Ascend's plugin, and any other plugin by its name."""
+"""Describes Paddle's devices: the built-in CPU, GPU and XPU, Ascend's plugin, and any other plugin by its name."""
 
 import contextlib
 import importlib
@@ -47,15 +47,18 @@ def _open_plugin(kind: str, index: int) -> Facts:
         )
     cards = require_card(kind, index, paddle.base.core.get_custom_device_count(kind), "Its plugin finds no card.")
     versions = {}
-    with contextlib.suppress(ImportError, AttributeError):  # a bare library has no package to ask
-        told = importlib.import_module(f"paddle_custom_device.{kind}").version()
-        versions = {name: str(told[key]) for name, key in (("plugin", "version"), ("CANN", "cann")) if key in told}
+    # A plugin may be only a library, with no Python package to report its version.
+    with contextlib.suppress(ImportError, AttributeError):
+        reported = importlib.import_module(f"paddle_custom_device.{kind}").version()
+        versions = {
+            name: str(reported[key]) for name, key in (("plugin", "version"), ("CANN", "cann")) if key in reported
+        }
     return Facts(cards=cards, chip=UNKNOWN_CHIP, product=kind, versions=versions)
 
 
 def _open_npu(index: int) -> Facts:
     facts = replace(_open_plugin("npu", index), settings={"jit_compile": "off"})
-    # The plugin calls every chip Ascend910; CANN's own Python binding knows better.
+    # The plugin reports every chip as Ascend910, so ask CANN's own Python binding for the real name.
     with contextlib.suppress(ImportError, AttributeError):
         if soc := importlib.import_module("acl").get_soc_name():
             return replace(facts, chip=soc, product=product_of(soc))

@@ -1,4 +1,4 @@
-"""Calls recorded from the installed Paddle's own docstring examples."""
+"""Records calls from the examples in the installed Paddle's docstrings."""
 
 import ast
 import contextlib
@@ -14,7 +14,7 @@ from matrix.model.dtypes import LONG_NAMES, known_dtype
 from probes.cases.case import Case, DType, leaves
 from probes.paddle.side import PaddleSide, dtype_name
 
-# A statement that would change the process, or reach outside it, is not run.
+# These statements are not run, because they would change process-wide state or reach outside the process.
 _UNSAFE = re.compile(
     r"static|set_(?:device|default|flags|grad_enabled|printoptions)|enable_|disable_|compat|\bjit\b|pir_utils|Guard"
     r"|download|datasets|pretrained|\bhub\b|distributed|\bdist\.|\bfleet\b|\bsave\(|\bopen\(|cuda|CUDA"
@@ -26,14 +26,14 @@ _HOST = PaddleSide("cpu")
 
 
 def shows_call(function: Any, name: str) -> bool:
-    """Whether the examples call `function`, and it has to do with tensors."""
+    """Return whether `function` works with tensors and its examples call it."""
     code, names = "\n".join(_statements(function)), "|".join(_names(function, name))
     about_tensors = re.search(r"\bTensor\b", str(function.__doc__).partition(">>>")[0]) or "to_tensor" in code
     return bool(about_tensors and re.search(rf"\b(?:{names})\(", code))
 
 
 def record_calls(function: Any, name: str) -> list[Case]:
-    """The arguments of each call to `function` that succeeds in its examples."""
+    """Run the examples of `function`, and return the arguments of each call to it that succeeds."""
     calls: list[Case] = []
 
     def recording(called: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
@@ -51,7 +51,7 @@ def record_calls(function: Any, name: str) -> list[Case]:
     np.random.seed(0)
     scope = {"paddle": paddle, "np": np, "print": lambda *_, **__: None, "__record__": recording}
     for code in _statements(function):
-        with contextlib.suppress(Exception):  # later statements may not need this one
+        with contextlib.suppress(Exception):  # Later statements may work without this one.
             tree = _Recorder(_names(function, name)).visit(ast.parse(code))
             exec(compile(ast.fix_missing_locations(tree), "<example>", "exec"), scope)
     return calls
@@ -72,6 +72,8 @@ def _statements(function: Any) -> Iterator[str]:
 
 
 class _Recorder(ast.NodeTransformer):
+    """Rewrites each call `f(...)` of the given names as `__record__(f, ...)`."""
+
     def __init__(self, names: set[str]) -> None:
         self._names = names
 
@@ -89,17 +91,18 @@ def _as_case(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Ca
     ):
         return None
     kwargs = {name: value for name, value in kwargs.items() if name not in ("place", "device", "name", "out")}
-    if kwargs and not args:  # a method takes its first argument by position
+    if kwargs and not args:  # A method must get its first argument by position.
         first = next(iter(kwargs))
         with contextlib.suppress(ValueError):
             first = next((name for name in inspect.signature(function).parameters if name in kwargs), first)
         args = (kwargs.pop(first),)
-    return Case(args, kwargs).map(_neutral)
+    return Case(args, kwargs).map(_framework_independent)
 
 
-def _neutral(leaf: Any) -> Any:
+def _framework_independent(leaf: Any) -> Any:
+    """Return a tensor or a dtype in our framework-independent form, and any other value as it is."""
     if isinstance(leaf, paddle.Tensor):
-        return _HOST.read(leaf.detach().clone())  # an in-place call is about to change it
+        return _HOST.read(leaf.detach().clone())  # Copy it, because an in-place call is about to change it.
     if isinstance(leaf, np.dtype) or (isinstance(leaf, type) and issubclass(leaf, np.generic)):
         leaf = np.dtype(leaf).name
     name = known_dtype(leaf) if isinstance(leaf, str) and leaf in LONG_NAMES.values() else dtype_name(leaf)

@@ -1,4 +1,4 @@
-"""The public functions of Paddle, and the methods of its Tensor."""
+"""Lists Paddle's public functions and the methods of its Tensor."""
 
 import functools
 import inspect
@@ -21,7 +21,7 @@ def take_inventory(also: Iterable[str]) -> Inventory:
 
 
 def _is_own_member(api: str) -> bool:
-    """Not one that the metaclass has, such as `__ror__`."""
+    """Return whether the owner itself has this member, which is not so for a metaclass's `__ror__`."""
     owner, _, name = api.rpartition(".")
     return name in dir(resolve(owner))
 
@@ -31,7 +31,8 @@ def _functions(namespace: str) -> Iterator[str]:
     declared = getattr(owner, "__all__", None)
     for name in dir(owner):
         value = getattr(owner, name)
-        # Modules also hold what they import for their own use; `paddle` itself leaves real APIs out of `__all__`.
+        # `__all__` leaves out what a module imports for its own use. But `paddle` also leaves out real APIs, so there
+        # a function with an example in its docstring counts as public.
         public = declared is None or name in declared or (owner is paddle and ">>>" in str(value.__doc__))
         if public and name[0] != "_" and inspect.isroutine(value):
             yield f"{namespace}.{name}"

@@ -1,4 +1,4 @@
-"""From an example's one dtype to all of them."""
+"""Turns a docstring example, which uses one dtype, into samples in every dtype."""
 
 import functools
 from collections.abc import Callable, Iterator
@@ -23,26 +23,29 @@ def samples(function: Any, name: str, dtype: str, seed: int) -> Iterator[Case]:
 
 @functools.lru_cache(maxsize=4)
 def _retypings(function: Any, name: str) -> list[Retyping]:
+    """Return a function for each recorded call, which gives that call in a chosen dtype."""
     calls = record_calls(function, name)
-    # A factory's other examples pass its sizes as tensors, whose dtype is not the question.
-    makers = [functools.partial(_made_in, case) for case in calls if not case.tensors()]
+    # For a function that creates tensors, use only the calls without tensor arguments. The other calls pass sizes as
+    # tensors, whose dtype is not the one under test.
+    makers = [functools.partial(_with_output_dtype, case) for case in calls if not case.tensors()]
     factories: list[Retyping] = [make for make in makers if any(_run(function, make(d)) for d in ("fp32", "int64"))]
     return factories or [_retyping(function, case) for case in calls if case.tensors()]
 
 
-def _made_in(case: Case, dtype: str) -> Case:
+def _with_output_dtype(case: Case, dtype: str) -> Case:
     if any(isinstance(argument, DType) for argument in case.args):
         return case.retyped(lambda _: dtype)
     return Case(case.args, case.kwargs | {"dtype": DType(dtype)})
 
 
 def _retyping(function: Any, case: Case) -> Retyping:
-    """The data takes the cell's dtype; indices, labels and masks keep theirs."""
+    """Return a function that converts the call's data to a dtype. Indices, labels and masks keep their own."""
     tensors = case.tensors()
     leading = next((tensor for tensor in tensors if is_inexact(tensor.dtype)), tensors[0])
     data = [tensor for tensor in tensors if tensor.dtype == leading.dtype]
     if not is_inexact(leading.dtype) and len(data) > 1:
-        # Integer data looks like its indices. Data is what gives the same result when passed as floats.
+        # Integer data cannot be told from indices by dtype. A tensor is data if passing it as floats gives the same
+        # result.
         first_argument = [tensor for tensor in data if any(tensor is leaf for leaf in leaves(case.args[0]))]
         choices = (data, first_argument, [data[0], data[-1]])
         data = next((choice for choice in choices if _same_as_floats(function, case, choice)), data)
@@ -73,13 +76,14 @@ def _in_dtype(case: Case, data: list[Tensor], dtype: str) -> Case:
 
 
 def _values_for(values: Array, dtype: str) -> Array:
-    """Near the example's values, so still valid, but using the whole of the type. Equal values stay equal."""
+    """Return values for `dtype` that are close enough to the example's to stay valid. Equal values stay equal."""
     if dtype == "bool":
         return np.asarray(np.ceil(np.abs(values) * 3) % 2 == 1)
     if kind(dtype) == "int":
         real = np.nan_to_num(values.real.astype(np.float64), posinf=9, neginf=-9)
-        return np.asarray(np.sign(real) * np.ceil(np.abs(real)))  # away from zero, which may be a divisor
-    # Round numbers would be right in any precision, and hide a downcast.
-    wobble = np.nan_to_num(np.abs(values).astype(np.float64) * 0.6180339887 % 1)
-    shrunk = values * (1 - 0.03 * wobble)
-    return np.asarray(shrunk + 0.3j * wobble if is_complex(dtype) and values.dtype.kind != "c" else shrunk)
+        # Round away from zero, because a value may be a divisor.
+        return np.asarray(np.sign(real) * np.ceil(np.abs(real)))
+    # Perturb the values, because round numbers are exact in any precision and would hide a downcast.
+    perturbation = np.nan_to_num(np.abs(values).astype(np.float64) * 0.6180339887 % 1)
+    shrunk = values * (1 - 0.03 * perturbation)
+    return np.asarray(shrunk + 0.3j * perturbation if is_complex(dtype) and values.dtype.kind != "c" else shrunk)

@@ -1,4 +1,4 @@
-"""Moving values between NumPy and one Paddle place, with no kernel: a device may lack `cast` or `full`."""
+"""Moves values between NumPy and one Paddle device without using kernels, since a device may lack `cast` or `full`."""
 
 from typing import Any
 
@@ -11,12 +11,12 @@ from probes.cases.numerics import STAND_INS, Array, from_bfloat16_bits, to_bfloa
 
 
 def dtype_name(dtype: Any) -> str | None:
-    """Ours for Paddle's, which print as `paddle.float32`, `DataType.FLOAT32` or `VarType.FP32`."""
+    """Return our name for a Paddle dtype, such as `paddle.float32` or `VarType.FP32`, or None for any other value."""
     return known_dtype(str(dtype)) if type(dtype).__name__ in ("DataType", "VarType") else None
 
 
 def to_numpy(tensor: Tensor) -> Array:
-    """As Paddle takes it: bf16 travels as its bit patterns in uint16."""
+    """Return the array to pass to Paddle, which takes bf16 as its bit patterns in uint16."""
     if tensor.dtype == "bf16":
         return to_bfloat16_bits(tensor.values)
     if tensor.dtype in (*STAND_INS, "uint16"):
@@ -35,7 +35,7 @@ class PaddleSide:
         self.name = name
 
     def activate(self) -> None:
-        paddle.set_device(self.name)  # with a plugin loaded, the default is not the CPU
+        paddle.set_device(self.name)  # With a plugin loaded, the default device is not the CPU.
 
     def place(self, argument: Any) -> Any:
         if isinstance(argument, Tensor) and argument.layout:
@@ -57,7 +57,7 @@ class PaddleSide:
         if not isinstance(result, paddle.Tensor):
             return DType(name) if (name := dtype_name(result)) else result
         if not result._is_initialized() and not result.is_sparse():
-            # Either empty, or an optional output that was not asked for.
+            # The tensor is either empty or an optional output that was not requested.
             dtype = dtype_name(result.dtype) if 0 in result.shape else None
             return exactly(np.empty(result.shape), dtype) if dtype else None
         if result.is_sparse():
@@ -66,7 +66,7 @@ class PaddleSide:
         return from_numpy(result.numpy(), self.name != "cpu" and result.place.is_cpu_place())
 
     def synchronize(self) -> None:
-        if self.name != "cpu":  # which raises
+        if self.name != "cpu":  # Synchronizing raises an error on the CPU.
             paddle.device.synchronize()
 
     def seed(self, seed: int) -> None:

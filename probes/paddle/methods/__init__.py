@@ -1,1 +1,1 @@
-"""The method table: each member of Tensor, Variable and Value, really used in its own mode."""
+"""Measures Paddle's method table by calling each member of Tensor, Variable and Value in that class's own mode."""

@@ -1,4 +1,4 @@
-"""The three classes, and running a call in the mode that each belongs to."""
+"""Runs a call in the mode of one of Paddle's tensor classes: eager, the old static IR, or the new one (PIR)."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
@@ -21,7 +21,7 @@ HOST = PaddleSide("cpu")
 
 
 def run_in(class_name: str, recipe: Recipe, case: Case) -> tuple[Any, Any]:
-    """What the call returned, and its first argument afterwards. A static program is built and run."""
+    """Return the call's result and its first argument after the call. A static mode builds and runs a program."""
     if class_name == EAGER:
         with preparing():
             placed = case.map(HOST.place)
@@ -35,12 +35,13 @@ def run_in(class_name: str, recipe: Recipe, case: Case) -> tuple[Any, Any]:
             name = f"input{len(feed)}"
             feed[name] = to_numpy(argument)
             fed = paddle.static.data(name, argument.values.shape, LONG_NAMES[argument.dtype])
-            return paddle.assign(fed) if recipe.in_place else fed  # a fed tensor is no place to write
+            # An in-place method needs a copy, because it must not write to a fed tensor.
+            return paddle.assign(fed) if recipe.in_place else fed
 
         with preparing():
             placed = case.map(as_input)
-        outcome = _as_tree(recipe.function(*placed.args, **placed.kwargs)), placed.args[0]
-        symbols = {id(leaf): leaf for leaf in leaves(outcome) if _holds_values(leaf)}
+        outcome = _as_nested_lists(recipe.function(*placed.args, **placed.kwargs)), placed.args[0]
+        symbols = {id(leaf): leaf for leaf in leaves(outcome) if _is_fetchable(leaf)}
         fetched = (
             paddle.static.Executor(paddle.CPUPlace()).run(program, feed, list(symbols.values())) if symbols else []
         )
@@ -49,11 +50,12 @@ def run_in(class_name: str, recipe: Recipe, case: Case) -> tuple[Any, Any]:
     return returned, first
 
 
-def _as_tree(returned: Any) -> Any:
-    return [_as_tree(item) for item in returned] if isinstance(returned, list | tuple) else returned
+def _as_nested_lists(returned: Any) -> Any:
+    return [_as_nested_lists(item) for item in returned] if isinstance(returned, list | tuple) else returned
 
 
-def _holds_values(leaf: Any) -> bool:
+def _is_fetchable(leaf: Any) -> bool:
+    """Return whether this is a symbolic dense tensor, whose values the executor can fetch."""
     if isinstance(leaf, Variable):
         return "ARRAY" not in str(leaf.type)
     return isinstance(leaf, paddle.pir.Value | CLASSES[_PIR]) and leaf.is_dense_tensor_type()
@@ -63,7 +65,7 @@ def _holds_values(leaf: Any) -> bool:
 def _static_program(class_name: str) -> Iterator[Any]:
     paddle.enable_static()
     try:
-        # Whichever IR is this version's default has no guard, or needs none.
+        # A Paddle version may have no guard for its default IR, which needs none.
         guard = getattr(paddle.pir_utils, "OldIrGuard" if class_name == OLD_IR else "IrGuard", nullcontext)
         with guard(), paddle.static.scope_guard(paddle.static.Scope()):
             program = paddle.static.Program()

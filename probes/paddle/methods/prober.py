@@ -1,4 +1,4 @@
-"""The worker's service for `--methods`: one member of one class at a time."""
+"""The worker's service for `--methods`, which measures one member of one class at a time."""
 
 import dataclasses
 import inspect
@@ -28,7 +28,7 @@ from probes.worker.service import DeviceService
 
 _PREFIX = "paddle.Tensor."
 _DTYPES_TO_TRY = ("fp32", "int64", "complex64", "bool")
-# Paddle 3 sends many functions straight to PIR, whatever the mode.
+# Paddle 3 sends many functions to PIR even in the old IR's mode, where they fail with these errors.
 _OLD_IR_BROKEN = r"but got (?:paddle\.\S+\.)?Variable|must be (?:list of )?(?:Value|Tensor)|Unable to cast"
 
 
@@ -50,13 +50,13 @@ class MethodProber(DeviceService):
         self.begin(confirming=lost is not None)
         cell = _measure(api, class_name, depth)
         member, eager = getattr(owner, name, None), getattr(paddle.Tensor, name, None)
-        if not name.startswith("__") and inspect.isroutine(member):  # operators take no keywords
+        if not name.startswith("__") and inspect.isroutine(member):  # Operators take no keyword arguments.
             cell = replace(cell, signature=signature_difference(member, eager))
         return Measured(cell)
 
 
 def _measure(api: str, class_name: str, depth: Depth) -> Cell:
-    """The verdict in the first dtype that works: a refused dtype does not make a member one that only raises."""
+    """Return the cell for the first dtype that works, so that one refused dtype does not make a member unsupported."""
     usage = usage_of(CLASSES[class_name], api.removeprefix(_PREFIX))
     if usage is None:
         return Cell(Status.UNTESTED, depth, Reason.NO_PROBE)
@@ -81,7 +81,7 @@ def _measure_in(api: str, usage: Usage, class_name: str, dtype: str, depth: Dept
     valid = [attempt for attempt in attempts if not attempt.error]
     for attempt in valid if class_name != EAGER else ():
         _attempt_static(attempt, usage, eager, class_name, dtype)
-    # With no eager success to go by, an error may only mean that we used the member wrongly.
+    # If no eager call succeeded, an error may only mean that we called the member wrongly.
     if not any(attempt.expected or not attempt.error for attempt in valid):
         first = next((attempt.error for attempt in attempts if attempt.error), None)
         return Cell(Status.UNTESTED, depth, Reason.PROBE_FAILED, message=describe(cause(first)) if first else "")
@@ -104,7 +104,7 @@ def _attempt_static(attempt: Attempt, usage: Usage, eager: Usage | None, class_n
     if eager and attempt.expected and usage.comparable:
         expected = attempt.expected
         comparison = Comparison(attempt.case, dtype, usage.recipe.judge, partial(_eager_values, eager))
-        attempt.mismatch = comparison.mismatch(expected, _numbers_as(expected, attempt.actual))
+        attempt.mismatch = comparison.mismatch(expected, _as_number_if_expected(expected, attempt.actual))
         if attempt.mismatch and usage.recipe.in_place and not comparison.mismatch(expected, returned):
             attempt.mismatch = Mismatch(Status.WRONG, Reason.NOT_IN_PLACE)
 
@@ -117,24 +117,24 @@ def _eager_values(eager: Usage, case: Case) -> list[Tensor] | None:
 
 
 def _result(class_name: str, usage: Usage, case: Case) -> tuple[Result, Result]:
-    """What counts as the result, which for an in-place method is its tensor; and what was returned."""
+    """Return the result to compare and the returned value. For an in-place method, the first is the changed tensor."""
     HOST.seed(int(class_name == EAGER))
-    returned, first = (read_result(HOST, _plain(part)) for part in run_in(class_name, usage.recipe, case))
+    returned, first = (read_result(HOST, _comparable(part)) for part in run_in(class_name, usage.recipe, case))
     return first if usage.recipe.in_place else returned, returned
 
 
-def _plain(value: Any) -> Any:
-    """Places, blocks and names are particular to a mode: it only matters that there is one."""
+def _comparable(value: Any) -> Any:
+    """Return a value that can be compared between modes. Places, blocks and names all become one placeholder."""
     value = HOST.read(value)
     if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
+        return [_comparable(item) for item in value]
     if isinstance(value, int) and not isinstance(value, bool):
-        return int(value)  # `size` is a subclass
+        return int(value)  # `size` returns a subclass of int.
     return value if value is None or isinstance(value, Tensor | DType | bool | float | complex) else "an object"
 
 
-def _numbers_as(expected: Result, actual: Result) -> Result:
-    """Where eager mode returns a number, a static graph can only return a one-element tensor."""
+def _as_number_if_expected(expected: Result, actual: Result) -> Result:
+    """Return `actual` as a number if eager mode gave one, since a static graph can only give a one-element tensor."""
     if expected.structure in ("int", "float", "bool") and actual.structure == "tensor":
         (tensor,) = actual.tensors
         if tensor.values.size == 1:

@@ -1,4 +1,4 @@
-"""How each member is used: by its probe where it has one, else as written here, else with no arguments."""
+"""Decides how to call each member: by a call written here, by the API's own probe, or with no arguments."""
 
 import inspect
 import pickle
@@ -18,23 +18,24 @@ from probes.paddle import catalogue
 @dataclass(frozen=True)
 class Usage:
     recipe: Recipe
-    # The result is an address, a name or the like, which no two modes share.
+    # It is False if the result is an address, a name or another value that differs between modes.
     comparable: bool = True
 
 
-def _array(tensor: Any) -> Any:
+def _tensor_array(tensor: Any) -> Any:
     with preparing():
         return paddle.tensor.create_array("float32", [tensor])
 
 
-def _used(tensor: Any) -> Any:
+def _with_a_use(tensor: Any) -> Any:
+    """Return the tensor after using it in an operation, so that it has a first use."""
     with preparing():
         paddle.assign(tensor)
     return tensor
 
 
-def _stored(tensor: Any) -> Any:
-    """A static variable has a value to get or set only once its scope holds one."""
+def _with_stored_value(tensor: Any) -> Any:
+    """Return the tensor after storing a value in its scope, which a static variable needs for getting or setting."""
     if not paddle.in_dynamic_mode():
         with preparing():
             held = paddle.static.global_scope().var(tensor.name).get_tensor()
@@ -54,8 +55,8 @@ def _without_result(use: Callable[[Any, Any], Any]) -> Callable[[Any, Any], None
     return used
 
 
-# Each is given the unbound member and an fp32 tensor of the class.
-_WRITTEN: dict[str, Callable[[Any, Any], Any]] = {
+# Each function takes the unbound member and a tensor of the class.
+_EXPLICIT_CALLS: dict[str, Callable[[Any, Any], Any]] = {
     "__format__": lambda member, x: member(x, ""),
     "__getattribute__": lambda member, x: member(x, "shape"),
     "__setattr__": lambda member, x: member(x, "stop_gradient", False),
@@ -66,13 +67,13 @@ _WRITTEN: dict[str, Callable[[Any, Any], Any]] = {
     "requires_grad_": lambda member, x: member(x, False),
     "broadcast_shape": lambda member, x: member([2, 1], [3]),
     "broadcast_shapes": lambda member, x: member([2, 1], [3]),
-    "append": _without_result(lambda member, x: member(_array(x), x)),
-    "pop": lambda member, x: member(_array(x)),
+    "append": _without_result(lambda member, x: member(_tensor_array(x), x)),
+    "pop": lambda member, x: member(_tensor_array(x)),
     "to_string": lambda member, x: member(x, True),
-    "first_use": lambda member, x: member(_used(x)),
+    "first_use": lambda member, x: member(_with_a_use(x)),
     "is_same": lambda member, x: member(x, x),
-    "set_value": lambda member, x: member(_stored(x), np.ones((3, 4), "float32")),
-    "get_value": lambda member, x: member(_stored(x)),
+    "set_value": lambda member, x: member(_with_stored_value(x), np.ones((3, 4), "float32")),
+    "get_value": lambda member, x: member(_with_stored_value(x)),
     "set_shape": lambda member, x: member(x, [3, 4]),
     "set_type": lambda member, x: member(x, x.type()),
 }
@@ -89,14 +90,15 @@ _INCOMPARABLE = {"__hash__", "__dir__", "__sizeof__", "__reduce_ex__", "data_ptr
 
 
 def usage_of(owner: type, name: str) -> Usage | None:
+    """Return how to use a member of the class, or None if there is no safe way to call it."""
     member = inspect.getattr_static(owner, name)
     if not inspect.isroutine(getattr(owner, name, None)) or isinstance(member, property):
         return _on_a_tensor(name, lambda tensor: getattr(tensor, name))
     member = getattr(owner, name)
-    if name in _WRITTEN:
-        return _on_a_tensor(name, lambda tensor: _WRITTEN[name](member, tensor))
+    if name in _EXPLICIT_CALLS:
+        return _on_a_tensor(name, lambda tensor: _EXPLICIT_CALLS[name](member, tensor))
     if name[0] == "_" and name[1] != "_":
-        return None  # calling a private member blindly could free or share memory
+        return None  # Calling an unknown private member could free or share memory.
     probe = catalogue.probe_for(f"paddle.Tensor.{name}", member) if hasattr(paddle.Tensor, name) else None
     if isinstance(probe, Recipe):
         return Usage(probe)
@@ -109,7 +111,10 @@ def _on_a_tensor(name: str, use: Callable[[Any], Any]) -> Usage:
 
 
 def signature_difference(member: Any, eager: Any) -> str:
-    """As in `-out, +name, axis=0`: parameters lacking, added, or with another default. Empty if unknown."""
+    """Return the parameters that are missing, added or have another default, as in `-out, +name, axis=0`.
+
+    Return an empty string if the signatures are the same or cannot be compared.
+    """
     try:
         ours, theirs = (dict(list(inspect.signature(f).parameters.items())[1:]) for f in (member, eager))
     except (TypeError, ValueError):

@@ -1,4 +1,4 @@
-"""Behavioural checks for the APIs that have no dtype. Each restores whatever it changes."""
+"""Behavioural checks for the torch APIs that have no dtype. Each check restores whatever it changes."""
 
 from probes.torch.checks import containers, modes, objects, randomness, settings, training, weights
 from probes.torch.checks.registry import REGISTRY

@@ -1,4 +1,4 @@
-"""`nn.Module`, its containers and its hooks, holding tensors that are on the device."""
+"""Checks `nn.Module`, its containers and its hooks, with tensors that are on the device."""
 
 from functools import partial
 from typing import Any
@@ -12,7 +12,7 @@ from probes.torch.checks.tables import after, checks_on, fires, parameter
 
 
 def _network(device: str) -> Any:
-    """It only copies, so that no arithmetic kernel is asked for."""
+    """Return a small module whose forward pass only copies, so that it needs no arithmetic kernel."""
 
     class Network(nn.Module):  # type: ignore[misc]
         def forward(self, tensor: Any) -> Any:
@@ -32,12 +32,12 @@ def _backward(network: Any) -> Any:
     return _forward(network).backward(put([1, 1], network.device))
 
 
-def _reloaded(network: Any) -> bool:
+def _loads_state_dict(network: Any) -> bool:
     network.load_state_dict({"weight": torch.tensor([5.0, 6]), "count": torch.tensor([7.0])})
     return is_on(network.weight, network.device) and values_of(network.weight) == [5, 6]
 
 
-def _extra_state(network: Any) -> bool:
+def _keeps_extra_state(network: Any) -> bool:
     kept: list[Any] = []
     type(network).get_extra_state = lambda self: "extra"
     type(network).set_extra_state = lambda self, state: kept.append(state)
@@ -59,8 +59,8 @@ _HOOKS = {
 _STATE_HOOKS = {
     "state_dict_pre_hook": nn.Module.state_dict,
     "state_dict_post_hook": nn.Module.state_dict,
-    "load_state_dict_pre_hook": _reloaded,
-    "load_state_dict_post_hook": _reloaded,
+    "load_state_dict_pre_hook": _loads_state_dict,
+    "load_state_dict_post_hook": _loads_state_dict,
 }
 _REGISTRATION_HOOKS = {
     "buffer_registration_hook": lambda n: n.register_buffer("more", n.count),
@@ -69,7 +69,7 @@ _REGISTRATION_HOOKS = {
 }
 
 
-def _hooked(owner: Any, name: str, trigger: Any, network: Any) -> bool:
+def _calls_hook(owner: Any, name: str, trigger: Any, network: Any) -> bool:
     return fires(getattr(owner or network, name), lambda: trigger(network))
 
 
@@ -92,13 +92,13 @@ checks_on(
         "get_parameter": lambda n: n.get_parameter("weight") is n.weight,
         "get_submodule": lambda n: n.get_submodule("child") is n.child,
         "set_submodule": lambda n: after(n.set_submodule("child", nn.Tanh()), isinstance(n.child, nn.Tanh)),
-        "get_extra_state set_extra_state": _extra_state,
+        "get_extra_state set_extra_state": _keeps_extra_state,
         "train eval": lambda n: not n.eval().child.training and n.train().child.training,
         "extra_repr": lambda n: n.extra_repr() == "" and "child" in repr(n),
         "requires_grad_": lambda n: not n.requires_grad_(False).weight.requires_grad,
         "zero_grad": lambda n: after(_backward(n), n.zero_grad(), n.weight.grad is None),
         "state_dict": lambda n: values_of(n.state_dict()["weight"]) == [1, 2],
-        "load_state_dict": _reloaded,
+        "load_state_dict": _loads_state_dict,
         "half": _casts("half", torch.float16),
         "bfloat16": _casts("bfloat16", torch.bfloat16),
         "double": _casts("double", torch.float64),
@@ -109,17 +109,17 @@ checks_on(
         "to_empty": lambda n: is_on(nn.Linear(2, 2, device="meta").to_empty(device=n.device).weight, n.device),
         "share_memory": lambda n: n.share_memory().weight.is_shared(),
         "compile": lambda n: after(n.compile(backend="eager"), values_of(_forward(n)) == [1, 2]),
-        **{f"register_{h}": partial(_hooked, None, f"register_{h}", t) for h, t in (_HOOKS | _STATE_HOOKS).items()},
+        **{f"register_{h}": partial(_calls_hook, None, f"register_{h}", t) for h, t in (_HOOKS | _STATE_HOOKS).items()},
     },
 )
 checks_on(
     _network,
     "nn.modules.module",
     {
-        f"register_module_{hook}": partial(_hooked, every_module, f"register_module_{hook}", trigger)
+        f"register_module_{hook}": partial(_calls_hook, every_module, f"register_module_{hook}", trigger)
         for hook, trigger in (_HOOKS | _REGISTRATION_HOOKS).items()
     },
-    alone=True,  # torch remembers for good which kind of global backward hook was used
+    alone=True,  # For the rest of the process, torch remembers which kind of global backward hook was used.
 )
 checks_on(
     _network,
@@ -131,13 +131,13 @@ checks_on(
 )
 checks_on(_network, "nn.Sequential", {"": lambda n: values_of(nn.Sequential(n, n)(n.count)) == [3]})
 
-_AS_A_LIST: dict[str, Any] = {
+_LIST_CHECKS: dict[str, Any] = {
     "append": lambda kind, item: list(kind().append(item)) == [item],
     "extend": lambda kind, item: len(kind().extend(kind().append(item))) == 1,
     "insert": lambda kind, item: after((held := kind()).insert(0, item), held[0] is item),
     "pop": lambda kind, item: kind().append(item).pop(0) is item,
 }
-_AS_A_DICT: dict[str, Any] = {
+_DICT_CHECKS: dict[str, Any] = {
     "keys values items": lambda kind, item: (
         [*(d := kind({"a": item})).keys(), *d.values(), *d.items()][0::2] == ["a", ("a", item)]
     ),
@@ -145,7 +145,7 @@ _AS_A_DICT: dict[str, Any] = {
     "pop": lambda kind, item: kind({"a": item}).pop("a") is item,
     "update": lambda kind, item: after((held := kind()).update({"a": item}), held["a"] is item),
 }
-_AS_A_PARAMETER_DICT: dict[str, Any] = {
+_PARAMETER_DICT_CHECKS: dict[str, Any] = {
     "copy": lambda kind, item: kind({"a": item}).copy()["a"] is item,
     "fromkeys": lambda kind, item: kind().fromkeys(["a"], item)["a"] is item,
     "get": lambda kind, item: kind({"a": item}).get("a") is item,
@@ -153,10 +153,10 @@ _AS_A_PARAMETER_DICT: dict[str, Any] = {
     "setdefault": lambda kind, item: kind().setdefault("a", item) is item,
 }
 for _kind, _item, _table in (
-    (nn.Sequential, _network, _AS_A_LIST),
-    (nn.ModuleList, _network, {"": _AS_A_LIST["append"], **_AS_A_LIST}),
-    (nn.ParameterList, parameter, {"": _AS_A_LIST["append"], **_AS_A_LIST}),
-    (nn.ModuleDict, _network, {"": _AS_A_DICT["pop"], **_AS_A_DICT}),
-    (nn.ParameterDict, parameter, {"": _AS_A_DICT["pop"], **_AS_A_DICT, **_AS_A_PARAMETER_DICT}),
+    (nn.Sequential, _network, _LIST_CHECKS),
+    (nn.ModuleList, _network, {"": _LIST_CHECKS["append"], **_LIST_CHECKS}),
+    (nn.ParameterList, parameter, {"": _LIST_CHECKS["append"], **_LIST_CHECKS}),
+    (nn.ModuleDict, _network, {"": _DICT_CHECKS["pop"], **_DICT_CHECKS}),
+    (nn.ParameterDict, parameter, {"": _DICT_CHECKS["pop"], **_DICT_CHECKS, **_PARAMETER_DICT_CHECKS}),
 ):
     checks_on(_item, f"nn.{_kind.__name__}", {names: partial(behaves, _kind) for names, behaves in _table.items()})

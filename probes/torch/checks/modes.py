@@ -1,4 +1,4 @@
-"""Autograd modes and function transforms."""
+"""Checks autograd modes and function transforms."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ from probes.torch.checks.registry import check, is_on, put, values_of
 
 
 def _derived(device: str) -> Any:
-    """The result of an operation on a tensor that requires grad."""
+    """Return the result of an operation on a tensor that requires grad."""
     leaf = put([1, 2], device).requires_grad_()
     with preparing():
         return leaf.clone()
@@ -44,8 +44,8 @@ def _inference_mode(device: str) -> None:
     expect(not torch.is_inference_mode_enabled(), "the mode reads as off outside")
 
 
-def _eagerly(function: Any, operand: Any) -> Any:
-    """What the device itself gives, so that a faulty kernel is not blamed on the transform."""
+def _eager_result(function: Any, operand: Any) -> Any:
+    """Return the device's own eager result, so that a faulty kernel is not blamed on the transform."""
     with preparing():
         return values_of(function(operand))
 
@@ -58,7 +58,7 @@ def _is_close(result: Any, expected: Any, device: str) -> bool:
 @check("vmap")
 def _vmap(device: str) -> None:
     rows = put([[1, 2, 3], [4, 5, 6]], device)
-    expected = _eagerly(lambda batch: (batch * batch).t(), rows)
+    expected = _eager_result(lambda batch: (batch * batch).t(), rows)
     mapped = torch.vmap(lambda row: row * row, out_dims=1)(rows)
     expect(_is_close(mapped, expected, device), "the function is applied to each row")
 
@@ -69,7 +69,7 @@ def _compile(device: str) -> None:
         return tensor * tensor + tensor
 
     operand = put([1, 2, 3], device)
-    expected = _eagerly(function, operand)
+    expected = _eager_result(function, operand)
     # aot_eager traces and runs the graph without a C++ or Triton compiler.
     compiled = torch.compile(function, backend="aot_eager", fullgraph=True)
     expect(_is_close(compiled(operand), expected, device), "the compiled function agrees with the eager one")

@@ -1,4 +1,4 @@
-"""Serialisation, symbolic numbers, and small queries."""
+"""Checks serialisation, symbolic numbers and small query functions."""
 
 import io
 from typing import Any
@@ -79,7 +79,7 @@ def _assert(device: str) -> None:
 
 
 def _symbolic_size(device: str) -> Any:
-    """The length, 5, of a tensor on the device, as the symbol that tracing would make of it."""
+    """Return the length of a five-element device tensor as a symbolic integer, as tracing would."""
     size = len(put([1, 2, 3, 4, 5], device))
     shapes = ShapeEnv(specialize_zero_one=False)
     symbol = shapes.create_symbol(size, torch._dynamo.source.ConstantSource("size"))

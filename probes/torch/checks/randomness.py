@@ -1,4 +1,4 @@
-"""Seeds, generators and their state."""
+"""Checks seeds, random number generators and their state."""
 
 from typing import Any
 
@@ -14,8 +14,8 @@ def _draw(device: str, generator: Any = None) -> Any:
         return values_of(torch.rand(8, device=device, generator=generator))
 
 
-def _host_draw_moved(device: str) -> Any:
-    """The default generator is the CPU's, whatever the device."""
+def _draw_on_cpu(device: str) -> Any:
+    """Return random values drawn on the CPU and moved to the device, since the default generator is the CPU's."""
     with preparing():
         return values_of(torch.rand(8).to(device))
 
@@ -41,9 +41,9 @@ def _seed(device: str) -> None:
 @check("get_rng_state", "set_rng_state")
 def _rng_state(device: str) -> None:
     state = torch.get_rng_state()
-    first = _host_draw_moved(device)
+    first = _draw_on_cpu(device)
     torch.set_rng_state(state)
-    expect(_host_draw_moved(device) == first != _host_draw_moved(device), "a restored state repeats the draws")
+    expect(_draw_on_cpu(device) == first != _draw_on_cpu(device), "a restored state repeats the draws")
 
 
 @check("default_generator")
@@ -51,7 +51,7 @@ def _default_generator(device: str) -> None:
     draws = []
     for _ in range(2):
         torch.default_generator.manual_seed(7)
-        draws.append(_host_draw_moved(device))
+        draws.append(_draw_on_cpu(device))
     expect(draws[0] == draws[1], "seeding it decides the draws")
 
 

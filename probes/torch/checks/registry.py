@@ -1,4 +1,4 @@
-"""Registering checks, and the few helpers they share."""
+"""The registry of torch's behavioural checks, and the helpers that they share."""
 
 from typing import Any
 
@@ -12,6 +12,7 @@ check = REGISTRY.check
 
 
 def put(values: Any, device: str, dtype: Any = torch.float32) -> Any:
+    """Return a tensor with these values on the device. A failure here is not blamed on the API under test."""
     with preparing():
         return torch.tensor(values, dtype=dtype, device="cpu").to(device)
 

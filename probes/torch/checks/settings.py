@@ -1,4 +1,4 @@
-"""Process-wide settings: each must read back, and take effect on the device."""
+"""Checks that each process-wide setting can be read back and takes effect on the device."""
 
 import functools
 import warnings
@@ -53,7 +53,7 @@ def _default_tensor_type(device: str) -> None:
 def _print_options(device: str) -> None:
     tensor = put([1.23456], device)
     with preparing():
-        str(tensor)  # printing needs kernels of its own
+        str(tensor)  # Printing uses other kernels, whose failure must not be blamed on this API.
     try:
         torch.set_printoptions(precision=2)
         expect("[1.23]" in str(tensor), "a tensor prints with two decimals")
@@ -64,7 +64,7 @@ def _print_options(device: str) -> None:
 @check("set_flush_denormal")
 def _flush_denormal(device: str) -> None:
     try:
-        if torch.set_flush_denormal(True):  # False on a host that cannot
+        if torch.set_flush_denormal(True):  # It returns False on a CPU that cannot flush subnormals.
             expect(values_of(put([1e-42], device)) == [0], "a subnormal becomes zero")
     finally:
         torch.set_flush_denormal(False)
@@ -83,7 +83,7 @@ def _interop_threads(device: str) -> None:
     expect(torch.get_num_interop_threads() == 3, "the setting reads back as 3")
 
 
-# torch allows one call a process, and a check runs on the CPU before the device.
+# Only one call is allowed in a process, but each check runs twice: on the CPU and then on the device.
 _set_interop_threads_once = functools.cache(torch.set_num_interop_threads)
 
 
@@ -105,7 +105,7 @@ def _debug_mode(device: str) -> None:
     _reads_back(torch.get_deterministic_debug_mode, torch.set_deterministic_debug_mode, [2, 1, 0], device)
 
 
-# Alone: restoring the precision does not restore the per-backend flags that it overwrites.
+# This runs alone, because restoring the precision does not restore the backend flags that it overwrites.
 @check("set_float32_matmul_precision", "get_float32_matmul_precision", alone=True)
 def _matmul_precision(device: str) -> None:
     _reads_back(torch.get_float32_matmul_precision, torch.set_float32_matmul_precision, ["high", "highest"], device)

@@ -1,4 +1,4 @@
-"""Checks that fit on a line: a function of a prepared object that says whether the API behaved."""
+"""Registers one-line checks. Each takes a prepared object, and returns whether the API behaved as documented."""
 
 from collections.abc import Callable
 from functools import partial
@@ -14,7 +14,11 @@ from probes.torch.checks.registry import check, put
 def checks_on(
     prepare: Callable[[str], Any], owner: str, table: dict[str, Callable[[Any], object]], alone: bool = False
 ) -> None:
-    """Keys are the members of `owner` that a line checks, separated by spaces. An empty one is the owner."""
+    """Register each function in `table` as a check of the object that `prepare` makes for a device.
+
+    A key lists the members of `owner` that its function checks, separated by spaces. An empty key means `owner`
+    itself. `alone` runs each check in a worker of its own.
+    """
 
     def run(behaves: Callable[[Any], object], device: str) -> None:
         with preparing():
@@ -26,12 +30,12 @@ def checks_on(
 
 
 def after(*steps: object) -> object:
-    """The last of several expressions, which Python evaluates in order."""
+    """Return the last argument. Python evaluates arguments in order, so a lambda can use this to run several steps."""
     return steps[-1]
 
 
 def fires(register: Callable[[Callable[..., None]], Any], trigger: Callable[[], object]) -> bool:
-    """Whether a hook is called. It is removed again, since some are global."""
+    """Return whether `trigger` calls a hook added with `register`. The hook is then removed, as some are global."""
     calls: list[object] = []
     handle = register(lambda *arguments: calls.append(arguments))
     try:

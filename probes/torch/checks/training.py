@@ -1,4 +1,4 @@
-"""The bookkeeping of optimizers, learning-rate schedulers, and a tensor's own autograd and memory."""
+"""Checks optimizers' state and hooks, learning-rate schedulers, and a tensor's autograd and memory methods."""
 
 import copy
 from functools import partial
@@ -20,7 +20,7 @@ def _optimizer(device: str) -> Any:
     return optimizer
 
 
-def _reload(optimizer: Any) -> bool:
+def _loads_state_dict(optimizer: Any) -> bool:
     saved = copy.copy(optimizer.state_dict())
     saved["state"] = {0: {"momentum_buffer": torch.tensor([5.0, 6])}}
     optimizer.load_state_dict(saved)
@@ -31,11 +31,11 @@ def _reload(optimizer: Any) -> bool:
 _HOOKS: dict[str, Any] = {
     "step": lambda o: o.step(),
     "state_dict": lambda o: o.state_dict(),
-    "load_state_dict": _reload,
+    "load_state_dict": _loads_state_dict,
 }
 
 
-def _hooked(name: str, trigger: Any, optimizer: Any) -> bool:
+def _calls_hook(name: str, trigger: Any, optimizer: Any) -> bool:
     return fires(getattr(optimizer, name), lambda: trigger(optimizer))
 
 
@@ -51,9 +51,9 @@ checks_on(
         ),
         "zero_grad": lambda o: after(o.zero_grad(), o.weight.grad is None),
         "state_dict": lambda o: o.state_dict()["state"][0]["momentum_buffer"].device == o.weight.device,
-        "load_state_dict": _reload,
+        "load_state_dict": _loads_state_dict,
         **{
-            (name := f"register_{event}_{when}_hook"): partial(_hooked, name, trigger)
+            (name := f"register_{event}_{when}_hook"): partial(_calls_hook, name, trigger)
             for event, trigger in _HOOKS.items()
             for when in ("pre", "post")
         },
@@ -84,8 +84,8 @@ def _scheduler(name: str, optimizer: Any) -> Any:
     return getattr(schedulers, name)(optimizer, *_SCHEDULERS[name](optimizer))
 
 
-def _schedules(name: str, optimizer: Any) -> bool:
-    """The rate moves as the optimizer steps on the device, and survives saving and loading."""
+def _changes_rate(name: str, optimizer: Any) -> bool:
+    """Return whether the learning rate changes as the optimizer steps, and survives saving and loading."""
     scheduler = _scheduler(name, optimizer)
     first = optimizer.param_groups[0]["lr"]
     for _ in range(2):
@@ -101,14 +101,14 @@ for _name in (*_SCHEDULERS, "ChainedScheduler", "LRScheduler"):
     _used = ("step", "get_lr", "get_last_lr", "state_dict", "load_state_dict")
     _rows = ["", *(member for member in _used if member in vars(getattr(schedulers, _name)))]
     _example = "StepLR" if _name == "LRScheduler" else _name
-    checks_on(_optimizer, f"optim.lr_scheduler.{_name}", dict.fromkeys(_rows, partial(_schedules, _example)))
+    checks_on(_optimizer, f"optim.lr_scheduler.{_name}", dict.fromkeys(_rows, partial(_changes_rate, _example)))
 
 
 def _backward(leaf: Any, result: Any = None) -> Any:
     return (leaf.clone() if result is None else result).backward(put([3, 4], leaf.device))
 
 
-def _retains(leaf: Any) -> bool:
+def _retains_grad(leaf: Any) -> bool:
     (inner := leaf.clone()).retain_grad()
     _backward(leaf, inner.clone())
     return bool(values_of(inner.grad) == [3, 4])
@@ -124,7 +124,7 @@ checks_on(
         "register_post_accumulate_grad_hook": lambda x: fires(
             x.register_post_accumulate_grad_hook, lambda: _backward(x)
         ),
-        "retain_grad": _retains,
+        "retain_grad": _retains_grad,
         "grad_fn": lambda x: x.grad_fn is None and x.clone().grad_fn is not None,
         "requires_grad_": lambda x: not x.requires_grad_(False).requires_grad,
         "cpu": lambda x: is_on(x.cpu(), "cpu") and x.cpu().tolist() == [1, 2],

@@ -1,4 +1,4 @@
-"""What makes or rewrites a module's weights: lazy modules, parametrisations and pruning."""
+"""Checks the APIs that create or rewrite a module's weights: lazy modules, parametrisations and pruning."""
 
 from functools import partial
 from typing import Any
@@ -13,7 +13,7 @@ from probes.torch.checks.tables import after, checks_on, parameter
 _WEIGHT = [[4.0, -1, 2, 0.5], [-3, 8, 1.5, 6], [0.25, 5, -7, 2.5], [9, -0.75, 3.5, 1.25]]
 
 
-def _materialises(name: str, device: str) -> bool:
+def _materialises_module(name: str, device: str) -> bool:
     spatial = int(name[-2]) if name.endswith("d") else 0
     lazy = getattr(nn, name)(*([] if "Norm" in name else [2, 1] if spatial else [2]), device=device)
     before, becomes = lazy.has_uninitialized_params(), lazy.cls_to_become
@@ -22,12 +22,12 @@ def _materialises(name: str, device: str) -> bool:
 
 
 for _name in (name for name in dir(nn) if name.startswith("Lazy")):
-    checks_on(str, f"nn.{_name}", dict.fromkeys(("", "cls_to_become"), partial(_materialises, _name)))
+    checks_on(str, f"nn.{_name}", dict.fromkeys(("", "cls_to_become"), partial(_materialises_module, _name)))
 _MIXIN = ("", "has_uninitialized_params", "initialize_parameters")
-checks_on(str, "nn.modules.lazy.LazyModuleMixin", dict.fromkeys(_MIXIN, partial(_materialises, "LazyLinear")))
+checks_on(str, "nn.modules.lazy.LazyModuleMixin", dict.fromkeys(_MIXIN, partial(_materialises_module, "LazyLinear")))
 
 
-def _becomes(kind: Any, device: str) -> bool:
+def _materialises_parameter(kind: Any, device: str) -> bool:
     (held := kind(device=device)).materialize((2,))
     return type(held) is kind.cls_to_become and is_on(held, device)
 
@@ -37,8 +37,10 @@ checks_on(
     "nn.parameter",
     {
         "Parameter": lambda device: (made := parameter(device)).requires_grad and is_on(made, device),
-        "UninitializedParameter UninitializedParameter.cls_to_become": partial(_becomes, nn.UninitializedParameter),
-        "UninitializedBuffer": partial(_becomes, nn.UninitializedBuffer),
+        "UninitializedParameter UninitializedParameter.cls_to_become": partial(
+            _materialises_parameter, nn.UninitializedParameter
+        ),
+        "UninitializedBuffer": partial(_materialises_parameter, nn.UninitializedBuffer),
     },
 )
 
@@ -81,7 +83,7 @@ def _is_cached(layer: Any) -> bool:
         return _parametrised(layer).weight is layer.weight
 
 
-def _assigns(layer: Any) -> bool:
+def _accepts_assignment(layer: Any) -> bool:
     nn.utils.parametrizations.weight_norm(layer).weight = put([[1.0] * 4] * 4, layer.weight.device)
     return _is_close(layer.weight, 1.0)
 
@@ -109,7 +111,7 @@ checks_on(
         "parametrize.register_parametrization parametrize.ParametrizationList": lambda layer: _is_close(
             _parametrised(layer).weight, _TRANSPOSED
         ),
-        "parametrize.ParametrizationList.right_inverse": _assigns,
+        "parametrize.ParametrizationList.right_inverse": _accepts_assignment,
         "parametrize.is_parametrized": lambda layer: (
             not parametrize.is_parametrized(layer) and parametrize.is_parametrized(_parametrised(layer))
         ),
@@ -121,30 +123,30 @@ checks_on(
 )
 
 
-def _zeros(tensor: Any) -> int:
+def _count_zeros(tensor: Any) -> int:
     return int((_on_host(tensor) == 0).sum())
 
 
-def _options(name: str, layer: Any) -> tuple[Any, ...]:
-    """Arguments with which each method prunes four weights."""
+def _pruning_arguments(name: str, layer: Any) -> tuple[Any, ...]:
+    """Return the arguments that make this pruning method remove four weights. `Identity` takes none."""
     if name == "CustomFromMask":
         return (put([[0, 1, 1, 1]] * 4, layer.weight.device),)
     return {"RandomStructured": (1, 0), "LnStructured": (1, 2, 0), "Identity": ()}.get(name, (4,))
 
 
-def _applies(name: str, apply: Any, layer: Any) -> bool:
-    apply(layer, "weight", *_options(name, layer))
-    return _zeros(layer.weight) == _zeros(layer.weight_mask) == (0 if name == "Identity" else 4)
+def _prunes(name: str, apply: Any, layer: Any) -> bool:
+    apply(layer, "weight", *_pruning_arguments(name, layer))
+    return _count_zeros(layer.weight) == _count_zeros(layer.weight_mask) == (0 if name == "Identity" else 4)
 
 
 def _computes_mask(name: str, layer: Any) -> bool:
-    method, ones = getattr(prune, name)(*_options(name, layer)), put([[1] * 4] * 4, layer.weight.device)
-    return _zeros(method.compute_mask(layer.weight, ones)) == (0 if name == "Identity" else 4)
+    method, ones = getattr(prune, name)(*_pruning_arguments(name, layer)), put([[1] * 4] * 4, layer.weight.device)
+    return _count_zeros(method.compute_mask(layer.weight, ones)) == (0 if name == "Identity" else 4)
 
 
-def _contains(layer: Any) -> bool:
-    """Pruning twice puts both methods into a container."""
-    return _zeros(prune.l1_unstructured(prune.l1_unstructured(layer, "weight", 4), "weight", 2).weight) == 6
+def _combines_pruning(layer: Any) -> bool:
+    """Return whether pruning twice applies both methods, which torch combines in a `PruningContainer`."""
+    return _count_zeros(prune.l1_unstructured(prune.l1_unstructured(layer, "weight", 4), "weight", 2).weight) == 6
 
 
 for _name, _function in {
@@ -159,14 +161,14 @@ for _name, _function in {
         _layer,
         "nn.utils.prune",
         {
-            f"{_name} {_name}.apply": partial(_applies, _name, getattr(prune, _name).apply),
+            f"{_name} {_name}.apply": partial(_prunes, _name, getattr(prune, _name).apply),
             f"{_name}.compute_mask": partial(_computes_mask, _name),
-            _function: partial(_applies, _name, getattr(prune, _function)),
+            _function: partial(_prunes, _name, getattr(prune, _function)),
         },
     )
 
 
-def _method(layer: Any) -> Any:
+def _applied_pruning_method(layer: Any) -> Any:
     return prune.L1Unstructured.apply(layer, "weight", 4)
 
 
@@ -175,22 +177,26 @@ checks_on(
     "nn.utils.prune",
     {
         "BasePruningMethod BasePruningMethod.apply BasePruningMethod.apply_mask": lambda layer: (
-            _zeros(_method(layer).apply_mask(layer)) == 4
+            _count_zeros(_applied_pruning_method(layer).apply_mask(layer)) == 4
         ),
-        "BasePruningMethod.prune": lambda layer: _zeros(prune.L1Unstructured(4).prune(layer.weight)) == 4,
-        "BasePruningMethod.remove": lambda layer: after(_method(layer).remove(layer), _zeros(layer.weight) == 4),
-        "PruningContainer PruningContainer.add_pruning_method PruningContainer.compute_mask": _contains,
+        "BasePruningMethod.prune": lambda layer: _count_zeros(prune.L1Unstructured(4).prune(layer.weight)) == 4,
+        "BasePruningMethod.remove": lambda layer: after(
+            _applied_pruning_method(layer).remove(layer), _count_zeros(layer.weight) == 4
+        ),
+        "PruningContainer PruningContainer.add_pruning_method PruningContainer.compute_mask": _combines_pruning,
         "is_pruned remove": lambda layer: (
-            after(_method(layer), prune.is_pruned(layer)) and not prune.is_pruned(prune.remove(layer, "weight"))
+            after(_applied_pruning_method(layer), prune.is_pruned(layer))
+            and not prune.is_pruned(prune.remove(layer, "weight"))
         ),
         "global_unstructured": lambda layer: after(
-            prune.global_unstructured([(layer, "weight")], prune.L1Unstructured, amount=4), _zeros(layer.weight) == 4
+            prune.global_unstructured([(layer, "weight")], prune.L1Unstructured, amount=4),
+            _count_zeros(layer.weight) == 4,
         ),
     },
 )
 
 
-def _looks_up(kind: Any, device: str) -> bool:
+def _looks_up_pretrained(kind: Any, device: str) -> bool:
     rows = kind.from_pretrained(put(_WEIGHT, device))(put([[2]], device, torch.int64))
     return _is_close(rows, _WEIGHT[2])
 
@@ -199,8 +205,8 @@ checks_on(
     str,
     "nn",
     {
-        "Embedding.from_pretrained": partial(_looks_up, nn.Embedding),
-        "EmbeddingBag.from_pretrained": partial(_looks_up, nn.EmbeddingBag),
+        "Embedding.from_pretrained": partial(_looks_up_pretrained, nn.Embedding),
+        "EmbeddingBag.from_pretrained": partial(_looks_up_pretrained, nn.EmbeddingBag),
         "init.calculate_gain": lambda device: nn.init.calculate_gain("relu") == 2**0.5,
         "RNNBase RNNBase.flatten_parameters": lambda device: after(
             (rnn := nn.RNN(2, 2).to(device)).flatten_parameters(), is_on(rnn.weight_ih_l0, device)

@@ -1,4 +1,4 @@
-"""One module for each device's quirks. They import torch only when a device is opened."""
+"""The devices that torch can be probed on, one to a module. Each imports torch only when its device is opened."""
 
 from probes.devices.device import CPU
 from probes.torch.devices import cuda, mps, npu, xpu

@@ -1,4 +1,4 @@
-"""NVIDIA GPUs. There is no CPU fallback."""
+"""Describes NVIDIA GPUs under torch, which never falls back to the CPU for them."""
 
 from probes.devices import nvidia
 from probes.devices.device import Facts, require_card

@@ -1,4 +1,4 @@
-"""Apple GPUs."""
+"""Describes Apple GPUs under torch."""
 
 import platform
 import subprocess
@@ -16,7 +16,7 @@ def _open(index: int) -> Facts:
 
 DEVICE = Device(
     open=_open,
-    # Left off, as users have it: a missing operator raises. A built-in few fall back all the same.
+    # The fallback stays off, as it is by default, so a missing operator raises. A few operators fall back anyway.
     variables={"PYTORCH_ENABLE_MPS_FALLBACK": None, "PYTORCH_MPS_FAST_MATH": None},
     out_of_memory=r"MPS backend out of memory",
     fallback_notices=(r"The operator '([^']+)' is not currently supported on the MPS backend and will fall back",),

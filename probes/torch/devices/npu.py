@@ -1,4 +1,4 @@
-"""Ascend NPUs, through torch_npu."""
+"""Describes Ascend NPUs under torch, which reaches them through torch_npu."""
 
 import contextlib
 import importlib
@@ -61,7 +61,7 @@ def _import_torch_npu() -> Any:
 
 
 def _cann_version(torch_npu: Any, module: str) -> str:
-    with contextlib.suppress(AttributeError):  # older builds lack it
+    with contextlib.suppress(AttributeError):  # Older builds lack this function.
         return str(torch_npu.npu.utils.get_cann_version(module))
     return ""
 
@@ -74,6 +74,7 @@ def _installed_cann_version() -> str:
 
 
 def _silent_kernels() -> dict[str, SilentKernel]:
+    """Return the operators that are known to run on the CPU without a warning."""
     from matrix.storage.yaml_file import read_yaml
 
     return read_yaml(Path(__file__).with_name("npu_silent_kernels.yaml")).convert(dict[str, SilentKernel])
@@ -83,17 +84,17 @@ DEVICE = Device(
     open=_open,
     variables={
         "ASCEND_LAUNCH_BLOCKING": "1",
-        # Where a build honours this, a fallback raises and its result cannot be checked. With it unset,
-        # old and new builds alike warn and compute.
+        # Some builds raise on a fallback when this is set, so its result could not be checked. When it is unset, all
+        # builds warn and compute the result.
         "TORCH_NPU_FALLBACK_CPU_DISABLE": None,
-        # These hide the fallback warning, drop error codes, or make `cuda` mean the NPU.
+        # These variables would hide the fallback warning, drop error codes, or make `cuda` mean the NPU.
         "RANK": None,
         "TORCH_NPU_WARNING_DISABLE": None,
         "TORCH_NPU_DISABLED_WARNING": None,
         "TORCH_NPU_COMPACT_ERROR_OUTPUT": None,
         "TORCH_TRANSFER_TO_NPU": None,
     },
-    forkable=True,  # CANN is loaded by torch_npu, which each worker imports after the fork
+    forkable=True,  # Only torch_npu loads CANN, and each worker imports it after the fork.
     fatal=rf"{ascend.FATAL}|The Inner error is reported as above",
     timed_out=ascend.TIMED_OUT,
     out_of_memory=ascend.OUT_OF_MEMORY,

@@ -1,5 +1,5 @@
-# Operators whose registered NPU kernel can compute on the host with no warning.
-# No probe can see that, so pages show these as read in the vendor's source, never as measured.
+# These operators have a registered NPU kernel that can compute on the CPU without a warning.
+# No probe can detect that, so pages mark these as read from the vendor's source, and never as measured.
 aten::scatter_reduce:
   source: &source Ascend/op-plugin 2026-08-21, op_plugin/ops
   when:

@@ -1,4 +1,4 @@
-"""Intel GPUs."""
+"""Describes Intel GPUs under torch."""
 
 from probes.devices.device import Device, Facts, require_card
 
@@ -16,7 +16,7 @@ def _open(index: int) -> Facts:
 
 DEVICE = Device(
     open=_open,
-    # With the debug switch, each call of the built-in fallbacks warns and names its operator.
+    # With the debug variable set, every built-in fallback prints a warning that names its operator.
     variables={"PYTORCH_ENABLE_XPU_FALLBACK": "0", "PYTORCH_DEBUG_XPU_FALLBACK": "1", "PYTORCH_XPU_FALLBACK_OP": None},
     fatal=r"DEVICE_LOST",
     out_of_memory=r"XPU out of memory|OUT_OF_DEVICE_MEMORY",

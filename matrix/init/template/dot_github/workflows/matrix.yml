@@ -32,7 +32,7 @@ jobs:
           BASE: ${{ github.event.pull_request.base.sha }}
         run: python -m matrix diff "$BASE" data >> "$GITHUB_STEP_SUMMARY"
 
-  # Never for a PR: anybody's code would run on your machine.
+  # This job never runs for a PR, because that would run anybody's code on your machine.
   probe:
     if: github.event_name != 'pull_request'
     runs-on: [self-hosted, accelerator]
