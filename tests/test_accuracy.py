@@ -51,11 +51,11 @@ def test_the_example_plan_passes_through_real_pathways(tmp_path):
     for part in (
         "数据来源：在cpu上实测",
         "## 总览",
-        "|8|49|49|0|100.0%|",
         "## 算子级汇总",
         "### abs (elementwise, fp32)",
     ):
         assert part in page
+    assert "|8|49|49|0|100.0%|" in page.replace(" ", "")
 
 
 @pytest.fixture(scope="module")

@@ -131,7 +131,7 @@ def _isolate(job: CaseJob, supervisor: Supervisor) -> None:
 def _run(job: CaseJob, supervisor: Supervisor) -> CaseResult:
     measured = supervisor.measure_and_confirm(job, job.dtype)
     outcome = measured.outcome or Outcome()
-    if measured.suspect and measured.cell:
+    if measured.needs_confirmation and measured.cell:
         causes = {Status.CRASH: Cause.CRASH, Status.TIMEOUT: Cause.TIMEOUT}
         cause = causes.get(measured.cell.status, Cause.NOT_RUN)
         outcome = Outcome(cause, measured.cell.message, pathway=outcome.pathway or measured.cell.case)

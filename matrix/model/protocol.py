@@ -43,7 +43,7 @@ class Survey:
 
 
 @dataclass(frozen=True)
-class Opened:
+class DeviceInfo:
     """What a worker reports after opening a device. A canary is a tiny computation that shows the device works."""
 
     environment: Environment
@@ -74,7 +74,7 @@ class Measured:
     """A worker's answer for one cell, or for one case of a plan."""
 
     cell: Cell | None  # It is None if the probe must run in a new worker.
-    suspect: bool = False  # If set, the result counts only when a new worker gives it too.
-    retire: bool = False  # If set, the worker must not measure another cell.
+    needs_confirmation: bool = False  # If set, the result counts only when a new worker gives it too.
+    replace_worker: bool = False  # If set, the worker must not measure another cell.
     step: str = ""  # This is the key of the step that made the result suspect.
     outcome: Outcome | None = None  # It is set only for a case of a plan.

@@ -10,7 +10,7 @@ import psutil
 
 from matrix.model.cells import Depth
 from matrix.model.errors import CardFault, UserError
-from matrix.model.protocol import Launch, Opened, Survey
+from matrix.model.protocol import DeviceInfo, Launch, Survey
 from matrix.runner.schedule import CellRunners
 from matrix.runner.supervisor import Supervisor
 from matrix.runner.worker import Launcher
@@ -26,7 +26,7 @@ class Pool(Protocol):
 
     def survey(self) -> Survey: ...
 
-    def open(self) -> Opened: ...
+    def open(self) -> DeviceInfo: ...
 
     def runners(self, jobs: int | None, max_count: int) -> CellRunners: ...
 
@@ -49,7 +49,7 @@ class LocalPool:
     def survey(self) -> Survey:
         return self._first.survey()
 
-    def open(self) -> Opened:
+    def open(self) -> DeviceInfo:
         listed = [int(index) for index in self._card_list.split(",")] if "," in self._card_list else []
         opened = self._open_any(range(1, _MAX_CARDS_TRIED) if self._card_list == "all" else listed[1:])
         if beyond := [index for index in listed if index >= opened.cards]:
@@ -63,7 +63,7 @@ class LocalPool:
         others = map(self._first.for_card, islice(cycle(self._cards), 1, count))
         return CellRunners([self._first, *others], list(map(self._first.for_card, self._cards[count:])))
 
-    def _open_any(self, others: Iterable[int]) -> Opened:
+    def _open_any(self, others: Iterable[int]) -> DeviceInfo:
         """Open the first card that works. If none does, raise the first card's error."""
         try:
             return self._first.open()

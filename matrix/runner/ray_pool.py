@@ -8,7 +8,7 @@ import ray
 
 from matrix.model.cells import Cell, Depth
 from matrix.model.errors import UserError
-from matrix.model.protocol import Launch, Opened, Survey
+from matrix.model.protocol import DeviceInfo, Launch, Survey
 from matrix.model.run import Environment
 from matrix.runner.pool import WORKERS_PER_CARD
 from matrix.runner.schedule import CellRunners
@@ -88,8 +88,8 @@ class RayPool:
         survey: Survey = self._first.call("survey")
         return survey
 
-    def open(self) -> Opened:
-        opened: Opened = self._first.call("open")
+    def open(self) -> DeviceInfo:
+        opened: DeviceInfo = self._first.call("open")
         self._canary_and_environment = opened.canary, opened.environment
         return opened
 

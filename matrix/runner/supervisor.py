@@ -5,7 +5,7 @@ from typing import Any
 
 from matrix.model.cells import Cell, Depth, Reason, Status
 from matrix.model.errors import CardFault, UserError
-from matrix.model.protocol import Measured, Opened, Stage, Step, Survey
+from matrix.model.protocol import DeviceInfo, Measured, Stage, Step, Survey
 from matrix.model.run import Environment
 from matrix.runner.worker import Launcher, Worker, WorkerLost
 
@@ -52,7 +52,7 @@ class Supervisor:
             raise UserError(f"the framework could not be loaded: the worker {_describe_loss(lost)}.") from None
         return survey
 
-    def open(self) -> Opened:
+    def open(self) -> DeviceInfo:
         """Open the device, and choose a canary: a tiny computation that it gets right, used for health checks."""
         while True:
             opened = self._open()
@@ -84,15 +84,15 @@ class Supervisor:
         """Measure an API or a plan's case, and confirm a suspect result by measuring again in a new worker."""
         lost: dict[str, Cell] = {}
         measured = self._attempt(subject, dtype, None)
-        while (measured.suspect or measured.cell is None) and len(lost) < _MAX_LOST_STEPS:
+        while (measured.needs_confirmation or measured.cell is None) and len(lost) < _MAX_LOST_STEPS:
             self.retire()
             self._recover()
             measured = self._attempt(subject, dtype, lost)
-            if not (measured.suspect and measured.step and measured.cell):
+            if not (measured.needs_confirmation and measured.step and measured.cell):
                 break
             # Skip this step next time, so that one edge input does not cost the cell its other findings.
             lost[measured.step] = measured.cell
-        if measured.suspect:
+        if measured.needs_confirmation:
             self._recover()
         return measured
 
@@ -116,8 +116,10 @@ class Supervisor:
         try:
             measured: Measured = worker.call("measure", subject, dtype, self.depth, lost_steps, timeout=self.timeout)
         except WorkerLost as lost:
-            measured = Measured(self._cell_for_lost_worker(lost), suspect=True, step=lost.step.key if lost.step else "")
-        if measured.retire or measured.suspect:
+            measured = Measured(
+                self._cell_for_lost_worker(lost), needs_confirmation=True, step=lost.step.key if lost.step else ""
+            )
+        if measured.replace_worker or measured.needs_confirmation:
             self.retire()
         return measured
 
@@ -164,9 +166,9 @@ class Supervisor:
             down.during_a_cell = True
             raise
 
-    def _open(self) -> Opened:
+    def _open(self) -> DeviceInfo:
         try:
-            opened: Opened = (self._worker or self._start()).call("open")
+            opened: DeviceInfo = (self._worker or self._start()).call("open")
         except WorkerLost as lost:
             raise CardFault(f"the device could not be opened: the worker {_describe_loss(lost)}.") from None
         if self.environment not in (None, opened.environment):
@@ -178,7 +180,7 @@ class Supervisor:
         assert self._worker is not None
         try:
             timeout = max(self.timeout, _MIN_SETUP_TIMEOUT)
-            trouble: str = self._worker.call("adopt_canary", self.canary, timeout=timeout)
+            trouble: str = self._worker.call("select_canary", self.canary, timeout=timeout)
         except WorkerLost as lost:
             trouble = f"the worker {_describe_loss(lost)}"
         if trouble:

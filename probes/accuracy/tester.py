@@ -59,8 +59,8 @@ class Tester(DeviceService):
         outcome = replace(outcome, pathway=pathway.name)
         STEPS.announce(Stage.CALL, lambda: pathway.name)
         if failure_cell := self.device_trouble([attempt], dtype, depth):
-            return Measured(failure_cell, suspect=True, outcome=outcome)
-        return Measured(Cell(Status.SUPPORTED, depth), retire=retire, outcome=outcome)
+            return Measured(failure_cell, needs_confirmation=True, outcome=outcome)
+        return Measured(Cell(Status.SUPPORTED, depth), replace_worker=retire, outcome=outcome)
 
     def _pathway(self, job: CaseJob) -> InFramework | Program:
         if job.operator.implementation.exec:

@@ -1,1 +1,1 @@
-"""Facts about devices that do not depend on the framework."""
+"""CardInfo about devices that do not depend on the framework."""

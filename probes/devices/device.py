@@ -14,7 +14,7 @@ ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_
 
 
 @dataclass(frozen=True)
-class Facts:
+class CardInfo:
     """What opening a card reveals about the chip, its software and its settings."""
 
     chip: str
@@ -30,7 +30,7 @@ class Facts:
 
 @dataclass(frozen=True)
 class Device:
-    open: Callable[[int], Facts]  # This takes a card's index, and raises `UserError` if there is no such card.
+    open: Callable[[int], CardInfo]  # This takes a card's index, and raises `UserError` if there is no such card.
     variables: dict[str, str | None] = field(default_factory=dict)
     # It is True if importing the framework does not load this device's driver, so that workers can be forked.
     forkable: bool = False
@@ -70,9 +70,9 @@ def require_card(kind: str, index: int, count: int, hint: str) -> int:
     return count
 
 
-def _open_cpu(index: int) -> Facts:
+def _open_cpu(index: int) -> CardInfo:
     require_card("cpu", index, 1, "")
-    return Facts(chip=platform.machine(), product="CPU")
+    return CardInfo(chip=platform.machine(), product="CPU")
 
 
 # The CPU is probed like any other device, so every CPU run also tests the probe for false alarms.

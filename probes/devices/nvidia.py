@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 
-from probes.devices.device import Device, Facts
+from probes.devices.device import CardInfo, Device
 
 
-def device(open_card: Callable[[int], Facts]) -> Device:
+def device(open_card: Callable[[int], CardInfo]) -> Device:
     return Device(
         open=open_card,
         variables={"CUDA_LAUNCH_BLOCKING": "1", "NVIDIA_TF32_OVERRIDE": "0", "TORCH_ALLOW_TF32_CUBLAS_OVERRIDE": None},

@@ -4,13 +4,10 @@ from typing import Any
 
 import paddle
 
-from probes.cases.numerics import is_inexact
-from probes.paddle.side import dtype_name
-
 
 class PaddleAutograd:
     def is_differentiable(self, value: Any) -> bool:
-        return isinstance(value, paddle.Tensor) and is_inexact(dtype_name(value.dtype) or "")
+        return isinstance(value, paddle.Tensor) and bool(value.is_floating_point() or value.is_complex())
 
     def as_input(self, tensor: Any) -> Any:
         leaf = tensor.detach()

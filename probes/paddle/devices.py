@@ -9,12 +9,12 @@ from matrix.model.errors import UserError
 from matrix.model.products import product_of
 from matrix.model.run import UNKNOWN_CHIP
 from probes.devices import ascend, nvidia
-from probes.devices.device import CPU, Device, Facts, require_card, split_device
+from probes.devices.device import CPU, CardInfo, Device, require_card, split_device
 
 _FALLBACK = (r"missing \S+ kernel: (\w+)",)
 
 
-def _open_gpu(index: int) -> Facts:
+def _open_gpu(index: int) -> CardInfo:
     import paddle
 
     count = paddle.device.cuda.device_count() if paddle.is_compiled_with_cuda() else 0
@@ -22,21 +22,21 @@ def _open_gpu(index: int) -> Facts:
         "gpu", index, count, "Install paddlepaddle-gpu, and check the driver and CUDA_VISIBLE_DEVICES."
     )
     versions = {"CUDA": str(paddle.version.cuda()), "cuDNN": str(paddle.version.cudnn())}
-    return Facts(
+    return CardInfo(
         cards=cards, chip=paddle.device.cuda.get_device_name(index), versions=versions, settings={"tf32": "off"}
     )
 
 
-def _open_xpu(index: int) -> Facts:
+def _open_xpu(index: int) -> CardInfo:
     import paddle
 
     count = paddle.base.core.get_xpu_device_count() if paddle.is_compiled_with_xpu() else 0
     cards = require_card("xpu", index, count, "Install paddlepaddle-xpu, the build for Kunlunxin cards.")
     generation = str(paddle.base.core.get_xpu_device_version(index)).rpartition(".")[2]
-    return Facts(cards=cards, chip=f"Kunlunxin {generation}")
+    return CardInfo(cards=cards, chip=f"Kunlunxin {generation}")
 
 
-def _open_plugin(kind: str, index: int) -> Facts:
+def _open_plugin(kind: str, index: int) -> CardInfo:
     import paddle
 
     loaded = paddle.device.get_all_custom_device_type() or []
@@ -53,10 +53,10 @@ def _open_plugin(kind: str, index: int) -> Facts:
         versions = {
             name: str(reported[key]) for name, key in (("plugin", "version"), ("CANN", "cann")) if key in reported
         }
-    return Facts(cards=cards, chip=UNKNOWN_CHIP, product=kind, versions=versions)
+    return CardInfo(cards=cards, chip=UNKNOWN_CHIP, product=kind, versions=versions)
 
 
-def _open_npu(index: int) -> Facts:
+def _open_npu(index: int) -> CardInfo:
     facts = replace(_open_plugin("npu", index), settings={"jit_compile": "off"})
     # The plugin reports every chip as Ascend910, so ask CANN's own Python binding for the real name.
     with contextlib.suppress(ImportError, AttributeError):

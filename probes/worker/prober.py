@@ -27,7 +27,7 @@ class _Provisional:
 
     cell: Cell
     attempts: list[Attempt]
-    retire: bool = False
+    replace_worker: bool = False
 
 
 class Prober(DeviceService):
@@ -51,15 +51,15 @@ class Prober(DeviceService):
                 else self._compute(spec, dtype, probe, depth, lost or {})
             )
         except WorkerUnfit as unfit:
-            return Measured(unfit.cell, suspect=True, step=STEPS.key)
+            return Measured(unfit.cell, needs_confirmation=True, step=STEPS.key)
         except Exception as error:
             cell = Cell(Status.UNTESTED, depth, Reason.PROBE_FAILED, message=describe(cause(error)))
             found = _Provisional(cell, [Attempt(call(), error=Unprepared(cell.message))])
         STEPS.key = ""
         STEPS.announce(Stage.CALL)
         if grave := self.device_trouble(found.attempts, dtype, depth):
-            return Measured(grave, suspect=True)
-        return Measured(found.cell, retire=found.retire)
+            return Measured(grave, needs_confirmation=True)
+        return Measured(found.cell, replace_worker=found.replace_worker)
 
     def _compute(self, spec: ApiSpec, dtype: str, recipe: Recipe, depth: Depth, lost: dict[str, Cell]) -> _Provisional:
         saturates = self.environment.settings.get("inf_nan") == "saturate"
@@ -96,7 +96,7 @@ class Prober(DeviceService):
             if grave := self.device_trouble(attempts, dtype, depth):
                 raise WorkerUnfit(grave)
             cell = at_full_depth(self, cell, trial, attempts, leads, lost)
-        return _Provisional(cell, attempts, retire=spent or self.watch.spent_an_unnamed_warning)
+        return _Provisional(cell, attempts, replace_worker=spent or self.watch.spent_an_unnamed_warning)
 
     def _refused_by_cpu(self, trial: Trial, depth: Depth) -> Cell:
         """Return a `not_applicable` cell. Raise if the cause is the recipe or the machine, and not the dtype."""

@@ -10,7 +10,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from matrix.model.cells import Cell, Depth, Reason, Status
-from matrix.model.protocol import Opened, Stage, Step, Survey
+from matrix.model.protocol import DeviceInfo, Stage, Step, Survey
 from probes.calls.backend import Backend
 from probes.calls.steps import STEPS
 from probes.trial.trial import Attempt
@@ -35,12 +35,12 @@ class DeviceService:
         """The APIs that have a probe."""
         return self.backend.survey().probes
 
-    def open(self) -> Opened:
+    def open(self) -> DeviceInfo:
         self.environment = self.backend.open()
         self.silent_kernels = self.backend.quirks.silent_kernels()
-        return Opened(self.environment, self.silent_kernels, len(CANARIES), self.backend.cards)
+        return DeviceInfo(self.environment, self.silent_kernels, len(CANARIES), self.backend.cards)
 
-    def adopt_canary(self, canary: int) -> str:
+    def select_canary(self, canary: int) -> str:
         self.health = Health(self.backend.device, canary)
         with STEPS.unannounced():
             return self._trouble()

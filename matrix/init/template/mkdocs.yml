@@ -7,7 +7,7 @@ exclude_docs: navigation.yml
 
 theme:
   name: material
-  font: false # with no repo_url either, nothing loads from outside
+  font: false # With no font and no repo_url, nothing loads from outside.
   features:
     - navigation.tabs
     - navigation.prune

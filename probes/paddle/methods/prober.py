@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from matrix.model.cells import Cell, Depth, Reason, Status
 from matrix.model.inventory import Entry, Inventory
-from matrix.model.protocol import Measured, Opened, ProbeKind, Stage, Survey
+from matrix.model.protocol import DeviceInfo, Measured, ProbeKind, Stage, Survey
 from probes.calls.execution import Result, read_result
 from probes.calls.steps import STEPS, cause
 from probes.cases.case import Case, DType, Tensor
@@ -39,7 +39,7 @@ class MethodProber(DeviceService):
         inventory = Inventory("paddle", VERSION, [_PREFIX.rstrip(".")], apis)
         return Survey(inventory, dict.fromkeys(apis, ProbeKind.PER_CLASS), tuple(CLASSES), lists)
 
-    def open(self) -> Opened:
+    def open(self) -> DeviceInfo:
         opened = super().open()
         return dataclasses.replace(opened, environment=replace(opened.environment, classes=tuple(CLASSES)))
 

@@ -3,15 +3,15 @@
 import platform
 import subprocess
 
-from probes.devices.device import Device, Facts, require_card
+from probes.devices.device import CardInfo, Device, require_card
 
 
-def _open(index: int) -> Facts:
+def _open(index: int) -> CardInfo:
     import torch
 
     require_card("mps", index, int(torch.backends.mps.is_available()), "It needs macOS and an Apple GPU.")
     chip = subprocess.check_output(["/usr/sbin/sysctl", "-n", "machdep.cpu.brand_string"], text=True)
-    return Facts(chip=chip.strip(), versions={"macOS": platform.mac_ver()[0]})
+    return CardInfo(chip=chip.strip(), versions={"macOS": platform.mac_ver()[0]})
 
 
 DEVICE = Device(

@@ -12,10 +12,10 @@ from matrix.model.errors import UserError
 from matrix.model.products import product_of
 from matrix.model.run import SilentKernel
 from probes.devices import ascend
-from probes.devices.device import Device, Facts, require_card
+from probes.devices.device import CardInfo, Device, require_card
 
 
-def _open(index: int) -> Facts:
+def _open(index: int) -> CardInfo:
     import torch
 
     torch_npu = _import_torch_npu()
@@ -27,7 +27,7 @@ def _open(index: int) -> Facts:
     torch.npu.set_compile_mode(jit_compile=False)
     torch.npu.config.allow_internal_format = False
     soc = torch.npu.get_device_name(index)
-    return Facts(
+    return CardInfo(
         cards=cards,
         chip=soc,
         product=product_of(soc),

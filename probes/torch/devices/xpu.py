@@ -1,9 +1,9 @@
 """Describes Intel GPUs under torch."""
 
-from probes.devices.device import Device, Facts, require_card
+from probes.devices.device import CardInfo, Device, require_card
 
 
-def _open(index: int) -> Facts:
+def _open(index: int) -> CardInfo:
     import torch
 
     cards = require_card(
@@ -11,7 +11,7 @@ def _open(index: int) -> Facts:
     )
     torch.xpu.set_device(index)
     card = torch.xpu.get_device_properties(index)
-    return Facts(cards=cards, chip=card.name, versions={"driver": card.driver_version})
+    return CardInfo(cards=cards, chip=card.name, versions={"driver": card.driver_version})
 
 
 DEVICE = Device(
