@@ -6,7 +6,7 @@ from matrix.model.vocabulary import Vocabulary
 
 
 class Kind(Vocabulary):
-    """The most harmful first."""
+    """The kinds of finding, with the most harmful first."""
 
     FAILING = "failing"
     LIMIT = "limit"
@@ -27,11 +27,11 @@ class Finding:
     place: str
     version: str
     products: list[str]
-    key: str  # of the evidence's wording
+    key: str  # The key of the evidence's sentence in the catalogue.
     values: dict[str, object] = field(default_factory=dict)
     dtypes: tuple[str, ...] = ()
-    other: str = ""  # the API or version that it disagrees with
-    silent: bool = False  # a wrong result or a crash, rather than an error
+    other: str = ""  # The API or version that this one disagrees with.
+    silent: bool = False  # The call gives a wrong result or crashes, instead of raising an error.
 
     @property
     def rank(self) -> tuple[bool, int]:

@@ -12,10 +12,13 @@ from matrix.audit.findings import Finding, Kind
 from matrix.formats.spreadsheet import to_csv
 from matrix.model.claims import Claims, Edition
 from matrix.model.errors import UserError
-from matrix.model.run import Run
-from matrix.model.sheets import Sheet, counterpart
 from matrix.model.versions import same_version, version_order
 from matrix.storage.inventories import nearest_inventory
+from matrix.storage.sources import tables_of_claims
+from matrix.tables.matching import match, matches
+from matrix.tables.measured import MeasuredTable
+from matrix.tables.published import PublishedTable
+from matrix.tables.table import Target
 from matrix.wording.catalogue import listing, printable, say
 
 COLUMNS = ("api", "kind", "dtype", "product", "version", "other", "place", "evidence")
@@ -27,13 +30,14 @@ class Audit:
     warnings: list[str] = field(default_factory=list)
 
 
-def audit(claims: Claims, data: Path, runs: Sequence[Run] = (), product: str | None = None) -> Audit:
+def audit(claims: Claims, data: Path, runs: Sequence[MeasuredTable] = (), product: str | None = None) -> Audit:
     done = Audit()
     found = chain(*(_without_device(edition, data, done.warnings) for edition in claims.editions))
     found = chain(found, within.lost_support(sorted(claims.editions, key=lambda e: version_order(e.version))))
+    published = tables_of_claims(claims, data) if runs else []
     for run in runs:
-        found = chain(found, against(_counterpart(claims, run, product, done.warnings), run))
-    merged: dict[str, Finding] = {}  # the same finding on several products is one
+        found = chain(found, against(_nearest(published, run, product, done.warnings), run))
+    merged: dict[str, Finding] = {}  # The same finding on several products is reported once.
     for finding in found:
         key = repr((finding.kind, finding.api, finding.place, finding.key, finding.values, finding.dtypes))
         if merged.setdefault(key, finding) is not finding:
@@ -59,20 +63,25 @@ def _without_device(edition: Edition, data: Path, warnings: list[str]) -> Iterat
             f"there is no inventory of {named}. Skipped: absent. alias and no_tensor use that of {inventory.version}."
         )
     yield from within.aliases(edition, inventory)
-    yield from within.pointless_lists(edition, inventory)
+    yield from within.lists_without_tensors(edition, inventory)
 
 
-def _counterpart(claims: Claims, run: Run, product: str | None, warnings: list[str]) -> Sheet:
-    measured = run.environment
-    if (sheet := counterpart(claims, measured, product)) is None:
-        raise UserError(f"the claims say nothing about {measured}.")
-    version, about = sheet.environment.version, sheet.environment.product or product
+def _nearest(
+    published: list[PublishedTable], run: MeasuredTable, product: str | None, warnings: list[str]
+) -> PublishedTable:
+    """Choose the table to hold against a run, and warn if it is about another version or product."""
+    measured = run.target
+    wanted = measured._replace(product=product, chip="") if product else measured
+    if not (nearest := match(wanted, published).nearest):
+        raise UserError(f"the claims say nothing about {run.run.environment}.")
+    table = max(reversed(nearest), key=lambda table: len(table.rows))
+    version, about = table.target.version, table.target.product or product
     if not same_version(version, measured.version):
         warnings.append(f"the run is of version {measured.version}, the claims of {version or 'an unknown one'}.")
-    if not (measured.classes or (about and measured.is_of(about))):
+    if not (measured.subject.is_method_table or (about and matches(Target(measured.subject, product=about), measured))):
         about = about or "a product that they do not name"
         warnings.append(f"the run was measured on the product {measured.product}, and the claims are about {about}.")
-    return sheet
+    return table
 
 
 def evidence(finding: Finding, language: str) -> str:

@@ -6,37 +6,41 @@ from matrix.model.cells import FAILS, Row
 from matrix.model.claims import Claim, Verdict
 from matrix.model.errors import suggestion
 from matrix.model.notes import Note, Notes
-from matrix.model.reconcile import is_refuted, reconciled
-from matrix.model.sheets import Sheet, cell_for
 from matrix.published.sentences import claim_of, read_line
+from matrix.tables.axes import DTYPE_AXIS, cell_for
+from matrix.tables.measured import MeasuredTable
+from matrix.tables.methods import MethodTable
+from matrix.tables.notes import applies_to
+from matrix.tables.reconcile import is_refuted, reconciled
+from matrix.tables.table import Table
 
 
-def note_problems(notes: Notes, sheets: list[Sheet]) -> Iterator[str]:
-    """Each with its file and line."""
-    lists = {name for sheet in sheets for name in sheet.run.name_lists}
+def note_problems(notes: Notes, tables: list[Table]) -> Iterator[str]:
+    """Yield a sentence for each problem, starting with the note's file and line."""
+    lists = {name for table in tables if isinstance(table, MeasuredTable) for name in table.run.name_lists}
+    has_methods = any(isinstance(table, MethodTable) for table in tables)
     for rule in notes.rules:
-        if rule.members_of and rule.members_of not in lists and any(sheet.environment.classes for sheet in sheets):
+        if rule.members_of and rule.members_of not in lists and has_methods:
             yield f"{notes.places[rule]}: no run has the list {rule.members_of!r}.{suggestion(rule.members_of, lists)}"
     for api, written in notes.by_api.items():
-        having = [sheet for sheet in sheets if api in sheet.run.results]
+        rows = {table: table.rows[name] for table in tables for name in table.spellings.of(api) if name in table.rows}
         for note in written:
-            if not having:
-                known = {name for sheet in sheets for name in sheet.run.results}
+            applying = [table for table in rows if applies_to(note, table.target)]
+            if not rows:
+                known = {name for table in tables for name in table.rows}
                 yield f"{notes.places[note]}: no run has {api!r}.{suggestion(api, known)}"
-            elif not (applying := [sheet for sheet in having if note.applies_to(sheet.environment)]):
+            elif not applying:
                 scope = f"{note.product} {note.version}".strip()
                 yield f"{notes.places[note]}: no run with {api} is of {scope}."
-            else:
-                yield from _contradicted(note, notes.places[note], [sheet for sheet in applying if not sheet.claims])
+            for table in applying:
+                if isinstance(table, MeasuredTable) and table.axis == DTYPE_AXIS:
+                    yield from _contradicted(note, notes.places[note], table, rows[table])
 
 
-def _contradicted(note: Note, place: str, measured: list[Sheet]) -> Iterator[str]:
+def _contradicted(note: Note, place: str, table: MeasuredTable, row: Row) -> Iterator[str]:
     lines = [read_line(line) for line in f"{note.zh}\n{note.en}".splitlines()]
-    for sheet in measured:
-        if not sheet.environment.classes:
-            claim = claim_of(Verdict.YES, lines, sheet.environment.product)
-            for said in _refuted(claim, sheet.run.results[note.api.strip()]):
-                yield f"{place}: the run of {sheet.environment} contradicts this note: {said}."
+    for said in _refuted(claim_of(Verdict.YES, lines, table.target.product), row):
+        yield f"{place}: the run of {table.run.environment} contradicts this note: {said}."
 
 
 def _refuted(claim: Claim, row: Row) -> Iterator[str]:

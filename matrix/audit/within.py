@@ -54,12 +54,12 @@ def _beyond(claim: Claim, other: Claim) -> list[str]:
 
 def absent_names(edition: Edition, inventory: Inventory) -> Iterator[Finding]:
     for entry in edition.entries:
-        if inventory.lacks(entry.api) and not re.search(r"[._]npu(?:[._]|$)", entry.api):  # the vendor adds those
+        if inventory.lacks(entry.api) and not re.search(r"[._]npu(?:[._]|$)", entry.api):  # The vendor adds those.
             values: dict[str, object] = {"framework": f"{inventory.framework} {inventory.version}"}
             yield Finding(Kind.ABSENT, entry.api, entry.place, edition.version, [], "audit.absent", values)
 
 
-def pointless_lists(edition: Edition, inventory: Inventory) -> Iterator[Finding]:
+def lists_without_tensors(edition: Edition, inventory: Inventory) -> Iterator[Finding]:
     for entry in edition.entries:
         known = inventory.apis.get(entry.api)
         if known and known.takes_tensor is False and not known.makes_tensor:
@@ -70,7 +70,7 @@ def pointless_lists(edition: Edition, inventory: Inventory) -> Iterator[Finding]
 
 
 def lost_support(editions: list[Edition]) -> Iterator[Finding]:
-    """Against the nearest earlier version that has the API on that product. The editions are in order."""
+    """Compare each entry with the nearest earlier version that has it on that product. Pass the oldest first."""
     latest: dict[tuple[str, str], tuple[str, Entry]] = {}
     for edition in editions:
         for entry in first_entries(edition).values():

@@ -16,12 +16,12 @@ _LEAVES = (ast.Constant, ast.expr_context, ast.operator, ast.cmpop, ast.boolop, 
 
 
 class Use(NamedTuple):
-    names: tuple[str, ...]  # more than one after `import *`
+    names: tuple[str, ...]  # After `import *`, a name may come from several modules.
     line: int
     cell: str
     called: bool
     dtype: str
-    arguments: dict[str, object]  # those given by name as literals
+    arguments: dict[str, object]  # The keyword arguments whose values are literals.
     possible: bool = False
 
 
@@ -29,11 +29,11 @@ class _Tensor(NamedTuple):
     dtype: str
 
 
-Scope = dict[str, str | _Tensor | None]  # a dotted name, a tensor, or something else
+Scope = dict[str, str | _Tensor | None]  # A variable holds a dotted name, a tensor, or something else.
 
 
 def uses_in(trees: list[tuple[str, ast.Module]], framework: str, methods: set[str]) -> list[Use]:
-    """The trees are a file, or a notebook's cells."""
+    """Return the uses of the framework in one file's tree, or in the trees of a notebook's cells."""
     reader = _Reader(framework, methods)
     reader.read_scope([(cell, node) for cell, tree in trees for node in tree.body], {}, [])
     return sorted(reader.uses, key=lambda use: (len(use.cell), use.cell, use.line))
@@ -52,7 +52,7 @@ class _Reader:
             while pending:
                 node = pending.pop()
                 found.setdefault(type(node), []).append((cell, node))
-                if type(node) in _FUNCTIONS:  # its body is another scope, and annotations call nothing
+                if type(node) in _FUNCTIONS:  # Its body is read later, as a scope of its own.
                     pending += [*getattr(node, "decorator_list", ()), *node.args.defaults]  # type: ignore[attr-defined]
                 else:
                     for name in node._fields:
@@ -81,13 +81,13 @@ class _Reader:
             self.read_scope([(cell, statement) for statement in own], scope, arguments)
 
     def _bind(self, found: dict[type, list[tuple[str, ast.AST]]], outer: Scope, parameters: list[ast.arg]) -> Scope:
-        """A name means one thing only if it is bound once in its scope, or by an import."""
+        """Work out what each name holds. That is known only if it is imported, or bound once in its scope."""
         nodes = {kind: [node for _, node in own] for kind, own in found.items()}
         bound = Counter(
             n.id for n in nodes.get(ast.Name, ()) if isinstance(n, ast.Name) and not isinstance(n.ctx, ast.Load)
         )
         bound.update(parameter.arg for parameter in parameters)
-        # A method's name is its class's, and hides nothing.
+        # A method's name belongs to its class, so it hides no name in this scope.
         members = {id(item) for node in nodes.get(ast.ClassDef, ()) for item in getattr(node, "body", ())}
         defined = (
             node for kind in (*_FUNCTIONS[:2], ast.ClassDef) for node in nodes.get(kind, ()) if id(node) not in members

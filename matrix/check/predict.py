@@ -1,4 +1,4 @@
-"""What a sheet says will become of one call."""
+"""What a table says will happen to each call."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,18 +11,18 @@ from matrix.model.calls import Call
 from matrix.model.cells import FAILS, Cell, Row, Status
 from matrix.model.conditions import LimitKind
 from matrix.model.dtypes import NO_DTYPE
-from matrix.model.notes import Notes
-from matrix.model.reconcile import falls_back
-from matrix.model.sheets import Sheet, cell_for
 from matrix.model.vocabulary import Vocabulary
 from matrix.storage.notes import read_notes
+from matrix.tables.axes import cell_for
+from matrix.tables.notes import TableNotes
+from matrix.tables.reconcile import falls_back
+from matrix.tables.table import Fact, Table
 from matrix.wording.catalogue import aside, labelled, listing, say
-from matrix.wording.claims import own_sentences
 from matrix.wording.limits import limit_sentence
 
 
 class Severity(Vocabulary):
-    """The worst first."""
+    """How serious a finding is, with the worst first."""
 
     BLOCKER = "blocker"
     WRONG = "wrong"
@@ -32,7 +32,7 @@ class Severity(Vocabulary):
 
 
 _SEVERITY = {Status.WRONG: Severity.WRONG, Status.DOWNCAST: Severity.WRONG, Status.LIMITED: Severity.LIMIT}
-Said = tuple[Severity, str]
+Outcome = tuple[Severity, str]  # A severity, and the sentence that gives the reason.
 
 
 @dataclass
@@ -41,7 +41,7 @@ class Finding:
     api: str
     dtype: str
     reason: str
-    working: tuple[str, ...]  # dtypes in which this would not happen
+    working: tuple[str, ...]  # The dtypes in which this would not happen.
     workaround: str
     products: list[str]
     calls: list[Call]
@@ -51,16 +51,17 @@ class Finding:
         return sum(call.count for call in self.calls)
 
 
-def findings(calls: list[Call], sheets: list[Sheet], data: Path, language: str) -> list[Finding]:
-    """The worst first, and among equals the most often called."""
+def findings(calls: list[Call], tables: list[Table], data: Path, language: str) -> list[Finding]:
+    """Return the findings with the worst first. Among equally bad ones, the most often called comes first."""
     notes = read_notes(data / "notes")
+    judges = [_CallJudge(table, TableNotes(notes, table), language) for table in tables]
     alike: dict[tuple[object, ...], list[Call]] = {}
     for call in calls:
         alike.setdefault((call.api, call.dtype, call.backward, call.beyond, call.possible, call.wraps), []).append(call)
     found: dict[tuple[object, ...], Finding] = {}
     for same in alike.values():
-        for sheet in sheets:
-            for new in _Oracle(sheet, notes, language).findings(same[0]):
+        for judge in judges:
+            for new in judge.findings(same[0]):
                 known = found.setdefault((new.severity, new.api, new.dtype, new.reason, new.working), new)
                 known.products = list(dict.fromkeys(known.products + new.products))
                 known.calls += [] if known.calls and known.calls[-1] is same[-1] else same
@@ -73,24 +74,26 @@ def findings(calls: list[Call], sheets: list[Sheet], data: Path, language: str) 
 
 
 @dataclass
-class _Oracle:
-    sheet: Sheet
-    notes: Notes
+class _CallJudge:
+    """Judges calls by one table."""
+
+    table: Table
+    notes: TableNotes
     language: str
 
     def _say(self, key: str, **values: object) -> str:
         return say(self.language, key, **values)
 
     def findings(self, call: Call) -> Iterator[Finding]:
-        name = row_name(self.sheet, call.api)
-        row = self.sheet.run.results.get(name or "", {})
-        # A run has measured the functions that a module calls, which are the closer evidence.
-        if call.wraps and not (self.sheet.claims and row):
+        name = row_name(self.table, call.api)
+        product, row = self.table.target.product, self.table.rows.get(name or "", {})
+        # In a run, the functions that a module calls are better evidence than the module's own row.
+        if call.wraps and not (self.table.fact is Fact.PUBLISHED and row):
             return
         said = list(self._about_row(call, row)) if row else [(Severity.UNVERIFIED, self._say("check.no_row"))]
-        if name and self.sheet.claims and (sentences := own_sentences(self.sheet.claim(name), self.language)):
+        if name and (sentences := self.table.sentences(name, product, self.language)):
             said.append((Severity.UNVERIFIED, self._say("check.vendor_adds", text=" ".join(sentences))))
-        if name and name != self.sheet.run.row_for(call.api):
+        if name and name != self.table.row_for(call.api):
             said = [(severity, self._say("check.by_function", text=text, api=name)) for severity, text in said]
             said = said or [(Severity.UNVERIFIED, self._say("check.only_function", api=name))]
         if call.possible:
@@ -99,24 +102,20 @@ class _Oracle:
                 for s, text in said
                 if s is not Severity.UNVERIFIED
             ]
-        environment = self.sheet.environment
-        workaround = "; ".join(
-            text
-            for api in dict.fromkeys((call.api, name or ""))
-            for text in self.notes.texts(api, environment, self.language)
-        )
+        written = (text for api in (call.api, name or "") for text in self.notes.texts(api, self.language))
+        workaround = "; ".join(dict.fromkeys(written))
         for severity, reason in said:
             working = (
                 ()
                 if severity is Severity.UNVERIFIED
                 else tuple(d for d, cell in row.items() if d and self._is_fine(call, cell))
             )
-            yield Finding(severity, call.api, call.dtype, reason, working, workaround, [environment.product], [])
+            yield Finding(severity, call.api, call.dtype, reason, working, workaround, [product], [])
 
     def _is_fine(self, call: Call, cell: Cell) -> bool:
         return cell.listed and all(severity is Severity.UNVERIFIED for severity, _ in self._about_cell(call, cell))
 
-    def _about_row(self, call: Call, row: Row) -> Iterator[Said]:
+    def _about_row(self, call: Call, row: Row) -> Iterator[Outcome]:
         if call.dtype or row.keys() == {NO_DTYPE} or (call.traced and NO_DTYPE in row):
             yield from self._about_cell(call, cell_for(row, call.dtype))
             return
@@ -139,7 +138,7 @@ class _Oracle:
         if not usable:
             yield Severity.UNVERIFIED, self._say("status.untested")
 
-    def _about_cell(self, call: Call, cell: Cell | None) -> Iterator[Said]:
+    def _about_cell(self, call: Call, cell: Cell | None) -> Iterator[Outcome]:
         if cell is None or cell.status in (Status.UNTESTED, Status.NOT_APPLICABLE):
             yield Severity.UNVERIFIED, self._say("status.untested")
             return
@@ -158,10 +157,10 @@ class _Oracle:
         if falls_back(cell):
             yield Severity.FALLBACK, self._say("status.fallback")
         elif cell.silent_host_operators:
-            source = self.sheet.run.silent_kernels[cell.silent_host_operators[0]].source
+            source = self.table.silent_kernels[cell.silent_host_operators[0]].source
             yield Severity.FALLBACK, self._say("silent_fallback", source=source)
-        # A vendor's 支持 covers backward. A run says so only where it ran.
-        if call.backward and (cell.backward or not self.sheet.claims):
+        # A vendor's 支持 covers backward too. In a run, backward is verified only where it was measured.
+        if call.backward and (cell.backward or self.table.fact is not Fact.PUBLISHED):
             for severity, text in self._about_cell(replace(call, backward=False), cell.backward):
                 yield severity, labelled(self.language, self._say("backward"), text)
         elif not call.traced and cell.backward and cell.backward.status in FAILS:

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from matrix.check.against import Against
 from matrix.check.predict import Finding, Severity, findings
-from matrix.formats.markdown import table, text
+from matrix.formats.markdown import padded_table, text
 from matrix.formats.spreadsheet import to_csv
 from matrix.model.calls import Call
 from matrix.wording.catalogue import aside, labelled, listing, printable, say
-from matrix.wording.target import sheet_name
+from matrix.wording.target import table_name
 
 COLUMNS = (
     *("api", "severity", "dtype", "rank", "calls", "file", "line", "within"),
@@ -23,14 +23,13 @@ _MOST_UNVERIFIED = 15
 @dataclass
 class Report:
     against: Against
-    data: Path
     language: str
     calls: list[Call] = field(default_factory=list)
-    gaps: list[str] = field(default_factory=list)  # what was not checked
+    gaps: list[str] = field(default_factory=list)  # A sentence for each thing that was not checked.
 
     @property
     def findings(self) -> list[Finding]:
-        return findings(self.calls, self.against.sheets, self.data, self.language)
+        return findings(self.calls, self.against.tables, Path(self.against.choice.data), self.language)
 
     @property
     def blockers(self) -> list[Finding]:
@@ -65,12 +64,12 @@ class Report:
             "check.summary",
             apis=len(apis),
             known=sum(map(self.against.has, apis)),
-            target=listing(self.language, (sheet_name(sheet, self.language) for sheet in self.against.sheets)),
+            target=listing(self.language, (table_name(table, self.language) for table in self.against.tables)),
             **{severity.value: counts[severity] for severity in Severity},
         )
 
     def _details(self, finding: Finding) -> list[str]:
-        several = len(finding.products) < len(self.against.sheets)
+        several = len(finding.products) < len(self.against.tables)
         details = {
             "product": listing(self.language, finding.products) if several else "",
             "check.working": listing(self.language, finding.working),
@@ -101,7 +100,7 @@ class Report:
             [f.api, f.dtype or "-", str(f.count), "\n".join(self._details(f)), "\n".join(self._places(f))]
             for f in found
         )
-        return table(header, (list(map(text, row)) for row in rows))
+        return padded_table(header, (list(map(text, row)) for row in rows))
 
     def _row(self, finding: Finding, call: Call) -> tuple[object, ...]:
         place = (_relative(call.file), call.line, call.within)
@@ -111,7 +110,7 @@ class Report:
 
 
 def _by_place(finding: Finding) -> list[Call]:
-    """The busiest first, each with its highest rank."""
+    """Add up the calls at each place, keeping the highest rank. The place with the most calls comes first."""
     places: dict[tuple[str, int, str], Call] = {}
     for call in finding.calls:
         total = places.setdefault(

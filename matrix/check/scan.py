@@ -21,7 +21,7 @@ from matrix.storage.files import MEGABYTE, read_text
 from matrix.wording.catalogue import say
 
 _MAX_SOURCE, _MAX_NOTEBOOK = 8 * MEGABYTE, 256 * MEGABYTE
-_PARALLEL_FROM = 100  # files
+_PARALLEL_FROM = 100  # With this many files, several processes read them.
 _PYTHON_MAGICS = ("%%time", "%%capture", "%%prun")
 
 
@@ -30,7 +30,7 @@ def scan(report: Report, root: Path) -> None:
     files = list(_files(root)) if root.is_dir() else [root]
     if not root.exists() or not files:
         raise UserError(f"there is no Python file or notebook at {root}.")
-    methods = {api.rpartition(".")[2] for sheet in against.sheets for api in sheet.run.results}
+    methods = {api.rpartition(".")[2] for table in against.tables for api in table.rows}
     read = partial(_read, against.framework, methods)
     if len(files) < _PARALLEL_FROM:
         results = list(map(read, files))
@@ -68,10 +68,10 @@ def _files(root: Path) -> Iterator[Path]:
 
 
 def _read(framework: str, methods: set[str], file: Path) -> tuple[list[Use], list[str]]:
-    """With what could not be read, each to follow the file's name."""
+    """Return the API uses in a file, and its parse errors. Each error is written to follow the file's name."""
     trees: list[tuple[str, ast.Module]] = []
     problems = []
-    warnings.simplefilter("ignore")  # of the user's escape sequences
+    warnings.simplefilter("ignore")  # Parsing warns about invalid escape sequences in the user's code.
     try:
         for cell, source in _sources(file):
             try:
@@ -87,7 +87,7 @@ def _sources(file: Path) -> Iterator[tuple[str, str | bytes]]:
     if file.suffix.lower() != ".ipynb":
         if file.stat().st_size > _MAX_SOURCE:
             raise ValueError(f"larger than {_MAX_SOURCE // MEGABYTE} MB")
-        yield "", file.read_bytes()  # Python reads its own encodings
+        yield "", file.read_bytes()  # The parser works out the encoding itself.
         return
     try:
         cells = [

@@ -31,9 +31,9 @@ def tracing(
     lang: str = "en",
     framework: str | None = None,
 ) -> Iterator[Report]:
-    """Records the calls that this thread makes in the block. Print the report, or read its `blockers`."""
-    choice = Choice(str(against), product or "", version or "", framework or "")
-    report = Report(Against(choice), Path(data), lang)
+    """Record the calls that this thread makes in the block. Print the report, or read its `blockers`."""
+    choice = Choice(str(against), product or "", version or "", framework or "", str(data))
+    report = Report(Against(choice), lang)
     with _recording(report.against, report.calls.append):
         yield report
 
@@ -50,7 +50,7 @@ def _recording(against: Against, found: Callable[[Call], None]) -> contextlib.Ab
 
 
 def trace_script(report: Report, script: Path, arguments: list[str]) -> bool:
-    """Whether it ran to its end."""
+    """Trace a script in a process of its own, and say whether it ran to its end."""
     if not script.is_file() or script.suffix == ".ipynb":
         raise UserError(f"--trace runs one Python script, and {script} is none.")
     _recorder(report.against)
@@ -59,11 +59,11 @@ def trace_script(report: Report, script: Path, arguments: list[str]) -> bool:
         command += report.against.choice
         hidden = dict.fromkeys(("CUDA_VISIBLE_DEVICES", "ASCEND_RT_VISIBLE_DEVICES"), "")
         variables = os.environ | hidden | {"TORCH_DEVICE_BACKEND_AUTOLOAD": "0"}
-        # What it prints must not get into a CSV.
+        # The script's output goes to standard error, so that it cannot get into a CSV.
         with subprocess.Popen([*command, script, *arguments], stdout=sys.stderr, env=variables) as process:
             try:
                 process.wait()
-            except KeyboardInterrupt:  # the way to stop a training loop, so what ran is still reported
+            except KeyboardInterrupt:  # People stop a training loop this way, so what ran is still reported.
                 process.terminate()
         latest = dict(msgspec.json.decode(line, type=tuple[int, Call]) for line in journal if line.endswith(b"\n"))
     report.calls += latest.values()
@@ -73,7 +73,7 @@ def trace_script(report: Report, script: Path, arguments: list[str]) -> bool:
 
 
 def run_script() -> None:
-    journal_name, against, product, version, framework, script, *arguments = sys.argv[1:]
+    journal_name, against, product, version, framework, data, script, *arguments = sys.argv[1:]
     sys.argv = [script, *arguments]
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     calls: list[Call] = []
@@ -81,13 +81,13 @@ def run_script() -> None:
     with Path(journal_name).open("ab", buffering=0) as journal:
 
         def found(call: Call) -> None:
-            """At once, since the script may end with no chance to write anything."""
-            if os.getpid() == tracer:  # not a forked loader of data, which stays on the host
+            """Write the call down at once, because the script may die before anything else can be written."""
+            if os.getpid() == tracer:  # A forked data loader stays on the CPU, so its calls do not count.
                 journal.write(msgspec.json.encode((len(calls), replace(call, count=1))) + b"\n")
                 calls.append(call)
 
         try:
-            with _recording(Against(Choice(against, product, version, framework)), found):
+            with _recording(Against(Choice(against, product, version, framework, data)), found):
                 sys.path[0] = str(Path(script).resolve().parent)
                 runpy.run_path(script, run_name="__main__")
         finally:

@@ -1,4 +1,4 @@
-"""From a command's options to its job, which is imported only then, so that the light ones start at once."""
+"""Passes each command's options to its job. A job is imported only when it runs, so that commands start quickly."""
 
 import argparse
 import codecs
@@ -73,7 +73,7 @@ def run_export(arguments: Arguments) -> None:
     if out and out.suffix.lower() == ".json":
         raise UserError(f"{out} is named like a run. Choose an --out that ends in .{form}.")
     content = export(arguments.file, arguments.data, form, arguments.lang)
-    if out:  # Excel reads a CSV as UTF-8 only after a BOM
+    if out:  # Excel reads a CSV as UTF-8 only if it starts with a BOM.
         write_atomically(out, codecs.BOM_UTF8 + content if form == "csv" else content)
         print(f"Wrote {out}", file=sys.stderr)
     else:
@@ -81,12 +81,12 @@ def run_export(arguments: Arguments) -> None:
 
 
 def _write(report: str, form: str) -> None:
-    """A CSV is UTF-8 whatever the terminal is."""
+    """Print a report. A CSV is always UTF-8, whatever the terminal's encoding."""
     sys.stdout.buffer.write(report.encode()) if form == "csv" else sys.stdout.write(report)
 
 
 def run_diff(arguments: Arguments) -> int:
-    from matrix.diff.report import diff
+    from matrix.diff.job import diff
 
     report, groups = diff(arguments.old, arguments.new, arguments.data, arguments.format, arguments.lang)
     _write(report, arguments.format)
@@ -111,8 +111,9 @@ def run_audit(arguments: Arguments) -> int:
     from matrix.audit.job import as_csv, as_text, audit
     from matrix.storage.claims import read_claims
     from matrix.storage.runs import read_run
+    from matrix.tables.measured import measured_table
 
-    runs = [read_run(arguments.against)] if arguments.against else []
+    runs = [measured_table(read_run(arguments.against))] if arguments.against else []
     done = audit(read_claims(arguments.claims), arguments.data, runs, arguments.product)
     _write((as_csv if arguments.format == "csv" else as_text)(done.findings, arguments.lang), arguments.format)
     for warning in done.warnings:
@@ -123,7 +124,7 @@ def run_audit(arguments: Arguments) -> int:
 def run_sync(arguments: Arguments) -> None:
     from matrix.published.syncing import sync
 
-    sync(arguments.path, arguments.source, arguments.product, arguments.version, arguments.dry_run)
+    sync(arguments.path, arguments.source, arguments.product, arguments.version, arguments.dry_run, arguments.data)
 
 
 def run_check(arguments: Arguments) -> int:
@@ -133,8 +134,10 @@ def run_check(arguments: Arguments) -> int:
     from matrix.check.scan import scan
     from matrix.check.traced import trace_script
 
-    choice = Choice(str(arguments.against), arguments.product, arguments.version, arguments.framework)
-    report = Report(Against(choice), arguments.data, arguments.lang)
+    choice = Choice(
+        str(arguments.against), arguments.product, arguments.version, arguments.framework, str(arguments.data)
+    )
+    report = Report(Against(choice), arguments.lang)
     finished = True
     if arguments.trace:
         finished = trace_script(report, arguments.path, arguments.script_arguments)

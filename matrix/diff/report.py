@@ -1,78 +1,88 @@
 """Changes as Markdown that fits a PR comment, or as CSV."""
 
 from collections import Counter
-from pathlib import Path
+from typing import NamedTuple
 
-from matrix.diff.changes import Change, Group, changes
-from matrix.diff.pairs import pairs
-from matrix.diff.sources import changed_files
-from matrix.formats.markdown import table, text
+from matrix.formats.markdown import padded_table, table, text
 from matrix.formats.spreadsheet import to_csv
+from matrix.tables.comparing import Change, Group
 from matrix.wording.catalogue import listing, say
-from matrix.wording.target import sheet_name
 
-MAX_COMMENT = 60_000  # bytes; GitHub takes 65,536 characters
+MAX_COMMENT = 60_000  # In bytes. GitHub takes 65,536 characters.
+_RESERVED = 2000  # The bytes kept for the counts, the groups' headings and the notices of rows that were left out.
+_TABLE_HEADER = 200  # The most bytes that a table's header and the marks around its title take.
+_LONGEST_CELL = 200  # In characters. The CSV has the whole text.
 
-
-def diff(old: str, new: str, data: Path, form: str, language: str) -> tuple[str, set[Group]]:
-    found: list[tuple[str, Change]] = []
-    for was, now in (pair for sides in changed_files(old, new, data) for pair in pairs(*sides)):
-        title = " → ".join(dict.fromkeys(sheet_name(sheet, language) for sheet in (was, now)))
-        found += ((title, change) for change in changes(was, now))
-    report = _csv(found) if form == "csv" else _markdown(found, language)
-    return report, {change.group for _, change in found}
+Titled = tuple[str, Change]  # A change, with the name of the pair of tables in which it was found.
 
 
-def _csv(found: list[tuple[str, Change]]) -> str:
+class _Rows(NamedTuple):
+    """One table of a comment."""
+
+    title: str
+    rows: list[list[str]]
+
+
+def as_csv(found: list[Titled]) -> str:
     columns = ("change", "api", "dtype", "before", "after", "target")
     rows = ((c.group, c.api, dtype, c.before, c.after, title) for title, c in found for dtype in c.columns)
     return to_csv(columns, rows)
 
 
-def change_table(shown: list[Change], language: str) -> str:
-    header = [say(language, key) for key in ("column.api", "diff.column", "diff.before", "diff.after")]
-    return table(header, (_cells(change, language) for change in shown))
+def change_header(language: str) -> list[str]:
+    return [say(language, key) for key in ("column.api", "diff.column", "diff.before", "diff.after")]
 
 
-def _cells(change: Change, language: str) -> list[str]:
-    # In code, so that a name mentions nobody and links to nothing.
-    name = (
-        f"`{change.api}`" if change.api.replace(".", "_").isidentifier() else text(change.api).replace("@", "@\u200b")
-    )
-    sides = (_in_words(side, language) for side in (change.before, change.after))
-    return [name, *(text(words) or "-" for words in (listing(language, change.columns), *sides))]
+def change_cells(change: Change, language: str) -> list[str]:
+    # A name is written as code, so that GitHub does not turn it into a mention or a link.
+    api = _shortened(change.api)
+    name = f"`{api}`" if api.replace(".", "_").isidentifier() else text(api).replace("@", "@\u200b")
+    sides = (_translated(side, language) for side in (change.before, change.after))
+    return [name, *(text(_shortened(words)) or "-" for words in (listing(language, change.columns), *sides))]
 
 
-def _in_words(brief: str, language: str) -> str:
-    """In English the statuses are their own names."""
-    status, space, details = brief.partition(" ")
-    return say(language, f"short.{status}") + space + details if status and language != "en" else brief
+def _shortened(words: str) -> str:
+    return words if len(words) <= _LONGEST_CELL else words[: _LONGEST_CELL - 1] + "…"
 
 
-def _markdown(found: list[tuple[str, Change]], language: str) -> str:
+def _translated(summary: str, language: str) -> str:
+    """Translate the status that a cell's summary starts with. In English a status is its own name."""
+    status, space, details = summary.partition(" ")
+    return say(language, f"short.{status}") + space + details if status and language != "en" else summary
+
+
+def as_comment(found: list[Titled], language: str) -> str:
+    """Write the changes within `MAX_COMMENT` bytes. If they do not fit, the padding goes before any row does."""
     if not found:
         return say(language, "diff.none") + "\n"
     cells: Counter[Group] = Counter()
-    grouped: dict[Group, dict[str, list[Change]]] = {group: {} for group in Group}
-    for title, change in found:
+    for _, change in found:
         cells[change.group] += len(change.columns)
-        grouped[change.group].setdefault(title, []).append(change)
-    blocks = [say(language, "diff.counts", **{group.value: cells[group] for group in Group})]
-    room = MAX_COMMENT - 2000
-    for group in filter(cells.__contains__, Group):  # the worst first, so that they are the last to be cut
+    blocks: list[str | _Rows] = [say(language, "diff.counts", **{group.value: cells[group] for group in Group})]
+    room = MAX_COMMENT - _RESERVED
+    for group in filter(cells.__contains__, Group):  # Regressions come first, so they are the last to be cut.
+        by_title: dict[str, list[Change]] = {}
+        for title, change in found:
+            if change.group is group:
+                by_title.setdefault(title, []).append(change)
         blocks.append(f"## {say(language, f'diff.{group}')}")
         left_out = 0
-        for title, own in grouped[group].items():
-            shown: list[Change] = []
-            for change in own:
-                if (
-                    room := room
-                    - len("|".join(_cells(change, language)).encode())
-                    - (3 if shown else 200 + len(title.encode()))
-                ) < 0:
+        for title, own in by_title.items():
+            shown = _Rows(text(_shortened(title)), [])
+            room -= _TABLE_HEADER + len(shown.title.encode())
+            for row in (change_cells(change, language) for change in own):
+                if (room := room - len(f"|{'|'.join(row)}|\n".encode())) < 0:
                     break
-                shown.append(change)
-            blocks += [f"**{text(title)}**", change_table(shown, language)] if shown else []
-            left_out += len(own) - len(shown)
+                shown.rows.append(row)
+            blocks += [shown] if shown.rows else []
+            left_out += len(own) - len(shown.rows)
         blocks += [say(language, "diff.more", count=left_out)] if left_out else []
-    return "\n\n".join(blocks) + "\n"
+    if room > 0 and len((padded := _joined(blocks, language, pad=True)).encode()) <= MAX_COMMENT:
+        return padded
+    return _joined(blocks, language, pad=False)
+
+
+def _joined(blocks: list[str | _Rows], language: str, pad: bool) -> str:
+    write, header = padded_table if pad else table, change_header(language)
+    written = (one if isinstance(one, str) else f"**{one.title}**\n\n{write(header, one.rows)}" for one in blocks)
+    return "\n\n".join(written) + "\n"

@@ -4,18 +4,22 @@ import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
-from matrix.diff.pairs import Side
+from matrix.diff.sides import Side
 from matrix.model.errors import UserError
 from matrix.storage.files import read_bytes, within_limit
 from matrix.storage.sources import open_source
 
 _FOLDERS = ("runs", "claims")
 
-Files = dict[str, bytes]  # by their path under a folder; a single file's is empty
+Files = dict[str, bytes]  # The key is the path under a folder. It is empty for a single file.
 
 
 def changed_files(old: str, new: str, data: Path) -> Iterator[tuple[Side, Side]]:
-    """An argument is a path, `REVISION:PATH`, or a revision at which the other's path, or else `data`, is read."""
+    """Yield the old and new content of each file that differs.
+
+    An argument is a path, `REVISION:PATH`, or a revision. A revision alone means the other argument's path at that
+    revision, or `data` if the other is a revision too.
+    """
     paths = [given for given in (old, new) if Path(given).exists()]
     was, now = (_files(given, Path(paths[0]) if paths else data) for given in (old, new))
     if ("" in was or "" in now) and any((*was, *now)):
@@ -42,7 +46,7 @@ def _files(given: str, implied: Path) -> Files:
     files = _committed(revision, where)
     if files is None and (colon or not where.exists()):
         raise UserError(f"{revision} has no {where}.")
-    return files or {}  # or it is new
+    return files or {}  # A path that the revision lacks was added since.
 
 
 def _committed(revision: str, where: Path) -> Files | None:

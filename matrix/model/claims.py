@@ -9,7 +9,7 @@ from matrix.model.dtypes import LONG_NAMES
 from matrix.model.run import Subject
 from matrix.model.vocabulary import Vocabulary
 
-UNNAMED = ""  # the product of a page that names none
+UNNAMED = ""  # This stands for the product on a page that names none.
 _DTYPES = frozenset(LONG_NAMES)
 
 
@@ -29,7 +29,7 @@ class ClaimedLimit(Struct, frozen=True, omit_defaults=True, forbid_unknown_field
     bound: int | None = None
     name: str = ""
     value: str = ""
-    dtypes: tuple[str, ...] = ()  # empty for all
+    dtypes: tuple[str, ...] = ()  # This is empty if the limit applies to all dtypes.
     status: Status = Status.LIMITED
     when: Argument | None = None
 
@@ -54,15 +54,15 @@ class ClaimedLimit(Struct, frozen=True, omit_defaults=True, forbid_unknown_field
 
 
 class Claim(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
-    """About one API on one product."""
+    """What a page says about one API on one product."""
 
     verdict: Verdict
-    dtypes: tuple[str, ...] | None = None  # None if there is no list
+    dtypes: tuple[str, ...] | None = None  # This is None if the page has no list.
     refuses: tuple[str, ...] = ()
-    fallback: tuple[str, ...] | None = None  # the dtypes that may fall back; empty for all, None for none
+    fallback: tuple[str, ...] | None = None  # The dtypes that may fall back. Empty means all, and None means none.
     limits: tuple[ClaimedLimit, ...] = ()
-    sentences: tuple[str, ...] = ()  # all the others, verbatim
-    english: tuple[str, ...] = ()  # of those, where somebody has added it
+    sentences: tuple[str, ...] = ()  # The sentences that did not become data, verbatim.
+    english: tuple[str, ...] = ()  # A translation of those sentences, if somebody has added one.
 
     def __post_init__(self) -> None:
         for named in (self.dtypes, self.refuses, self.fallback):
@@ -71,12 +71,15 @@ class Claim(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True)
     def falls_back(self, dtype: str) -> bool:
         return self.fallback is not None and (not self.fallback or dtype in self.fallback)
 
+    def sentences_in(self, language: str) -> tuple[str, ...]:
+        return self.english if language == "en" and self.english else self.sentences
+
 
 class Entry(Struct, omit_defaults=True, forbid_unknown_fields=True):
     api: str
     page: str
     line: int
-    claims: dict[str, Claim]  # by product; in a method table, by class
+    claims: dict[str, Claim]  # The key is a product or, in a method table, a class.
     npu_name: str = ""
 
     @property
@@ -88,10 +91,10 @@ class Edition(Struct, omit_defaults=True, forbid_unknown_fields=True):
     """The pages of one version, in one language."""
 
     framework: str
-    version: str  # empty if the pages do not say
+    version: str  # This is empty if the pages do not say.
     language: str
     entries: list[Entry]
-    classes: tuple[str, ...] = ()  # of a method table
+    classes: tuple[str, ...] = ()  # The columns of a method table.
 
     @property
     def subject(self) -> Subject:
@@ -101,7 +104,7 @@ class Edition(Struct, omit_defaults=True, forbid_unknown_fields=True):
 class Claims(Struct, omit_defaults=True, forbid_unknown_fields=True):
     format_version: int
     editions: list[Edition]
-    title: str = ""  # stands for the product where the pages name none
+    title: str = ""  # This is shown in place of the product if the pages name none.
     credit: str = ""
     date: str = ""
-    unread: list[str] = []  # each with its file and line
+    unread: list[str] = []  # The entries that could not be read, each with its file and line.

@@ -7,8 +7,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from matrix.model.cells import Reason
-from matrix.model.products import product_key
-from matrix.model.run import Environment, Run
+from matrix.model.run import Run
 
 
 class Note(Struct, frozen=True, forbid_unknown_fields=True):
@@ -25,20 +24,14 @@ class Note(Struct, frozen=True, forbid_unknown_fields=True):
     def text(self, language: str) -> str:
         return ((self.zh if language == "zh" else self.en) or self.zh or self.en).strip()
 
-    def applies_to(self, environment: Environment) -> bool:
-        names = (environment.product, *environment.product.split("/"), environment.chip, environment.device)
-        return (not self.product or product_key(self.product) in map(product_key, names)) and (
-            not self.version or f"{environment.version}.".startswith(f"{self.version.lstrip('vV')}.")
-        )
-
 
 class PullRequestRule(Struct, frozen=True, forbid_unknown_fields=True):
     """Credits a PR with members of a method table's classes."""
 
     pr: Annotated[int, Meta(gt=0)]
     classes: tuple[str, ...]
-    names: tuple[str, ...] = ()  # or patterns
-    members_of: str = ""  # one of the run's name lists
+    names: tuple[str, ...] = ()  # These may be patterns.
+    members_of: str = ""  # The name of one of the run's name lists.
 
     def __post_init__(self) -> None:
         if not (self.names or self.members_of):
@@ -57,11 +50,8 @@ class Notes:
     places: dict[Note | PullRequestRule, str] = field(default_factory=dict)
 
     def pull_request(self, api: str, class_name: str, run: Run) -> int | None:
-        """The first rule that covers the member decides. An absent member is nobody's work."""
+        """Return the PR of the first rule that covers the member. A member that the class lacks has none."""
         if run.results[api][class_name].reason is Reason.ABSENT:
             return None
         member = api.rpartition(".")[2]
         return next((rule.pr for rule in self.rules if rule.covers(member, class_name, run)), None)
-
-    def texts(self, api: str, environment: Environment, language: str) -> list[str]:
-        return [note.text(language) for note in self.by_api.get(api, ()) if note.applies_to(environment)]

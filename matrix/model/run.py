@@ -1,13 +1,14 @@
 """A run: what was measured, on which chip and versions."""
 
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from msgspec import Struct, field
 
 from matrix.model.cells import Cell, Depth, Row, Status
 from matrix.model.dtypes import EVERY_DTYPE, NO_DTYPE
-from matrix.model.products import product_key, product_of, same_product
+from matrix.model.products import is_chip_of, same_product
 
 UNKNOWN_CHIP = "unknown"
 
@@ -16,11 +17,11 @@ class SilentKernel(Struct, frozen=True, omit_defaults=True, forbid_unknown_field
     """A kernel that the vendor's source shows computing on the host with no warning."""
 
     source: str
-    when: dict[str, str] = {}  # by language; empty if always
+    when: dict[str, str] = {}  # The condition in each language. It is empty if the kernel always does so.
 
 
 class Subject(NamedTuple):
-    """What a table is about. Tables of different subjects are never held against each other."""
+    """What a table's rows are. Tables of different subjects never match."""
 
     framework: str
     is_method_table: bool
@@ -34,7 +35,7 @@ class Environment(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields
     product: str
     versions: dict[str, str] = {}
     settings: dict[str, str] = {}
-    classes: tuple[str, ...] = ()  # the columns of a method table; any other run's are dtypes
+    classes: tuple[str, ...] = ()  # The columns of a method table. Any other run's columns are dtypes.
 
     @property
     def target(self) -> tuple[str, ...]:
@@ -46,7 +47,7 @@ class Environment(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields
 
     @property
     def columns(self) -> tuple[str, ...]:
-        """All that a row may have, in order."""
+        """All the columns that a row may have, in order."""
         return self.classes or EVERY_DTYPE
 
     @property
@@ -63,22 +64,20 @@ class Environment(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields
         return f"{self.framework} {self.version}{' methods' if self.classes else ''} on {self.device} ({self.chip})"
 
     def is_of(self, product: str) -> bool:
-        """The chip counts too, since `probe --product` takes any name."""
-        return product_key(product) == product_key(self.chip) or any(
-            same_product(product, own) for own in (self.product, product_of(self.chip))
-        )
+        """Say whether this was measured on a product. The chip counts too, since `probe --product` takes any name."""
+        return same_product(self.product, product) or is_chip_of(self.chip, product)
 
     def first_difference(self, other: "Environment") -> tuple[str, str, str] | None:
-        """A version or setting, with its value here and in `other`."""
+        """Return the first version or setting that differs, with its value here and in `other`."""
         names = sorted(self.stack | other.stack)
         pairs = ((name, self.stack.get(name, "absent"), other.stack.get(name, "absent")) for name in names)
         return next((pair for pair in pairs if pair[1] != pair[2]), None)
 
 
 class Shard(Struct, frozen=True, forbid_unknown_fields=True):
-    index: int  # from 1
+    index: int  # The first shard is 1.
     count: int
-    selection: str  # a hash of what all the shards were asked for
+    selection: str  # A hash of the APIs and options that all the shards were given.
 
     def __str__(self) -> str:
         return f"{self.index}/{self.count}"
@@ -89,7 +88,7 @@ class Run(Struct):
     namespaces: list[str]
     results: dict[str, Row] = field(default_factory=dict)
     silent_kernels: dict[str, SilentKernel] = field(default_factory=dict)
-    name_lists: dict[str, list[str]] = field(default_factory=dict)  # the framework's own, such as base classes
+    name_lists: dict[str, list[str]] = field(default_factory=dict)  # The framework's lists, such as base classes.
     shard: Shard | None = None
     spellings: dict[str, str] = field(default_factory=dict)  # Each other spelling of an API, with its row's name.
 
@@ -104,22 +103,18 @@ class Run(Struct):
             del row[key]
         row[dtype] = cell
 
-    def row_for(self, api: str) -> str | None:
-        """Return the name of the API's row, however it is spelt. An inherited member's row is on its base class."""
-        owner, _, member = api.rpartition(".")
-        owner = self.spellings.get(owner, owner)
-        members = (f"{base}.{member}" for base in (owner, *self.name_lists.get(f"{owner}.__mro__", ())))
-        candidates = (api, self.spellings.get(api, api), *members)
-        return next((name for name in candidates if name in self.results), None)
-
     def by_namespace(self) -> dict[str, dict[str, Row]]:
-        """The rows of each page: an API goes to the longest namespace that prefixes it."""
-        longest_first = sorted(self.namespaces, key=len, reverse=True)
-        pages: dict[str, dict[str, Row]] = {namespace: {} for namespace in self.namespaces}
-        for api in sorted(self.results, key=reading_order):
-            home = next((name for name in longest_first if api.startswith(f"{name}.")), None)
-            pages.setdefault(home or self.environment.framework, {})[api] = self.results[api]
-        return {namespace: rows for namespace, rows in pages.items() if rows}
+        return rows_by_namespace(self.results, self.namespaces, self.environment.framework)
+
+
+def rows_by_namespace(rows: dict[str, Row], namespaces: Sequence[str], framework: str) -> dict[str, dict[str, Row]]:
+    """Sort rows onto pages. An API goes to the longest namespace that its name starts with."""
+    longest_first = sorted(namespaces, key=len, reverse=True)
+    pages: dict[str, dict[str, Row]] = {namespace: {} for namespace in namespaces}
+    for api in sorted(rows, key=reading_order):
+        home = next((name for name in longest_first if api.startswith(f"{name}.")), None)
+        pages.setdefault(home or framework, {})[api] = rows[api]
+    return {namespace: own for namespace, own in pages.items() if own}
 
 
 def is_deep(cell: Cell) -> bool:
@@ -127,5 +122,5 @@ def is_deep(cell: Cell) -> bool:
 
 
 def reading_order(api: str) -> tuple[bool, str, str]:
-    """Alphabetical whatever the case, with underscored names last."""
+    """Sort alphabetically, ignoring case, with underscored names last."""
     return "._" in api, api.casefold(), api

@@ -5,19 +5,19 @@ from collections.abc import Iterable
 
 
 def version_order(version: str) -> tuple[int, ...]:
-    """A local or pre-release suffix does not count."""
+    """Return a version's numbers. A local or pre-release suffix does not count."""
     numbers = re.match(r"[vV]?(\d{1,9}(?:\.\d{1,9})*)", version)
     return tuple(map(int, numbers[1].split("."))) if numbers else ()
 
 
 def same_version(first: str, second: str) -> bool:
-    """2.13 is any 2.13.x. An unknown version is the same as none."""
+    """Say whether two versions agree. 2.13 agrees with any 2.13.x, and an unknown version agrees with nothing."""
     pairs = list(zip(version_order(first), version_order(second), strict=False))
     return all(a == b for a, b in pairs) if pairs else bool(first) and first == second
 
 
 def closest_versions(wanted: str, known: Iterable[str]) -> list[str]:
-    """That very one, else those that are the same, else the unknown one. An unknown `wanted` may be any."""
+    """Return the exact version, else those that agree with it, else the unknown one. An empty `wanted` accepts all."""
     versions = list(dict.fromkeys(known))
     if not wanted:
         return versions

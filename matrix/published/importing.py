@@ -1,4 +1,4 @@
-"""The `import` job: published pages to claims."""
+"""The `import` job: it turns published pages into claims."""
 
 import sys
 from pathlib import Path

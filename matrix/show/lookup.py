@@ -10,23 +10,28 @@ from msgspec.structs import asdict
 from matrix.model.cells import FAILS, Cell, Reason, Status
 from matrix.model.errors import UserError, suggestion
 from matrix.model.notes import Notes
-from matrix.model.run import Run
-from matrix.model.sheets import Sheet, sheets_of
 from matrix.show.repro import repro
 from matrix.storage.claims import read_claims
 from matrix.storage.notes import read_notes
 from matrix.storage.runs import RunFile, open_run, run_paths
+from matrix.storage.sources import inventory_spellings, tables_of_claims
+from matrix.tables.measured import MeasuredTable, measured_table
+from matrix.tables.methods import MethodTable
+from matrix.tables.notes import TableNotes
+from matrix.tables.published import PublishedTable, edition_target
+from matrix.tables.table import Table
+from matrix.tables.verdicts import verdict
 from matrix.wording.catalogue import labelled, listing, printable, say
 from matrix.wording.claims import claim_remarks, provenance
 from matrix.wording.methods import method_summary
-from matrix.wording.remarks import device_remarks, remarks, verdict
-from matrix.wording.target import sheet_name, target_name, versions
+from matrix.wording.remarks import device_remarks, remarks
+from matrix.wording.target import table_name, versions
 
 
 def show(name: str, data: Path, files: list[Path] | None, language: str) -> str:
     notes = read_notes(data / "notes")
     if name.startswith(("aten::", "aclnn")):
-        runs = (file.run(file.mentioning(name)) for file in _run_files(data, files))
+        runs = (measured_table(file.run(file.mentioning(name))) for file in _run_files(data, files))
         if blocks := [found for run in runs if (found := _reaching(name, run, language))]:
             return "\n\n".join(blocks)
     shown = [_claim_lines(*found, notes, language) for found in ([] if files else _claimed(name, data))]
@@ -35,53 +40,58 @@ def show(name: str, data: Path, files: list[Path] | None, language: str) -> str:
 
 
 def show_repro(name: str, data: Path, files: list[Path] | None, dtype: str | None, number: int) -> str:
-    return repro(_rows(name, data, files), dtype, number)
+    return repro([(api, table.run) for api, table in _rows(name, data, files)], dtype, number)
 
 
 def _run_files(data: Path, files: list[Path] | None) -> Iterator[RunFile]:
     return map(open_run, files or run_paths(data / "runs"))
 
 
-def _rows(name: str, data: Path, files: list[Path] | None, required: bool = True) -> list[tuple[str, Run]]:
+def _row_for(name: str, table: Table) -> str | None:
+    """Find the row for a name that the user typed, with or without the framework's prefix."""
+    return table.row_for(name) or table.row_for(f"{table.target.framework}.{name}")
+
+
+def _rows(name: str, data: Path, files: list[Path] | None, required: bool = True) -> list[tuple[str, MeasuredTable]]:
     names: set[str] = set()
-    runs, member = [], f".{name.rpartition('.')[2]}"
+    tables = []
     for file in _run_files(data, files):
         names.update(file.apis)
-        # A dtype that the device cannot hold is said beside every row.
-        telling = file.mentioning(Reason.DTYPE_UNAVAILABLE)
-        runs.append(file.run([*(api for api in file.apis if api.endswith(member)), *telling]))
-    found = [
-        (api, run) for run in runs if (api := run.row_for(name) or run.row_for(f"{run.environment.framework}.{name}"))
-    ]
-    if required and not runs:
+        # These rows are read too, because a dtype that the device cannot hold is mentioned beside every API.
+        unavailable = file.mentioning(Reason.DTYPE_UNAVAILABLE)
+        spellings = (known := measured_table(file.run([]))).spellings
+        found = (spellings.find(api, file.apis) for api in (name, f"{known.target.framework}.{name}"))
+        tables.append(measured_table(file.run([*filter(None, found), *unavailable])))
+    rows = [(api, table) for table in tables if (api := _row_for(name, table))]
+    if required and not tables:
         raise UserError(f"there is no run in {data / 'runs'}. Run `python -m matrix.probe`, or pass --run.")
-    if required and not found:
+    if required and not rows:
         raise UserError(f"no run has {name!r}.{suggestion(name, names)}")
-    return found
+    return rows
 
 
-def _claimed(name: str, data: Path) -> Iterator[tuple[str, Sheet]]:
+def _claimed(name: str, data: Path) -> Iterator[tuple[str, PublishedTable]]:
     for claims in map(read_claims, sorted((data / "claims").glob("*.json"))):
-        for edition in claims.editions:
-            edition.entries = [one for one in edition.entries if one.api in (name, f"{edition.framework}.{name}")]
-        yield from ((api, sheet) for sheet in sheets_of(claims) for api in sheet.entries)
+        for edition in claims.editions:  # Only the entries for this name are turned into cells.
+            spellings = inventory_spellings(data, edition_target(edition))
+            wanted = {*spellings.of(name), *spellings.of(f"{edition.framework}.{name}")}
+            edition.entries = [entry for entry in edition.entries if entry.api in wanted]
+        yield from ((api, table) for table in tables_of_claims(claims, data) for api in sorted(table.stated_apis))
 
 
-def _claim_lines(api: str, sheet: Sheet, notes: Notes, language: str) -> Iterator[str]:
-    assert sheet.claims
-    yield f"{api}  [{sheet_name(sheet, language)}]"
-    yield f"  {provenance(sheet.claims, language)}"
-    claims = (
-        sheet.entries[api].claims if sheet.environment.classes else {say(language, "column.verdict"): sheet.claim(api)}
-    )
-    for label, claim in claims.items():
-        yield f"  {labelled(language, label, say(language, f'verdict.{claim.verdict}'))}"
+def _claim_lines(api: str, table: PublishedTable, notes: Notes, language: str) -> Iterator[str]:
+    yield f"{api}  [{table_name(table, language)}]"
+    yield f"  {provenance(table.claims, language)}"
+    for label in table.parts(api):
+        claim = table.claim(api, label)
+        shown = say(language, "column.verdict") if label == table.target.product else label
+        yield f"  {labelled(language, shown, say(language, f'verdict.{claim.verdict}'))}"
         yield from (f"    {line}" for line in claim_remarks(claim, language))
-    yield from (f"    {line}" for line in notes.texts(api, sheet.environment, language))
+    yield from (f"    {line}" for line in TableNotes(notes, table).texts(api, language))
 
 
-def _reaching(operator: str, run: Run, language: str) -> str:
-    """The APIs that reach an aten operator, or whose errors name an aclnn one."""
+def _reaching(operator: str, table: Table, language: str) -> str:
+    """List the APIs that reach an aten operator, or whose errors name an aclnn one."""
     whole_word = re.compile(rf"\b{re.escape(operator)}\b")
 
     def mentions(cell: Cell) -> bool:
@@ -94,25 +104,25 @@ def _reaching(operator: str, run: Run, language: str) -> str:
         )
         return any(map(whole_word.search, messages))
 
-    apis = [f"  {api}" for api, row in run.results.items() if any(map(mentions, row.values()))]
-    return "\n".join(map(printable, [f"{operator}  [{target_name(run.environment, language)}]", *apis])) if apis else ""
+    apis = [f"  {api}" for api, row in table.rows.items() if any(map(mentions, row.values()))]
+    return "\n".join(map(printable, [f"{operator}  [{table_name(table, language)}]", *apis])) if apis else ""
 
 
-def _lines(api: str, run: Run, notes: Notes, language: str) -> Iterator[str]:
-    row, environment = run.results[api], run.environment
-    yield f"{api}  [{target_name(environment, language)}]"
+def _lines(api: str, table: MeasuredTable, notes: Notes, language: str) -> Iterator[str]:
+    row, run, environment = table.rows[api], table.run, table.run.environment
+    yield f"{api}  [{table_name(table, language)}]"
     yield from _facts(1, {"versions": versions(environment, language)}, language)
-    said = notes.texts(api, environment, language)
-    if environment.classes:
+    said = TableNotes(notes, table).texts(api, language)
+    if isinstance(table, MethodTable):
         said = [f"{name}: {method_summary(cell, language)}" for name, cell in row.items()] + said
     else:
-        yield from _facts(1, {"column.verdict": say(language, f"verdict.{verdict(row)}")}, language)
+        yield from _facts(1, {"column.verdict": say(language, f"verdict.{verdict(row, table.axis)}")}, language)
         said = remarks(row, run, language, said) + device_remarks(run, language)
     yield from (f"    {line}" for remark in said for line in remark.splitlines())
     groups: dict[Cell, list[str]] = {}
     refusal = None
     for dtype, cell in row.items():
-        if cell.status is Status.NOT_APPLICABLE:  # one of the CPU's messages stands for them all
+        if cell.status is Status.NOT_APPLICABLE:  # The dtypes that the CPU refuses share one message.
             cell = refusal = refusal or cell
         groups.setdefault(cell, []).append(dtype)
     for cell, dtypes in groups.items():
@@ -120,7 +130,7 @@ def _lines(api: str, run: Run, notes: Notes, language: str) -> Iterator[str]:
         yield f"  {cell.status} ({cell.depth})  {listing(language, dtypes)}".rstrip()
         yield from _cell_lines(api, cell, language)
     failing = [dtype for dtype, cell in row.items() if cell.status in (*FAILS, Status.LIMITED)]
-    if failing and not environment.classes:
+    if failing and not isinstance(table, MethodTable):
         options = ["--framework", environment.framework, "--device", environment.device, "--api", api]
         options += ["--dtype", ",".join(failing)] if any(failing) else []
         yield ""

@@ -1,1 +1,1 @@
-"""The `render` job: pages as a pure function of the runs and notes."""
+"""The `render` job: pages as a pure function of the data folder."""

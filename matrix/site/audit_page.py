@@ -1,30 +1,28 @@
 """What an audit finds in one claims file, also against the runs of its products and versions."""
 
+from pathlib import Path
+
 from matrix.audit.findings import Finding, Kind
 from matrix.audit.job import audit, evidence
 from matrix.formats.markdown import page, table, text
 from matrix.model.claims import Claims
-from matrix.model.run import Environment
-from matrix.model.sheets import sheets_of
-from matrix.model.versions import same_version
 from matrix.site.links import switch
-from matrix.storage.data_folder import Data
+from matrix.tables.matching import match
+from matrix.tables.measured import MeasuredTable
+from matrix.tables.table import Table
 from matrix.wording.catalogue import LANGUAGES, aside, listing, say
 from matrix.wording.claims import provenance
 
-_MOST_ROWS = 500  # of a kind
+_MOST_ROWS = 500  # The most rows that one kind of finding shows.
 
 
-def audit_pages(claims: Claims, name: str, stem: str, data: Data) -> dict[str, str]:
-    claimed = [sheet.environment for sheet in sheets_of(claims)]
-    runs = [run for run in data.runs.values() if any(_describes(one, run.environment) for one in claimed)]
-    findings = audit(claims, data.folder, runs).findings
+def audit_pages(claims: Claims, name: str, stem: str, tables: list[Table], data: Path) -> dict[str, str]:
+    """Return the page in each language. `tables` are all of the site's tables."""
+    # Nobody has said which runs pages with no product or no version are about, so they are held against none.
+    own = [one for one in tables if one.source is claims and one.target.product and one.target.version]
+    runs = [one for one in tables if isinstance(one, MeasuredTable) and match(one.target, own).found]
+    findings = audit(claims, data, runs).findings
     return {language: _page(claims, findings, name, stem, language) for language in LANGUAGES}
-
-
-def _describes(claimed: Environment, measured: Environment) -> bool:
-    alike = claimed.subject == measured.subject and same_version(claimed.version, measured.version)
-    return alike and measured.is_of(claimed.product)
 
 
 def _page(claims: Claims, findings: list[Finding], name: str, stem: str, language: str) -> str:

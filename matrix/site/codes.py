@@ -4,7 +4,7 @@ from matrix.model.cells import Cell, Depth, Row, Status
 from matrix.model.dtypes import DTYPES, LONG_NAMES, NO_DTYPE
 
 AS_NATIVE, ABSENT = "a", " "
-# With its mark, so that no status is told by colour alone.
+# Each status has a mark beside its letter, so that readers need not tell colours apart.
 LETTERS = {
     Status.SUPPORTED: ("s", "✓"),
     Status.LIMITED: ("l", "◐"),
@@ -22,10 +22,10 @@ _LETTER = {status: letter for status, (letter, _) in LETTERS.items()}
 
 
 def row_letters(row: Row) -> str:
-    """One for each dtype, or one alone for a row with none. A capital also runs on the host."""
+    """Return a letter for each dtype, or one letter for a row without dtypes. A capital means it runs on the host."""
     rest = _letter(row[NO_DTYPE]) if NO_DTYPE in row else _LETTER[Status.UNTESTED]
     if rest == _LETTER[Status.SUPPORTED] and row[NO_DTYPE].depth is Depth.CLAIMED:
-        rest = AS_NATIVE  # a bare 是 promises no dtype in particular
+        rest = AS_NATIVE  # A bare 是 promises no dtype in particular.
     if row.keys() == {NO_DTYPE}:
         return rest
     letters = dict.fromkeys(LONG_NAMES, ABSENT) | dict.fromkeys(DTYPES, rest)

@@ -6,7 +6,7 @@ from matrix.formats.markdown import page, table, text
 from matrix.model.run import reading_order
 from matrix.site.codes import MARKS
 from matrix.site.links import HOME, link, path_of, switch
-from matrix.site.targets import Target
+from matrix.site.views import TableView
 from matrix.wording.catalogue import LANGUAGES, say
 
 INDEX = "apis.md"
@@ -41,13 +41,13 @@ def legend_page(language: str) -> str:
     )
 
 
-def api_index(targets: list[Target]) -> str:
-    """The tables repeat each name for every target and language, so the search index takes it from here alone."""
-    homes: dict[str, Target] = {}
+def api_index(views: list[TableView]) -> str:
+    """List every API once. The site's search reads this page, because the tables repeat each name many times."""
+    homes: dict[str, TableView] = {}
     on_host = set()
-    for target in targets:
-        for api, letters in target.letters.items():
-            homes.setdefault(api, target)
+    for view in views:
+        for api, letters in view.letters.items():
+            homes.setdefault(api, view)
             if "f" in letters or not letters.islower():
                 on_host.add(api)
     fallback = " · " + " / ".join(say(language, "status.fallback") for language in LANGUAGES)

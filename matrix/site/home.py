@@ -1,17 +1,20 @@
-"""The home page: a search box, and each target's coverage as charts that need no script."""
+"""The home page: a search box, and each table's coverage as charts that need no script."""
 
 import html
 from collections.abc import Iterator
 
 from matrix.formats.markdown import page, table, text
+from matrix.model.claims import Verdict
 from matrix.site import method_table
 from matrix.site.links import HOME, link, path_of, switch
-from matrix.site.targets import Target
+from matrix.site.views import TableView
+from matrix.tables.axes import DTYPE_AXIS
+from matrix.tables.measured import MeasuredMethods
+from matrix.tables.methods import MethodTable
 from matrix.wording.catalogue import listing, say
-from matrix.wording.claims import provenance
-from matrix.wording.target import versions
+from matrix.wording.target import source_sentence
 
-_BY_VERDICT = {"yes": "s", "no": "x", "unverified": "u"}
+_BY_VERDICT = {Verdict.YES: "s", Verdict.NO: "x", Verdict.UNSTATED: "u"}
 _BY_LETTER = {
     "works": "s",
     "restricted": "lf",
@@ -21,26 +24,26 @@ _BY_LETTER = {
     "unverified": "u",
 }
 
-Bar = list[tuple[str, str, int]]  # a style's letter, a label, a count
+Bar = list[tuple[str, str, int]]  # Each part of a bar has its style's letter, a label and a count.
 
 
-def home_page(targets: list[Target], others: dict[str, list[str]], language: str) -> str:
-    """`others` has a line for each remaining page, under their headings."""
+def home_page(views: list[TableView], others: dict[str, list[str]], language: str) -> str:
+    """Write the home page. `others` has a line for each page that is not a table, by heading."""
     home = path_of(language, HOME)
     blocks = [switch(language, HOME), say(language, "home.lead")]
-    tables = [target for target in targets if not target.sheet.environment.classes]
+    tables = [view for view in views if view.table.axis == DTYPE_AXIS]
     blocks.append(_search_box(tables, language) if tables else say(language, "home.empty"))
-    for target in tables:
-        blocks += _card(target, language)
+    for view in tables:
+        blocks += _card(view, language)
     methods = [
-        (target, name, rows) for target in targets if target not in tables for name, rows in target.pages.items()
+        (view, name, rows) for view in views if isinstance(view.table, MethodTable) for name, rows in view.pages.items()
     ]
     if methods:
         blocks.append(f"## {say(language, 'nav.methods')}")
         lines = (
-            f"- {link(target.name(language), home, path_of(language, target.stem(name)))}"
-            + ("" if target.sheet.claims else f" · {method_table.coverage(rows, language)}")
-            for target, name, rows in methods
+            f"- {link(view.name(language), home, path_of(language, view.stem(name)))}"
+            + (f" · {method_table.coverage(rows, language)}" if isinstance(view.table, MeasuredMethods) else "")
+            for view, name, rows in methods
         )
         blocks.append("\n".join(lines))
     for heading, listed in others.items():
@@ -48,9 +51,9 @@ def home_page(targets: list[Target], others: dict[str, list[str]], language: str
     return page(say(language, "home.title"), *blocks, unsearched=True)
 
 
-def _search_box(targets: list[Target], language: str) -> str:
+def _search_box(views: list[TableView], language: str) -> str:
     options = "".join(
-        f'<option value="{t.slug}">{html.escape(" ".join(t.name(language).split()))}</option>' for t in targets
+        f'<option value="{t.slug}">{html.escape(" ".join(t.name(language).split()))}</option>' for t in views
     )
     action = "zh/explorer/" if language == "zh" else "explorer/"
     return (
@@ -62,27 +65,22 @@ def _search_box(targets: list[Target], language: str) -> str:
     )
 
 
-def _card(target: Target, language: str) -> Iterator[str]:
-    home, sheet = path_of(language, HOME), target.sheet
-    about = (
-        provenance(sheet.claims, language)
-        if sheet.claims
-        else say(language, "home.measured", versions=versions(sheet.environment, language))
-    )
-    explore = link(say(language, "explorer.title"), home, path_of(language, "explorer"), f"target={target.slug}")
-    yield f"## {text(target.name(language))}"
+def _card(view: TableView, language: str) -> Iterator[str]:
+    home, about = path_of(language, HOME), source_sentence(view.table, language)
+    explore = link(say(language, "explorer.title"), home, path_of(language, "explorer"), f"target={view.slug}")
+    yield f"## {text(view.name(language))}"
     yield f"{text(about)} · {explore}"
     by_namespace = {
-        link(name, home, path_of(language, target.stem(name))): [
+        link(name, home, path_of(language, view.stem(name))): [
             (letter, say(language, f"verdict.{key}"), counts[key]) for key, letter in _BY_VERDICT.items()
         ]
-        for name, counts in target.verdict_counts.items()
+        for name, counts in view.verdict_counts.items()
     }
     by_dtype = {
         dtype: [
             (own[0], say(language, f"bar.{key}"), sum(counts[one] for one in own)) for key, own in _BY_LETTER.items()
         ]
-        for dtype, counts in target.letter_counts.items()
+        for dtype, counts in view.letter_counts.items()
     }
     yield '<div class="charts" markdown>'
     yield from _chart(say(language, "explorer.namespace"), by_namespace, language)

@@ -24,6 +24,6 @@ def link(label: str, source: str, target: str, query: str = "") -> str:
 
 
 def switch(language: str, stem: str) -> str:
-    """To the same page in the other language."""
+    """Return a link to the same page in the other language."""
     other = OTHER[language]
     return link(say(other, "language"), path_of(language, stem), path_of(other, stem)) + "{ .language-switch }"

@@ -13,7 +13,7 @@ from matrix.wording.target import product_name
 
 
 def operator_pages(operator: Operator, measured: list[Measurement], switches: dict[str, str]) -> dict[str, str]:
-    """By language. The operator's own words are the same in both."""
+    """Return the page in each language. The operator's own words are the same in both."""
     bodies = {name: safe_html(body) for name, body in readme_sections(operator) if body}
     pages = {}
     for language in LANGUAGES:
@@ -23,12 +23,15 @@ def operator_pages(operator: Operator, measured: list[Measurement], switches: di
                 blocks.append(f"## {say(language, f'operator.{name}')}")
             blocks.append(bodies.get(name, ""))
             if name == "products" and (operator.api or operator.plan):
-                blocks += [f"## {say(language, 'operator.measured')}", _beside(operator, measured, language)]
+                blocks += [
+                    f"## {say(language, 'operator.measured')}",
+                    _declared_and_measured(operator, measured, language),
+                ]
         pages[language] = page(operator.name, *blocks)
     return pages
 
 
-def _beside(operator: Operator, measured: list[Measurement], language: str) -> str:
+def _declared_and_measured(operator: Operator, measured: list[Measurement], language: str) -> str:
     def dtypes(names: Iterable[str]) -> str:
         return listing(language, in_table_order(names))
 

@@ -1,8 +1,9 @@
 """Which files the site has, where each goes, and the navigation over them."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,9 +19,13 @@ from matrix.site.explorer_data import explorer_files
 from matrix.site.home import home_page
 from matrix.site.links import HOME, link, path_of, slug, switch
 from matrix.site.report_page import report_page
-from matrix.site.support_table import SupportTables, claims_page
-from matrix.site.targets import Target
+from matrix.site.support_table import MeasuredPages, published_page
+from matrix.site.views import TableView
 from matrix.storage.data_folder import Data
+from matrix.tables.axes import DTYPE_AXIS
+from matrix.tables.measured import MeasuredMethods, MeasuredTable
+from matrix.tables.methods import MethodTable
+from matrix.tables.published import PublishedMethods, PublishedTable
 from matrix.wording.catalogue import LANGUAGES, say
 from matrix.wording.target import product_name
 
@@ -32,20 +37,20 @@ ASSETS = "assets/matrix"
 class _Page:
     language: str
     source: Path
-    stem: str  # its path under the language's folder
-    sections: tuple[str, ...]  # above it in the navigation
+    stem: str  # Its path under the language's folder.
+    sections: tuple[str, ...]  # The headings above it in the navigation.
     label: str
     content: str
-    summary: str = ""  # on the home page
+    summary: str = ""  # Its line on the home page.
 
 
-def all_files(data: Data, targets: list[Target], manual: list[str]) -> dict[str, str]:
-    """Each generated file's text, by its path in the site's folder."""
+def all_files(data: Data, views: list[TableView], manual: list[str]) -> dict[str, str]:
+    """Return each generated file's text, by its path in the site's folder."""
     pages: dict[str, _Page] = {}
     for made in (
         *_guides(data),
-        *_tables(data, targets),
-        *_findings(data, targets),
+        *_tables(data, views),
+        *_findings(data, views),
         *_operators(data),
         *_reports(data),
     ):
@@ -59,12 +64,13 @@ def all_files(data: Data, targets: list[Target], manual: list[str]) -> dict[str,
         for path, made in own.items():
             if made.summary:
                 others.setdefault(made.sections[0], []).append(f"{link(made.label, home, path)} · {text(made.summary)}")
-        files[home] = home_page(targets, others, language)
+        files[home] = home_page(views, others, language)
         navigation.append({say(language, "language"): [home, *_tree(own, 0)]})
-    files[guides.INDEX] = guides.api_index([target for target in targets if not target.sheet.environment.classes])
+    by_dtype = [view for view in views if view.table.axis == DTYPE_AXIS]
+    files[guides.INDEX] = guides.api_index(by_dtype)
     navigation += [{"A–Z": guides.INDEX}, *([{say("en", "manual"): manual}] if manual else [])]
     listed = yaml.dump({"nav": navigation}, Dumper=yaml.CSafeDumper, allow_unicode=True, width=200)
-    files |= {f"{ASSETS}/data/{name}": content for name, content in explorer_files(targets, data.notes)}
+    files |= {f"{ASSETS}/data/{name}": content for name, content in explorer_files(by_dtype)}
     return files | {NAVIGATION: f"# {GENERATED}\n{listed}"}
 
 
@@ -86,40 +92,45 @@ def _guides(data: Data) -> Iterator[_Page]:
             yield _Page(language, data.folder, stem, (), say(language, f"{stem}.title"), made(language))
 
 
-def _tables(data: Data, targets: list[Target]) -> Iterator[_Page]:
-    for target in targets:
-        sheet = target.sheet
-        group = "nav.methods" if sheet.environment.classes else "nav.claimed" if sheet.claims else "nav.measured"
+def _tables(data: Data, views: list[TableView]) -> Iterator[_Page]:
+    for view in views:
+        group = "nav.methods" if isinstance(view.table, MethodTable) else f"nav.{view.table.fact}"
         for language in LANGUAGES:
-            tables = SupportTables(target, data.notes, language)
-            for namespace, rows in target.pages.items():
-                stem = target.stem(namespace)
-                if sheet.claims:
-                    content = claims_page(target, namespace, data.notes, language)
-                elif sheet.environment.classes:
-                    content = method_table.table_page(
-                        sheet.run, namespace, rows, data.notes, language, switch(language, stem)
-                    )
-                else:
-                    content = tables.page(namespace)
-                yield _Page(
-                    language, target.source, stem, (say(language, group), target.name(language)), namespace, content
-                )
+            write, sections = _page_writer(view, data, language), (say(language, group), view.name(language))
+            for namespace in view.pages:
+                yield _Page(language, view.file, view.stem(namespace), sections, namespace, write(namespace))
 
 
-def _findings(data: Data, targets: list[Target]) -> Iterator[_Page]:
-    for language, content in history.changes_pages(targets).items():
+def _page_writer(view: TableView, data: Data, language: str) -> Callable[[str], str]:
+    """Return the function that writes a namespace's page for this type of table."""
+    match table := view.table:
+        case MeasuredMethods():
+            return partial(method_table.measured_page, view, table.run, data.notes, language)
+        case PublishedMethods():
+            return partial(method_table.published_page, view, table, language)
+        case MeasuredTable():
+            return MeasuredPages(view, table.run, language).page
+        case PublishedTable():
+            return partial(published_page, view, table, language)
+    raise TypeError(f"The site has no page for a {type(table).__name__}.")
+
+
+def _findings(data: Data, views: list[TableView]) -> Iterator[_Page]:
+    for language, content in history.changes_pages(views).items():
         yield _Page(language, data.folder, history.STEM, (), say(language, "changes.title"), content)
     for source, claims in data.claims.items():
         stem = f"audit/{slug(source.stem, keep='.')}"
-        for language, content in audit_pages(claims, source.stem, stem, data).items():
+        for language, content in audit_pages(
+            claims, source.stem, stem, [view.table for view in views], data.folder
+        ).items():
             title = say(language, "audit.title")
             yield _Page(language, source, stem, (title,), source.stem, content, say(language, "audit.summary"))
 
 
 def _operators(data: Data) -> Iterator[_Page]:
     for source, operator in data.operators.items():
-        from matrix.site.operator_page import operator_pages  # slow to import, and most sites have no operator
+        # This is slow to import, and most sites have no operator.
+        from matrix.site.operator_page import operator_pages
 
         stem = f"operators/{slug(str(source.relative_to(data.folder / 'operators').with_suffix('')))}"
         measured = measurements(operator, data.runs.values(), data.reports.values())
@@ -143,5 +154,5 @@ def _reports(data: Data) -> Iterator[_Page]:
 
 
 def _label(words: str) -> str:
-    """Themes put navigation labels into the page unescaped."""
+    """Escape a navigation label, because themes put it into the page as it is."""
     return re.sub(r"""[&<>"']""", lambda match: f"&#{ord(match[0])};", words)

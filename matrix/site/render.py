@@ -9,29 +9,29 @@ from matrix.audit.notes import note_problems
 from matrix.formats.markdown import GENERATED
 from matrix.model.errors import UserError
 from matrix.site.pages import ASSETS, all_files
-from matrix.site.targets import targets_of
+from matrix.site.views import views_of
 from matrix.storage.data_folder import read_data
 from matrix.storage.files import write_all_atomically
 from matrix.wording.catalogue import LANGUAGES, printable
 
 
 def render(data: Path, site: Path, check: bool) -> bool:
-    """Returns False if `check` finds a stale page. Everything is read before anything is written."""
+    """Return False if `check` finds a stale page. Everything is read before anything is written."""
     if not data.is_dir():
         raise UserError(f"there is no folder {data}. Run `python -m matrix.probe` first, or pass --data.")
     sources = read_data(data)
-    targets = targets_of(sources)
-    problems = list(note_problems(sources.notes, [target.sheet for target in targets]))
+    views = views_of(sources)
+    problems = list(note_problems(sources.notes, [view.table for view in views]))
     for problem in problems:
         print(printable(f"{'error' if check else 'warning'}: {problem}"), file=sys.stderr)
     ours = [path for name in LANGUAGES for path in (site / name).rglob("*.md")]
     ours += filter(Path.is_file, (site / ASSETS).rglob("*"))
-    files = all_files(sources, targets, _manual(site)) | _scripts_and_styles(site)
+    files = all_files(sources, views, _manual(site)) | _scripts_and_styles(site)
     return publish(site, files, ours, check) and not (check and problems)
 
 
 def _scripts_and_styles(site: Path) -> dict[str, str]:
-    """Return a copy of each, except where the site has a link in its place, as this project's own site does."""
+    """Return a copy of each script and style sheet, unless the site has a link to it in that place."""
     sources = {f"{ASSETS}/{source.name}": source for source in sorted(Path(__file__).with_name("assets").iterdir())}
     return {
         name: f"/* {GENERATED} */\n{source.read_text(encoding='utf-8')}"
@@ -41,7 +41,7 @@ def _scripts_and_styles(site: Path) -> dict[str, str]:
 
 
 def publish(site: Path, files: dict[str, str], earlier: list[Path], check: bool) -> bool:
-    """Writes the files, and removes those of `earlier` that were generated and are no longer wanted."""
+    """Write the files, and remove those of `earlier` that were generated and are no longer wanted."""
     wanted = {site / name: content for name, content in files.items()}
     found = {*filter(Path.exists, wanted), *earlier}
     present = {path: path.read_text(encoding="utf-8-sig", errors="replace") for path in sorted(found)}
@@ -64,7 +64,7 @@ def publish(site: Path, files: dict[str, str], earlier: list[Path], check: bool)
 
 
 def _manual(site: Path) -> list[str]:
-    """The manual's pages, in the order in which its index links to them."""
+    """Return the manual's pages, in the order in which its index links to them."""
     index = site / "manual" / "index.md"
     linked = re.findall(r"\]\(([\w-]+\.md)", index.read_text(encoding="utf-8")) if index.exists() else []
     order = ["index.md", *linked]

@@ -8,7 +8,7 @@ from matrix.formats.markdown import page
 from matrix.model.report import CaseResult, Report, Rule
 from matrix.wording.catalogue import say
 
-_DECADES = range(-5, 3)  # the axis, in powers of ten of the threshold
+_DECADES = range(-5, 3)  # The axis runs over these powers of ten of the threshold.
 _LABELS, _STEP, _ROW, _TOP = 230, 62, 28, 30
 
 
@@ -17,7 +17,7 @@ def report_page(report: Report, title: str, language: str, switch: str) -> str:
 
 
 def _x(share: float | None) -> float:
-    """Zero sits a step left of the axis, and a case with no figure a step right of it."""
+    """Place an error on the plot. Zero is one step left of the axis, and a missing figure one step right of it."""
     if share is None:
         decade: float = _DECADES[-1] + 1
     else:
@@ -41,7 +41,7 @@ def _figure(report: Report, language: str) -> str:
     for row, ((op, dtype), cases) in enumerate(groups.items()):
         y = _TOP + _ROW * row + _ROW / 2
         shapes.append(f'<text x="{_LABELS}" y="{y + 4}" text-anchor="end">{_plain(f"{op[-24:]} ({dtype})")}</text>')
-        # Spread within the row, or equal cases would hide each other.
+        # The cases are spread over the row's height, so that equal ones do not hide each other.
         shapes += [_mark(case, y + round(16 * ((i + 0.5) / len(cases) - 0.5), 1)) for i, case in enumerate(cases)]
     caption = say(language, "plot.caption")
     svg = f'<svg viewBox="0 0 {width} {bottom + 28}" role="img" aria-label="{caption}">{"".join(shapes)}</svg>'

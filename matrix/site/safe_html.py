@@ -11,16 +11,16 @@ from mdit_py_plugins.dollarmath import dollarmath_plugin
 
 _KEPT_TAGS = {"br", "p", "b", "i", "em", "strong", "code", "sup", "sub", "ul", "ol", "li"}
 _KEPT_TAGS |= {"table", "thead", "tbody", "tr", "th", "td"}
-_DROPPED_TAGS = {"term", "col", "colgroup", "a", "span", "font", "div"}  # their content stays
+_DROPPED_TAGS = {"term", "col", "colgroup", "a", "span", "font", "div"}  # Their content is kept.
 
 
 def _formula(latex: str, options: dict[str, Any]) -> str:
     try:
         root = convert_to_element(latex, display="block" if options["display_mode"] else "inline")
-    except Exception:  # it has no common error class
+    except Exception:  # The converter's errors have no common base class.
         return f"<code>{html.escape(latex)}</code>"
     for element in root.iter():
-        # It stores character references as text, which serialising would show as typed.
+        # The converter stores character references as text, which would be escaped a second time.
         element.text = element.text and html.unescape(element.text)
         element.attrib = {name: value for name, value in element.attrib.items() if name not in ("href", "style")}
     return ElementTree.tostring(root, encoding="unicode")
@@ -39,7 +39,7 @@ def _raw_html(renderer: Any, tokens: Any, position: int, options: Any, environme
 
 
 def _link_open(renderer: Any, tokens: Any, position: int, options: Any, environment: Any) -> str:
-    """A relative link points into the operator's repository, not into this site."""
+    """Keep only absolute links, because a relative one points into the operator's repository."""
     target = tokens[position].attrs["href"]
     return f'<a href="{html.escape(target)}">' if target.startswith(("https://", "http://")) else "<a>"
 
@@ -56,5 +56,5 @@ _PARSER.add_render_rule("image", lambda renderer, tokens, position, *_: html.esc
 
 
 def safe_html(markdown: str) -> str:
-    """One raw block, which the site's own Markdown passes through."""
+    """Return one block of HTML, which the site's own Markdown leaves unchanged."""
     return f'<div class="authored">\n{_PARSER.render(markdown)}</div>'

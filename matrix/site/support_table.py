@@ -4,28 +4,28 @@ from urllib.parse import quote
 
 from matrix.formats.markdown import anchored_name, page, table, text
 from matrix.model.cells import Depth, Row
-from matrix.model.claims import Claim
-from matrix.model.notes import Notes
-from matrix.model.run import is_deep
+from matrix.model.claims import Verdict
+from matrix.model.run import Run, is_deep
 from matrix.site.links import link, path_of, switch
-from matrix.site.targets import Target
+from matrix.site.views import TableView
+from matrix.tables.published import PublishedTable
 from matrix.wording.catalogue import labelled, listing, say
 from matrix.wording.claims import claim_remarks, provenance
-from matrix.wording.methods import class_title
-from matrix.wording.remarks import SAME_AS_CPU, remarks, verdict
+from matrix.wording.remarks import SAME_AS_CPU, device_remarks, remarks
 from matrix.wording.target import product_name, versions
 
 
-class SupportTables:
-    """A run's pages in one language. Most rows read alike, and each reading is worked out once."""
+class MeasuredPages:
+    """A run's pages in one language. Most rows get the same sentences, so each wording is worked out once."""
 
-    def __init__(self, target: Target, notes: Notes, language: str) -> None:
-        self._target, self._run, self._notes, self._language = target, target.sheet.run, notes, language
+    def __init__(self, view: TableView, run: Run, language: str) -> None:
+        self._view, self._run, self._language = view, run, language
+        self._device_remarks = device_remarks(run, language)
         self._said: dict[object, list[str]] = {}
 
     def page(self, namespace: str) -> str:
-        language, environment, rows = self._language, self._run.environment, self._target.pages[namespace]
-        depths = {cell.depth for api in rows for cell, _ in self._target.groups[api]}
+        language, environment, rows = self._language, self._run.environment, self._view.pages[namespace]
+        depths = {cell.depth for api in rows for cell, _ in self._view.groups[api]}
         facts = {
             "product": product_name(environment, language),
             "versions": versions(environment, language),
@@ -36,69 +36,60 @@ class SupportTables:
         lines = ([anchored_name(api), *self._cells(api, row, len(depths) > 1)] for api, row in rows.items())
         return page(
             namespace,
-            f"{switch(language, self._target.stem(namespace))} {say(language, 'generated')}",
-            _facts(self._target, namespace, facts, language),
-            "> " + "<br>".join(map(text, [*legend, *self._target.device_remarks[language]])),
+            f"{switch(language, self._view.stem(namespace))} {say(language, 'generated')}",
+            _facts(self._view, namespace, facts, language),
+            "> " + "<br>".join(map(text, [*legend, *self._device_remarks])),
             table(_header(language), lines),
             unsearched=True,
         )
 
-    def _cells(self, api: str, row: Row, mixed: bool) -> list[str]:
-        language = self._language
-        added = self._notes.texts(api, self._run.environment, language) if api in self._notes.by_api else []
-        if mixed and verdict(row) != "unverified" and not any(map(is_deep, row.values())):
+    def _cells(self, api: str, row: Row, mixed_depths: bool) -> list[str]:
+        language, verdict = self._language, self._view.verdicts[api]
+        added = self._view.notes.texts(api, language) if api in self._view.notes else []
+        if mixed_depths and verdict is not Verdict.UNSTATED and not any(map(is_deep, row.values())):
             added.insert(0, say(language, "smoke_only"))
-        if (cells := self._said.get(key := (self._target.readings[api], *added))) is None:
-            said = "<br>".join(map(text, remarks(row, self._run, language, added, self._target.cell_remarks[language])))
-            cells = self._said[key] = [say(language, f"verdict.{verdict(row)}"), said]
+        if (cells := self._said.get(key := (self._view.row_wordings[api], *added))) is None:
+            said = "<br>".join(map(text, remarks(row, self._run, language, added, self._view.cell_remarks[language])))
+            cells = self._said[key] = [say(language, f"verdict.{verdict}"), said]
         return cells
 
 
-def claims_page(target: Target, namespace: str, notes: Notes, language: str) -> str:
-    sheet, environment = target.sheet, target.sheet.environment
-    assert sheet.claims
+def published_page(view: TableView, published: PublishedTable, language: str, namespace: str) -> str:
+    target = published.target
 
-    def cells(api: str, claim: Claim) -> list[str]:
-        written = (f"{say(language, 'explorer.notes')}: {note}" for note in notes.texts(api, environment, language))
+    def line(api: str) -> list[str]:
+        claim = published.claim(api, target.product)
+        written = (f"{say(language, 'explorer.notes')}: {note}" for note in view.notes.texts(api, language))
         said = "<br>".join(map(text, [*claim_remarks(claim, language), *written]))
-        return [say(language, f"verdict.{claim.verdict}"), said or SAME_AS_CPU]
+        return [anchored_name(api), say(language, f"verdict.{claim.verdict}"), said or SAME_AS_CPU]
 
-    def marks(api: str) -> list[str]:
-        claims = sheet.entries[api].claims
-        return [
-            say(language, f"verdict.{claims[name].verdict}") if name in claims else "-" for name in environment.classes
-        ]
-
-    header = [say(language, "methods.member"), *(text(class_title(name, language)) for name in environment.classes)]
-    rows = (
-        [anchored_name(api), *(marks(api) if environment.classes else cells(api, sheet.claim(api)))]
-        for api in target.pages[namespace]
-    )
     facts = {
-        "product": environment.product or say(language, "claim.unnamed"),
-        "versions": versions(environment, language),
+        "product": target.product or say(language, "claim.unnamed"),
+        "versions": f"{target.framework} {target.version}",
     }
     return page(
         namespace,
-        switch(language, target.stem(namespace)),
-        f'<div class="claimed" markdown>\n\n{text(provenance(sheet.claims, language))}\n\n</div>',
-        "" if environment.classes else _facts(target, namespace, facts, language),
-        "" if environment.classes else f"> {text(say(language, 'claim.dash'))}",
-        table(header if environment.classes else _header(language), rows),
+        switch(language, view.stem(namespace)),
+        published_banner(published, language),
+        _facts(view, namespace, facts, language),
+        f"> {text(say(language, 'claim.dash'))}",
+        table(_header(language), map(line, view.pages[namespace])),
         unsearched=True,
     )
+
+
+def published_banner(published: PublishedTable, language: str) -> str:
+    return f'<div class="claimed" markdown>\n\n{text(provenance(published.claims, language))}\n\n</div>'
 
 
 def _header(language: str) -> list[str]:
     return [say(language, f"column.{name}") for name in ("api", "verdict", "remarks")]
 
 
-def _facts(target: Target, namespace: str, facts: dict[str, str], language: str) -> str:
-    counts = target.verdict_counts[namespace]
-    coverage = say(
-        language, "coverage.counts", total=counts.total(), **{key: counts[key] for key in ("yes", "no", "unverified")}
-    )
-    here, query = path_of(language, target.stem(namespace)), f"target={target.slug}&namespace={quote(namespace)}"
+def _facts(view: TableView, namespace: str, facts: dict[str, str], language: str) -> str:
+    counts = view.verdict_counts[namespace]
+    coverage = say(language, "coverage.counts", total=counts.total(), **{one.value: counts[one] for one in Verdict})
+    here, query = path_of(language, view.stem(namespace)), f"target={view.slug}&namespace={quote(namespace)}"
     shown = {key: text(value) for key, value in facts.items() if value}
     shown["coverage"] = (
         f"{coverage} · {link(say(language, 'explorer.title'), here, path_of(language, 'explorer'), query)}"

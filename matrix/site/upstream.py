@@ -8,7 +8,7 @@ _ON_ONE_PAGE = ("torch.nn.init.", "torch.special.", "torch.distributions.")
 
 @functools.cache
 def documentation(api: str, version: str) -> str:
-    """Paddle's address holds `{language}` and `{suffix}`. Empty for what has no page."""
+    """Return the address of an API's page, if it has one. The browser fills in Paddle's `{language}` and `{suffix}`."""
     parts = api.split(".")
     if parts[-1].startswith("_") and not parts[-1].startswith("_foreach"):
         return ""

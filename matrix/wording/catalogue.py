@@ -100,7 +100,7 @@ _CATALOGUE = {
     "published.fallback": ("可能回退至CPU执行", "May fall back to CPU execution"),
     "column.hardware": ("硬件", "Hardware"),
     "support": ("支持情况", "Support"),
-    "claim.name": ("厂商发布（非实测）", "published, not measured"),
+    "fact.published": ("厂商发布（非实测）", "published, not measured"),
     "claim.banner": ("由厂商发布，未经本站实测。", "Published by the vendor, and not measured by us."),
     "claim.source": ("来源", "Source"),
     "claim.dash": (
@@ -237,10 +237,10 @@ _CATALOGUE = {
     "bar.restricted": ("受限或回退", "Limited or on the CPU"),
     "bar.fails": ("不可用", "Fails"),
     "bar.as_native": ("未列类型", "No dtype stated"),
-    "bar.not_applicable": ("CPU也不支持", "Nor on the CPU"),
+    "bar.not_applicable": ("CPU也不支持", "The CPU does not support it either"),
     "bar.unverified": ("未验证", "Unverified"),
     "nav.measured": ("实测支持表", "Measured tables"),
-    "nav.claimed": ("厂商发布的支持表", "Published tables"),
+    "nav.published": ("厂商发布的支持表", "Published tables"),
     "nav.methods": ("Paddle方法对照表", "Paddle's method tables"),
     "index.title": ("API索引", "API index"),
     "changes.title": ("版本变化", "Changes"),
@@ -294,8 +294,9 @@ _CATALOGUE = {
     "legend.name": ("状态", "Status"),
     "legend.meaning": ("含义", "Meaning"),
     "legend.verdicts": (
-        "“是”表示至少一种数据类型可用；“否”表示实测失败且没有可用的数据类型。",
-        "Yes means that some dtype works. No means that a call failed on the device, and no dtype works.",
+        "“是”表示至少一种数据类型可用；“否”表示12种数据类型均已有结论，其中有失败且无一可用；其余为“未验证”。",
+        "Yes means that some dtype works. No means that all 12 dtypes have a result, some fail and none works. "
+        "Anything else is Unverified.",
     ),
     "legend.trust": ("内容从何而来", "Where it comes from"),
     "legend.measured": (
@@ -530,7 +531,7 @@ def say(language: str, key: str, /, **values: object) -> str:
 
 
 def words(language: str, prefixes: tuple[str, ...]) -> dict[str, str]:
-    """Unformatted, for a script in the browser."""
+    """Return the entries with these prefixes, with their placeholders left in, for a script in the browser."""
     return {key: both[LANGUAGES.index(language)] for key, both in _CATALOGUE.items() if key.startswith(prefixes)}
 
 
@@ -547,5 +548,5 @@ def aside(language: str, text: str, remark: object) -> str:
 
 
 def printable(line: str) -> str:
-    """Escape sequences in a note or an error must not reach the terminal."""
+    """Replace control characters, so that escape sequences in a note or an error cannot reach the terminal."""
     return re.sub(r"[\x00-\x08\x0a-\x1f\x7f-\x9f]", "\ufffd", line)

@@ -17,19 +17,15 @@ def claimed_limit_sentence(claimed: ClaimedLimit, language: str) -> str:
     return _for_dtypes(claimed.dtypes, limit_sentence(claimed.limit, language), language)
 
 
-def own_sentences(claim: Claim, language: str) -> tuple[str, ...]:
-    return claim.english if language == "en" and claim.english else claim.sentences
-
-
 def claim_remarks(claim: Claim, language: str) -> list[str]:
-    if claim.verdict is Verdict.NO:  # beside a ✘, the sentences are about the other products
-        return list(own_sentences(claim, language))
+    if claim.verdict is Verdict.NO:  # Beside a ✘, the lists and limits are about the other products.
+        return list(claim.sentences_in(language))
     lists = (("supports", claim.dtypes), ("refuses", claim.refuses))
     return [
         *(say(language, key, dtypes=listing(language, dtypes)) for key, dtypes in lists if dtypes),
         *([] if claim.fallback is None else [fallback_sentence(claim.fallback, language)]),
         *(claimed_limit_sentence(limit, language) for limit in claim.limits),
-        *own_sentences(claim, language),
+        *claim.sentences_in(language),
     ]
 
 

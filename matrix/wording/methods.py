@@ -14,13 +14,13 @@ def mark(cell: Cell) -> str:
 
 
 def differs(row: Row) -> bool:
-    """An unverified member is no evidence of a difference from one that works."""
+    """Say whether the classes differ in this member. An unverified cell counts as one that works."""
     marks = {mark(cell).replace("unverified", "works") for cell in row.values()}
     return len(marks) > 1 or any(cell.signature for cell in row.values())
 
 
 def explanations(cell: Cell, language: str) -> list[str]:
-    """Why the cell has its mark. The old IR's own breakage is said once, elsewhere."""
+    """Explain a cell's mark. A broken old IR is left out, because the page explains it once above the table."""
     why = ""
     if mark(cell) == "differs" and cell.reason:
         why = say(language, f"reason.{cell.reason}")

@@ -1,11 +1,11 @@
-"""A row's 是否支持 and 限制与说明, worked out from its cells."""
+"""A row's 限制与说明, worked out from its cells."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 
-from matrix.model.cells import FAILS, Cell, Reason, Row, Status
+from matrix.model.cells import Cell, Reason, Row, Status
 from matrix.model.dtypes import DTYPES, NO_DTYPE, in_table_order
-from matrix.model.run import Run
+from matrix.model.run import Run, SilentKernel
 from matrix.wording.catalogue import aside, labelled, listing, say
 from matrix.wording.limits import limit_sentence
 
@@ -14,22 +14,11 @@ _USUAL = frozenset(DTYPES)
 _UNLISTED = (Status.UNSUPPORTED, Status.NOT_APPLICABLE)
 
 
-def verdict(row: Row) -> str:
-    """`yes`, `no` or `unverified`."""
-    if any(cell.listed for cell in row.values()):
-        return "yes"
-    # A dtype that the device cannot hold says nothing about this API.
-    failed = [cell for cell in row.values() if cell.status in FAILS]
-    if any(cell.reason is not Reason.DTYPE_UNAVAILABLE for cell in failed):
-        return "no"
-    return "no" if failed and not any(cell.status is Status.UNTESTED for cell in row.values()) else "unverified"
-
-
 def remarks(
     row: Row, run: Run, language: str, added: list[str], of_cell: Callable[[Cell], list[str]] | None = None
 ) -> list[str]:
-    """The lines of 限制与说明, ending with the `added` ones. `of_cell` is `cell_remarks` with a memory."""
-    of_cell = of_cell or partial(cell_remarks, run=run, language=language)
+    """Return the lines of 限制与说明, ending with the `added` ones. `of_cell` may be a cached `cell_remarks`."""
+    of_cell = of_cell or partial(cell_remarks, silent_kernels=run.silent_kernels, language=language)
     if NO_DTYPE in row and row[NO_DTYPE].reason is Reason.NO_PROBE:
         return [say(language, "no_probe"), *added]
     if NO_DTYPE in row:
@@ -37,7 +26,7 @@ def remarks(
     if not added and run.environment.device != "cpu" and _is_as_on_cpu(row):
         return [SAME_AS_CPU]
     listed = [dtype for dtype, cell in row.items() if cell.listed]
-    # Beside a 支持 list, being left out of it says enough for the 12 dtypes that are always probed.
+    # If there is a 支持 list, a refused dtype among the usual 12 is simply left out of it.
     refused = [d for d, cell in row.items() if not (listed and d in DTYPES) and cell.status is Status.UNSUPPORTED]
     lines = [
         say(language, key, dtypes=listing(language, ds))
@@ -63,8 +52,8 @@ def remarks(
     return lines + added
 
 
-def cell_remarks(cell: Cell, run: Run, language: str) -> list[str]:
-    """What there is to say of one cell, beyond its being listed."""
+def cell_remarks(cell: Cell, silent_kernels: Mapping[str, SilentKernel], language: str) -> list[str]:
+    """Return the sentences about one cell, other than that its dtype is supported."""
     sentences = [limit_sentence(limit, language) for limit in cell.limits]
     if cell.backward and _falls_short(cell.backward):
         limits = [limit_sentence(limit, language) for limit in cell.backward.limits]
@@ -81,7 +70,7 @@ def cell_remarks(cell: Cell, run: Run, language: str) -> list[str]:
     if cell.host_operators and cell.status is not Status.FALLBACK:
         sentences.append(say(language, "status.fallback"))
     for operator in () if cell.host_operators else cell.silent_host_operators:
-        kernel = run.silent_kernels[operator]
+        kernel = silent_kernels[operator]
         text = say(language, "silent_fallback", source=kernel.source)
         condition = kernel.when.get(language)
         sentences.append(say(language, "when", condition=condition, text=text) if condition else text)
@@ -91,9 +80,9 @@ def cell_remarks(cell: Cell, run: Run, language: str) -> list[str]:
     return list(dict.fromkeys(sentences))
 
 
-def gist(cell: Cell) -> tuple[object, ...]:
-    """Equal for cells of which the same is said."""
-    backward = cell.backward and gist(cell.backward)
+def wording_key(cell: Cell) -> tuple[object, ...]:
+    """Return a key that is equal for cells that get the same sentences."""
+    backward = cell.backward and wording_key(cell.backward)
     limits = tuple((one.condition, one.status, one.case) for one in cell.limits)
     example = cell.status is Status.LIMITED and cell.case
     flags = bool(cell.host_operators), cell.silent_host_operators, cell.partial, cell.device_only
@@ -101,7 +90,7 @@ def gist(cell: Cell) -> tuple[object, ...]:
 
 
 def device_remarks(run: Run, language: str) -> list[str]:
-    """What is true of the whole device, and so is said once."""
+    """Return the sentences that are true of the whole device. They are shown once, and not in each row."""
     reason = Reason.DTYPE_UNAVAILABLE
     unavailable = {
         dtype: cell.message for row in run.results.values() for dtype, cell in row.items() if cell.reason is reason
@@ -123,7 +112,7 @@ def _is_as_on_cpu(row: Row) -> bool:
 
 
 def _falls_short(backward: Cell | None) -> bool:
-    """A gradient that cannot be judged on any device is no news about this one."""
+    """Say whether backward needs a remark. A gradient that cannot be judged on any device does not."""
     if backward is None or backward.reason is Reason.NO_PROBE:
         return False
     return backward.status not in (Status.SUPPORTED, Status.NOT_APPLICABLE)

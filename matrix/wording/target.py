@@ -1,29 +1,57 @@
-"""Naming what a run was measured on."""
+"""The names of tables, and of what they are about."""
+
+from collections import Counter
+from collections.abc import Sequence
 
 from matrix.model.run import Environment
-from matrix.model.sheets import Sheet
+from matrix.tables.measured import MeasuredTable
+from matrix.tables.pairing import Pair
+from matrix.tables.published import PublishedTable
+from matrix.tables.table import Fact, Table, Target
 from matrix.wording.catalogue import aside, listing, say
+from matrix.wording.claims import provenance
+from matrix.wording.remarks import device_remarks
 
 
-def product_name(environment: Environment, language: str) -> str:
-    if environment.product == environment.chip:
-        return environment.product
-    return aside(language, environment.product, environment.chip)
+def product_name(hardware: Environment | Target, language: str) -> str:
+    if hardware.chip in ("", hardware.product):
+        return hardware.product
+    return aside(language, hardware.product, hardware.chip)
 
 
-def target_name(environment: Environment, language: str) -> str:
-    subject = say(language, "methods.name") if environment.classes else product_name(environment, language)
-    return f"{environment.framework} {environment.version} · {subject}"
+def table_name(table: Table, language: str) -> str:
+    """Name a table by its version and product. If it was not measured, the name says which kind of fact it holds."""
+    target = table.target
+    about = say(language, "methods.name") if target.subject.is_method_table else product_name(target, language)
+    fact = "" if table.fact is Fact.MEASURED else say(language, f"fact.{table.fact}")
+    return " · ".join(filter(None, (f"{target.framework} {target.version}".strip(), about or table.title, fact)))
 
 
-def sheet_name(sheet: Sheet, language: str) -> str:
-    """A claim is named as one."""
-    environment = sheet.environment
-    if not sheet.claims:
-        return target_name(environment, language)
-    subject = say(language, "methods.name") if environment.classes else environment.product or sheet.claims.title
-    parts = (f"{environment.framework} {environment.version}".strip(), subject, say(language, "claim.name"))
-    return " · ".join(filter(None, parts))
+def pair_names(compared: Sequence[Pair], language: str) -> list[str]:
+    """Name each pair of tables. Pairs that would share a name are told apart by the language of their pages."""
+    names = [" → ".join(dict.fromkeys(table_name(table, language) for table in pair.tables)) for pair in compared]
+    written_in = [pair.tables[-1].target.language for pair in compared]
+    languages = Counter(name for name, _ in set(zip(names, written_in, strict=True)))
+    return [
+        aside(language, name, own) if languages[name] > 1 else name for name, own in zip(names, written_in, strict=True)
+    ]
+
+
+def source_sentence(table: Table, language: str) -> str:
+    """Say in one sentence where a table comes from."""
+    if isinstance(table, MeasuredTable):
+        return say(language, "home.measured", versions=versions(table.run.environment, language))
+    assert isinstance(table, PublishedTable)
+    return provenance(table.claims, language)
+
+
+def source_details(table: Table, language: str) -> list[str]:
+    """Say where a table comes from. For a run, add its settings and what is true of its whole device."""
+    if not isinstance(table, MeasuredTable):
+        return [source_sentence(table, language)]
+    environment = table.run.environment
+    settings = (f"{name}={value}" for name, value in environment.settings.items())
+    return [" · ".join([versions(environment, language), *settings]), *device_remarks(table.run, language)]
 
 
 def versions(environment: Environment, language: str) -> str:

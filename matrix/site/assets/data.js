@@ -1,4 +1,4 @@
-// Loading what `render` wrote, each file once.
+// Loads the files that `render` wrote, each only once.
 const loaded = new Map();
 
 export function load(name) {
@@ -17,15 +17,27 @@ export function load(name) {
 export const folded = (name) => name.toLowerCase().replace(/[\s_]/g, "");
 
 export async function loadRows(target) {
-  const { rows } = await load(`${target.slug}/grid`);
+  const { rows, spellings } = await load(`${target.slug}/grid`);
+  target.spellings ??= new Map(Object.entries(spellings));
   target.rows ??= new Map(
     Object.entries(rows).map(([api, [page, letters, backward, limits = {}]]) => [
       api,
-      { api, key: folded(api), namespace: target.namespaces[page], letters, backward, limits, target },
+      { api, key: folded(api), usual: usualName(api, target), namespace: target.namespaces[page], letters, backward, limits, target },
     ]),
   );
+  target.byUsualName ??= new Map([...target.rows.values()].map((row) => [row.usual, row]));
   return target.rows;
 }
 
-// A row with one letter has no dtype, or says the same of all.
+// Gives the name that runs use for an API, such as `torch.distributions.Normal` for `torch.distributions.normal.Normal`.
+export function usualName(api, { spellings }) {
+  const dot = api.lastIndexOf(".");
+  const owner = spellings.get(api.slice(0, dot));
+  return spellings.get(api) ?? (owner ? owner + api.slice(dot) : api);
+}
+
+// Finds the row that a target has for another target's row, however the two spell the API.
+export const rowLike = (row, target) => target.rows.get(row.api) ?? target.byUsualName.get(row.usual);
+
+// A row with one letter has no dtype, or has the same status in every dtype.
 export const letterAt = (row, position) => (row?.letters.length === 1 ? row.letters : (row?.letters[position] ?? " "));

@@ -1,4 +1,4 @@
-// Why a cell says what it does.
+// The panel that shows the evidence behind a cell.
 import { letterAt, load } from "./data.js";
 import { element } from "./dom.js";
 

@@ -1,5 +1,5 @@
 // The explorer's controls, and its state, all of which is in the address.
-import { load, loadRows } from "./data.js";
+import { load, loadRows, rowLike } from "./data.js";
 import { element, wording } from "./dom.js";
 import { evidence } from "./evidence.js";
 import { filtered, matcher } from "./filter.js";
@@ -55,7 +55,7 @@ export async function start(frame) {
       draw(rank);
       if (lost) count.textContent = `${say("explorer.lost", { target: lost })} ${count.textContent}`;
     } catch (error) {
-      // The last target's cells must not stand under this one's name.
+      // The previous target's cells must not stay on the page under the new target's name.
       results.replaceChildren();
       count.textContent = say("explorer.failed", { error: error.message });
     }
@@ -63,10 +63,11 @@ export async function start(frame) {
 
   function retarget(targets) {
     const rows = targets.flatMap((target) => [...target.rows.values()]);
+    const isFirstOfItsApi = (row) => row.target === targets[0] || !rowLike(row, targets[0]);
     const inOrder = ({ api }) => `${Number(api.includes("._"))}${api.toLowerCase()}`;
     rows.sort((a, b) => a.api.split(".").length - b.api.split(".").length || (inOrder(a) < inOrder(b) ? -1 : 1));
     const used = index.dtypes.map((_, at) => at).filter((at) => at < index.usual || rows.some((row) => row.letters[at]?.trim()));
-    view = { targets, apis: new Set(rows.map(({ api }) => api)), used };
+    view = { targets, listed: new Set(rows.filter(isFirstOfItsApi)), used };
     const namespaces = new Set(targets.flatMap((target) => target.namespaces.map(([name]) => name)));
     fill(form.elements.namespace, [...namespaces].map((name) => [name, name]), say("explorer.all"));
     fill(form.elements.dtype, used.map((at) => [index.dtypes[at], index.dtypes[at]]), say("explorer.all"));
@@ -83,7 +84,7 @@ export async function start(frame) {
 
   function draw(rank) {
     view.columns = view.used.filter((at) => !index.dtypes.includes(state.dtype) || index.dtypes[at] === state.dtype);
-    view.found = filtered(view.apis, view.targets, state, rank, view.columns, index);
+    view.found = filtered(view.listed, view.targets, state, rank, view.columns, index);
     const pages = Math.max(1, Math.ceil(view.found.length / PAGE));
     const page = Math.min(Math.max(Math.trunc(state.page) || 1, 1), pages);
     remember({ page });

@@ -1,5 +1,5 @@
 // Which APIs a view shows, and in what order.
-import { folded, letterAt, load } from "./data.js";
+import { folded, letterAt, load, rowLike, usualName } from "./data.js";
 
 const OPERATOR = /aten::(\w+(?:\.\w+)?)|aclnn(\w+?)(?:GetWorkspaceSize)?\b/i;
 
@@ -13,7 +13,7 @@ export async function matcher(text, targets, index) {
   const spelt = text.trim();
   const hasWords = /[\s_.]|[a-z][A-Z]/.test(spelt);
   return (row) => {
-    if (!wanted || row.api === spelt) return 0;
+    if (!wanted || row.api === spelt || row.usual === usualName(spelt, row.target)) return 0;
     if (row.key.endsWith(`.${wanted}`) || row.key === wanted) return row.api.split(".").length + row.api.endsWith("_") / 2;
     if (operator) return reaching.has(row.api) ? 10 : -1;
     // `sort` must not find `tensor_type`.
@@ -43,7 +43,7 @@ async function reachers([, aten, aclnn], query, targets) {
   return found;
 }
 
-// A capital is a cell that also runs on the host, whatever else is true of it.
+// A capital letter marks a cell that runs on the host, whatever its status is.
 function hasStatus(letters, wanted) {
   const lower = letters.toLowerCase();
   if (wanted === "problem") return /[lfdwctx]/.test(lower) || lower !== letters;
@@ -75,19 +75,19 @@ export function differsAt([first, second], position, dtype) {
 }
 
 // Each result is an API's rows, one for each target, or undefined where a target lacks it.
-export function filtered(apis, targets, state, rank, columns, index) {
+export function filtered(listed, targets, state, rank, columns, index) {
   const position = index.dtypes.indexOf(state.dtype);
   const mixed = targets.length > 1 && targets[0].claimed !== targets[1].claimed;
   const found = [];
-  for (const api of apis) {
-    const rows = targets.map((target) => target.rows.get(api));
+  for (const first of listed) {
+    const rows = targets.map((target) => rowLike(first, target));
     const ranks = rows.map((row) => (row && passes(row, state, position) ? rank(row) : -1)).filter((one) => one >= 0);
     if (!ranks.length) continue;
     if (state.differences && rows.length > 1) {
       if (mixed && rows.includes(undefined)) continue;
       if (!columns.some((column) => differsAt(rows, column, index.dtypes[column]))) continue;
     }
-    found.push({ api, rows, rank: Math.min(...ranks) });
+    found.push({ api: first.api, rows, rank: Math.min(...ranks) });
   }
   return found.sort((first, second) => first.rank - second.rank);
 }

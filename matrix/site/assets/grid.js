@@ -41,7 +41,7 @@ function button(api, row, side, dtype, column, words) {
   const said = `${api} ${dtype}: ${label.filter(Boolean).join("; ")}`;
   return element(
     "button",
-    { class: `is-${letter.toLowerCase()}`, tabindex: -1, title: said, "aria-label": said, "data-cell": [api, dtype, side].join(" ") },
+    { class: `is-${letter.toLowerCase()}`, tabindex: -1, title: said, "aria-label": said, "data-cell": [row.api, dtype, side].join(" ") },
     words.mark(letter),
     letter !== "F" && letter !== letter.toLowerCase() && words.mark("f"),
     backward && element("sup", {}, "∇"),

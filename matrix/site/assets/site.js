@@ -1,4 +1,4 @@
-// On every page: its language, a switch that keeps the reader's place, and the explorer where there is one.
+// Runs on every page. It sets the language, keeps the reader's place across the language switch, and starts the explorer.
 const languageSwitch = document.querySelector("a.language-switch");
 if (languageSwitch) {
   const isChinese = languageSwitch.textContent.trim() === "English";
@@ -10,7 +10,7 @@ if (languageSwitch) {
   });
 }
 
-// The theme leaves these without a name, or out of the keyboard's reach.
+// The theme gives these elements no accessible name, or no keyboard focus.
 document.querySelector(".md-search")?.setAttribute("aria-label", "搜索 Search");
 addEventListener("load", () => {
   for (const box of document.querySelectorAll(".md-typeset__scrollwrap, .error-plot > div")) {

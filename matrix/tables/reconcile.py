@@ -6,6 +6,9 @@ from matrix.model.cells import FAILS, Cell, Depth, Limit, Row, Status
 from matrix.model.claims import Claim, ClaimedLimit, Verdict
 from matrix.model.conditions import LimitKind
 from matrix.model.dtypes import DTYPES, NO_DTYPE, in_table_order
+from matrix.tables.axes import cell_for
+from matrix.tables.claimed_cells import claimed_row
+from matrix.tables.verdicts import verdict
 
 
 def reconciled(claim: Claim, row: Row) -> Claim:
@@ -13,36 +16,47 @@ def reconciled(claim: Claim, row: Row) -> Claim:
     failing = {dtype for dtype, cell in row.items() if cell.status in FAILS and not cell.listed}
     if not (working or failing):
         return claim
-    if NO_DTYPE in row:  # a check of behaviour says nothing of dtypes
-        return replace(claim, verdict=Verdict.YES if working else Verdict.NO)
-    open_dtypes = {dtype for dtype in DTYPES if dtype not in row or row[dtype].status is Status.UNTESTED}
+    if NO_DTYPE in row:  # A check of behaviour says nothing about dtypes.
+        return replace(claim, verdict=verdict(row))
+    outcome = verdict(_updated_cells(claim, row))
+    if outcome is not Verdict.YES:
+        is_withdrawn = claim.verdict is Verdict.YES
+        return Claim(outcome, sentences=claim.sentences) if is_withdrawn else replace(claim, verdict=outcome)
+    unknown = {dtype for dtype in DTYPES if dtype not in row or row[dtype].status is Status.UNTESTED}
     if claim.verdict is not Verdict.YES:
-        if not working:
-            return claim if open_dtypes else replace(claim, verdict=Verdict.NO)
-        as_native = not (failing or open_dtypes) and claim.dtypes is None
+        as_native = not (failing or unknown) and claim.dtypes is None
         claim = replace(claim, verdict=Verdict.YES, dtypes=None if as_native else ())
-    claim = _with_dtypes(claim, set(working), failing, open_dtypes)
-    untested = open_dtypes - set(claim.refuses) if claim.dtypes is None else open_dtypes & set(claim.dtypes)
-    if claim.verdict is Verdict.NO or not working:
+    claim = _with_dtypes(claim, set(working), failing, unknown)
+    if not working:
         return claim
-    fallback = _fallback(claim, working, untested)
-    return replace(claim, fallback=fallback, limits=_limits(claim, working, untested))
+    untested = unknown - set(claim.refuses) if claim.dtypes is None else unknown & set(claim.dtypes)
+    return replace(claim, fallback=_fallback(claim, working, untested), limits=_limits(claim, working, untested))
 
 
-def _with_dtypes(claim: Claim, working: set[str], failing: set[str], open_dtypes: set[str]) -> Claim:
+def _updated_cells(claim: Claim, row: Row) -> Row:
+    """Return the claim's cells, with the run's cell in place of each that the run has a result for."""
+    published = claimed_row(claim)
+    cells = {dtype: cell for dtype in (*DTYPES, *published) if dtype and (cell := cell_for(published, dtype))}
+    listed = (claim.dtypes or ()) if claim.verdict is Verdict.YES else ()
+    for dtype, cell in row.items():
+        # A dtype that the CPU refuses stays in a published list, because the device may still accept it.
+        if cell.status is not Status.UNTESTED and not (cell.status is Status.NOT_APPLICABLE and dtype in listed):
+            cells[dtype] = cell
+    return cells
+
+
+def _with_dtypes(claim: Claim, working: set[str], failing: set[str], unknown: set[str]) -> Claim:
+    """Update the lists of supported and refused dtypes, in a claim of which some dtype still works."""
     refuses = set(claim.refuses) - working
-    if claim.dtypes is None and (open_dtypes or refuses or not failing):
-        if not (working or open_dtypes - refuses):
-            return Claim(Verdict.NO, sentences=claim.sentences)
+    if claim.dtypes is None and (unknown or refuses or not failing):
         return replace(claim, refuses=_as_before(claim.refuses, refuses | failing))
     dtypes = (set(claim.dtypes or ()) - failing) | working
-    if not dtypes:
-        return Claim(Verdict.NO, sentences=claim.sentences)
     refuses |= failing & set(claim.dtypes or ()) if refuses else set()
     return replace(claim, dtypes=_as_before(claim.dtypes or (), dtypes), refuses=_as_before(claim.refuses, refuses))
 
 
 def _as_before(before: tuple[str, ...], now: set[str]) -> tuple[str, ...]:
+    """Keep the page's own order of dtypes, unless the dtypes have changed."""
     return before if set(before) == now else tuple(in_table_order(now))
 
 
@@ -54,7 +68,7 @@ def _fallback(claim: Claim, working: dict[str, Cell], untested: set[str]) -> tup
     seen = {dtype for dtype, cell in working.items() if falls_back(cell)}
     unrefuted = untested | {dtype for dtype, cell in working.items() if cell.silent_host_operators}
     now = seen | set(filter(claim.falls_back, unrefuted))
-    if now and claim.fallback == ():  # "may" covers some dtypes as well as all
+    if now and claim.fallback == ():  # "May fall back" is still true if only some dtypes do.
         return ()
     if not now:
         return None
@@ -62,7 +76,7 @@ def _fallback(claim: Claim, working: dict[str, Cell], untested: set[str]) -> tup
 
 
 def measured_limits(cell: Cell) -> list[ClaimedLimit]:
-    """In the terms of a claim, which has no separate backward and no example of an unexplained failure."""
+    """Return a cell's limits as a claim would state them. A failing backward is one more limit."""
     found = [ClaimedLimit.of(limit.condition, limit.status) for limit in cell.limits]
     if cell.status is Status.LIMITED and not found:
         found.append(ClaimedLimit(LimitKind.UNEXPLAINED))
@@ -72,7 +86,7 @@ def measured_limits(cell: Cell) -> list[ClaimedLimit]:
 
 
 def is_refuted(limit: Limit, cell: Cell) -> bool:
-    """Whether a case beyond it ran and passed."""
+    """Say whether a case beyond the limit ran and passed."""
     if limit.kind is LimitKind.BACKWARD:
         return bool(cell.backward and cell.backward.status in (Status.SUPPORTED, Status.FALLBACK))
     if any(found.condition == limit.condition for found in cell.limits):
@@ -83,7 +97,7 @@ def is_refuted(limit: Limit, cell: Cell) -> bool:
 
 
 def covers(claimed: ClaimedLimit, found: ClaimedLimit) -> bool:
-    """Whether a reader who keeps to the published limit is safe from the measured one."""
+    """Say whether a reader who keeps to the published limit is safe from the measured one."""
     return claimed.condition.covers(found.condition)
 
 

@@ -1,0 +1,154 @@
+"""The tables that the site shows, each with its address and with what several pages work out from it."""
+
+import functools
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from matrix.model.cells import Cell, Row
+from matrix.model.claims import Verdict
+from matrix.model.dtypes import DTYPES
+from matrix.model.products import families
+from matrix.model.versions import version_order
+from matrix.site.codes import row_letters
+from matrix.site.links import slug
+from matrix.storage.data_folder import Data
+from matrix.storage.sources import tables_of_claims
+from matrix.tables.measured import measured_table
+from matrix.tables.notes import TableNotes
+from matrix.tables.table import Fact, Table
+from matrix.tables.verdicts import verdict
+from matrix.wording.catalogue import LANGUAGES
+from matrix.wording.remarks import cell_remarks, wording_key
+from matrix.wording.target import table_name
+
+Result = TypeVar("Result")
+
+
+@dataclass(eq=False)
+class TableView:
+    """A table on the site. Most of its rows and cells repeat, so each result is worked out once and remembered."""
+
+    slug: str
+    file: Path
+    table: Table
+    notes: TableNotes
+
+    def name(self, language: str) -> str:
+        return table_name(self.table, language)
+
+    def stem(self, namespace: str) -> str:
+        """Return the path of a namespace's page, under the folder of a language."""
+        return f"{self.slug}/{slug(namespace)}"
+
+    @functools.cached_property
+    def pages(self) -> dict[str, dict[str, Row]]:
+        return self.table.by_namespace()
+
+    @functools.cached_property
+    def groups(self) -> dict[str, list[tuple[Cell, list[str]]]]:
+        """Each row's distinct cells, with the dtypes that have them. Equal cells were read as one object."""
+        grouped = {}
+        for api, row in self.table.rows.items():
+            own: dict[int, tuple[Cell, list[str]]] = {}
+            for dtype, cell in row.items():
+                own.setdefault(id(cell), (cell, []))[1].append(dtype)
+            grouped[api] = list(own.values())
+        return grouped
+
+    @functools.cached_property
+    def cells(self) -> dict[int, Cell]:
+        """Every distinct cell, by its `id`."""
+        return {id(cell): cell for own in self.groups.values() for cell, _ in own}
+
+    @functools.cached_property
+    def _cell_wordings(self) -> dict[int, int]:
+        """A number for each cell's `id`. Cells that get the same sentences share a number."""
+        numbers: dict[object, int] = {}
+        return {identity: numbers.setdefault(wording_key(cell), len(numbers)) for identity, cell in self.cells.items()}
+
+    @functools.cached_property
+    def row_wordings(self) -> dict[str, int]:
+        """A number for each API. Rows that get the same sentences share a number."""
+        numbers: dict[object, int] = {}
+        of_cell = self._cell_wordings.__getitem__
+        keys = ((api, (*row, *map(of_cell, map(id, row.values())))) for api, row in self.table.rows.items())
+        return {api: numbers.setdefault(key, len(numbers)) for api, key in keys}
+
+    @functools.cached_property
+    def cell_remarks(self) -> dict[str, Callable[[Cell], list[str]]]:
+        """For each language, a function that gives a cell's sentences."""
+        examples = {self._cell_wordings[identity]: cell for identity, cell in self.cells.items()}
+
+        def remembered(language: str) -> Callable[[Cell], list[str]]:
+            kernels = self.table.silent_kernels
+            said = {number: cell_remarks(cell, kernels, language) for number, cell in examples.items()}
+            by_cell = {identity: said[number] for identity, number in self._cell_wordings.items()}
+            return lambda cell: by_cell[id(cell)]
+
+        return {language: remembered(language) for language in LANGUAGES}
+
+    def map_rows(self, of_row: Callable[[Row], Result]) -> dict[str, Result]:
+        """Apply a function to every row, calling it only once for rows that get the same sentences."""
+        examples = {number: api for api, number in self.row_wordings.items()}
+        results = {number: of_row(self.table.rows[api]) for number, api in examples.items()}
+        return {api: results[number] for api, number in self.row_wordings.items()}
+
+    @functools.cached_property
+    def letters(self) -> dict[str, str]:
+        return self.map_rows(row_letters)
+
+    @functools.cached_property
+    def letter_counts(self) -> dict[str, Counter[str]]:
+        """How many rows have each letter, by dtype.
+
+        An API that has no dtype is not counted. An untested or a published one might have any, so it counts under all.
+        """
+        is_published = self.table.fact is Fact.PUBLISHED
+        counted = (one for one in self.letters.values() if len(one) > 1 or one == "u" or is_published)
+        columns = zip(*((one * len(DTYPES)).lower()[: len(DTYPES)] for one in counted), strict=True)
+        return dict(zip(DTYPES, map(Counter, columns), strict=False))
+
+    @functools.cached_property
+    def verdicts(self) -> dict[str, Verdict]:
+        return self.map_rows(functools.partial(verdict, axis=self.table.axis))
+
+    @functools.cached_property
+    def verdict_counts(self) -> dict[str, Counter[Verdict]]:
+        """How many rows have each verdict, by namespace."""
+        return {namespace: Counter(map(self.verdicts.__getitem__, rows)) for namespace, rows in self.pages.items()}
+
+
+def views_of(data: Data) -> list[TableView]:
+    """Return NPUs first, then claims, other accelerators and CPUs. The newest version of each comes first."""
+    views = [TableView(name, file, table, TableNotes(data.notes, table)) for name, file, table in _with_slugs(data)]
+    views.sort(key=lambda view: version_order(view.table.target.version), reverse=True)
+    return sorted(views, key=_position)
+
+
+def _with_slugs(data: Data) -> Iterator[tuple[str, Path, Table]]:
+    """Name each table after its file, which tells apart two runs of one chip."""
+    taken: dict[str, Path] = {}
+    for path, run in data.runs.items():
+        taken[own := slug(path.stem, keep=".")] = path
+        yield own, path, measured_table(run)
+    for path, claims in data.claims.items():
+        tables = tables_of_claims(claims, data.folder)
+        translations = Counter((table.target._replace(language=""), table.axis) for table in tables)
+        for table in tables:
+            target = table.target
+            language = target.language if translations[target._replace(language=""), table.axis] > 1 else ""
+            details = (target.version, *sorted(families(target.product)), language) if len(tables) > 1 else ()
+            own = slug("-".join(filter(None, (path.stem, *details))), keep=".")
+            if own in taken:
+                own += f"-{sum(other.startswith(own) and file == path for other, file in taken.items()) + 1}"
+            taken[own] = path
+            yield own, path, table
+
+
+def _position(view: TableView) -> tuple[object, ...]:
+    target = view.table.target
+    rank = {"npu": 0, "cpu": 3}.get(target.device, 2) if view.table.fact is Fact.MEASURED else 1
+    return target.subject.is_method_table, rank, target.framework != "torch", target.product
