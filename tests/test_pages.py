@@ -48,7 +48,7 @@ ROWS = {
     ),
     "one_refused_of_one_probed": (
         {"bf16": cell("unsupported")},
-        f"否|不支持bf16<br>输入为{ALL.removeprefix('bf16，')}时，未验证（本次未探测）",
+        f"未验证|不支持bf16<br>输入为{ALL.removeprefix('bf16，')}时，未验证（本次未探测）",
     ),
     "not_held": (
         row("unsupported", fp32="supported", fp64=cell("downcast", reason=Reason.DTYPE_UNAVAILABLE, message="no")),

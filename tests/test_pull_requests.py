@@ -23,6 +23,10 @@ def full(status, **evidence):
     return cell(status, Depth.FULL, **evidence)
 
 
+def unpadded(report):
+    return re.sub(r" *\| *", "|", report)
+
+
 def git(folder, *arguments):
     identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
     subprocess.run(["git", *identity, *arguments], cwd=folder, check=True, capture_output=True)
@@ -81,9 +85,9 @@ def test_against_a_git_revision(tmp_path, arguments):
     git(tmp_path, "add", ".")
     git(tmp_path, "commit", "-m", "first")
     store(tmp_path, {"torch.abs": row(int8="crash")})
-    assert "|`torch.abs`|int8|supported|crash|" in matrix("diff", *arguments.split(), cwd=tmp_path).stdout
+    assert "|`torch.abs`|int8|supported|crash|" in unpadded(matrix("diff", *arguments.split(), cwd=tmp_path).stdout)
     git(tmp_path, "commit", "-am", "second")
-    assert "|supported|crash|" in matrix("diff", "HEAD~", "HEAD", cwd=tmp_path).stdout
+    assert "|supported|crash|" in unpadded(matrix("diff", "HEAD~", "HEAD", cwd=tmp_path).stdout)
     assert "git revision" in matrix("diff", "nowhere", "data", cwd=tmp_path, status=2).stderr
 
 
@@ -142,4 +146,4 @@ def test_the_maintainers_walk_through(tmp_path):
     assert "[alias] torch.absolute" in printed
     assert "[failing] torch.abs  fp16" in printed
     assert "|torch.abs|是|支持bf16，fp32，fp64，" in page.read_text()
-    assert "|`torch.abs`|fp16|supported|unsupported|" in printed
+    assert "|`torch.abs`|fp16|supported|unsupported|" in unpadded(printed)

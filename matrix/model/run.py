@@ -9,6 +9,7 @@ from msgspec import Struct, field
 from matrix.model.cells import Cell, Depth, Row, Status
 from matrix.model.dtypes import EVERY_DTYPE, NO_DTYPE
 from matrix.model.products import is_chip_of, same_product
+from matrix.model.spellings import Spellings
 
 UNKNOWN_CHIP = "unknown"
 
@@ -102,6 +103,10 @@ class Run(Struct):
         for key in replaced:
             del row[key]
         row[dtype] = cell
+
+    def row_for(self, api: str) -> str | None:
+        """Return the name of the API's row, however it is spelt. For many look-ups, a table's `row_for` is faster."""
+        return Spellings(self.spellings, self.name_lists).find(api, self.results)
 
     def by_namespace(self) -> dict[str, dict[str, Row]]:
         return rows_by_namespace(self.results, self.namespaces, self.environment.framework)

@@ -47,23 +47,18 @@ def _run_files(data: Path, files: list[Path] | None) -> Iterator[RunFile]:
     return map(open_run, files or run_paths(data / "runs"))
 
 
-def _row_for(name: str, table: Table) -> str | None:
-    """Find the row for a name that the user typed, with or without the framework's prefix."""
-    return table.row_for(name) or table.row_for(f"{table.target.framework}.{name}")
-
-
 def _rows(name: str, data: Path, files: list[Path] | None, required: bool = True) -> list[tuple[str, MeasuredTable]]:
     names: set[str] = set()
-    tables = []
-    for file in _run_files(data, files):
+    rows, opened = [], list(_run_files(data, files))
+    for file in opened:
         names.update(file.apis)
-        # These rows are read too, because a dtype that the device cannot hold is mentioned beside every API.
-        unavailable = file.mentioning(Reason.DTYPE_UNAVAILABLE)
-        spellings = (known := measured_table(file.run([]))).spellings
-        found = (spellings.find(api, file.apis) for api in (name, f"{known.target.framework}.{name}"))
-        tables.append(measured_table(file.run([*filter(None, found), *unavailable])))
-    rows = [(api, table) for table in tables if (api := _row_for(name, table))]
-    if required and not tables:
+        wanted = [name, f"{(run := file.run([])).environment.framework}.{name}"]  # The prefix may be left out.
+        run.results = {api: {} for api in file.apis}  # Finding the row needs only the names.
+        if api := next(filter(None, map(run.row_for, wanted)), None):
+            # These rows are read too, because a dtype that the device cannot hold is mentioned beside every API.
+            unavailable = file.mentioning(Reason.DTYPE_UNAVAILABLE)
+            rows.append((api, measured_table(file.run([api, *unavailable]))))
+    if required and not opened:
         raise UserError(f"there is no run in {data / 'runs'}. Run `python -m matrix.probe`, or pass --run.")
     if required and not rows:
         raise UserError(f"no run has {name!r}.{suggestion(name, names)}")

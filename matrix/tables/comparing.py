@@ -116,9 +116,11 @@ def _group(before: Cell | None, after: Cell | None, was_general: bool, is_genera
         return None if after and _is_left_out(after) else Group.NEW
     if after is None or after.status is Status.UNTESTED:
         return None if _is_left_out(before) else Group.OTHER
-    for general, other in ((was_general, after), (is_general, before)):
+    for general, cell, other in ((was_general, before, after), (is_general, after, before)):
         if general and other.status is Status.NOT_APPLICABLE:
             return None  # 是 with no list promises only the dtypes that the CPU supports.
+        if general and cell.depth is not Depth.CLAIMED and other.reason is Reason.UNLISTED:
+            return None  # A check of behaviour says nothing about dtypes.
     if _is_left_out(before) and _is_left_out(after):
         return None
     if _is_worse(after, before):
