@@ -156,3 +156,14 @@ def test_the_walk_through(tmp_path):
     assert "torch.repeat_interleave  fp64" in printed
     assert "\n1 blocker" in printed
     assert "torch.repeat_interleave,blocker,fp64,1,3,train.py,10," in (tmp_path / "findings.csv").read_text()
+
+
+def test_the_markdown_table_is_padded_and_keeps_text_as_text(tmp_path):
+    run = store(tmp_path, {"torch.sin": row("unsupported"), "torch.heaviside": row("unsupported")})
+    write_notes(tmp_path, "- {api: torch.sin, en: 'a | <b>'}")
+    (tmp_path / "model.py").write_text("import torch\ntorch.sin(x)\ntorch.heaviside(x, x)\n")
+    report = matrix("check", "model.py", "--against", run, "--format=markdown", cwd=tmp_path, status=1).stdout
+    lines = [line for line in report.splitlines() if line.startswith("|")]
+    assert len(lines) == 4
+    assert len({(len(line), line.count("|")) for line in lines}) == 1
+    assert "<b>" not in report
