@@ -4,6 +4,7 @@ import random
 
 import pytest
 
+from tests.campaign import logged
 from tests.commands import fault, probe
 
 FAULTS = {
@@ -15,7 +16,7 @@ FAULTS = {
 
 @pytest.fixture(scope="module")
 def subjects():
-    """Return each API that is one elementwise kernel of one operand, with that kernel and its largest safe input."""
+    """Return each API that is one elementwise kernel of one operand, with the name of that kernel."""
     import torch
 
     found = {}
@@ -44,9 +45,12 @@ def missed(folder, subjects, count):
     planted = {kernel: list(FAULTS)[number % len(FAULTS)] for number, kernel in enumerate(drawn)}
     expected = {api: planted[kernel] for api, kernel in subjects.items() if kernel in planted}
     faults = [fault(kernel, **FAULTS[limit]) for kernel, limit in planted.items()]
-    run = probe(folder, [], ["fp32"], "--depth=full", *(f"--api={api}" for api in expected), npu={"faults": faults})
-    cells = {api: row["fp32"] for api, row in run.results.items() if "fp32" in row}
-    assert len(cells) >= len(drawn)
+    # The simulated device decomposes a few operators, so it logs whether any call at all reaches each kernel.
+    plan = {"faults": faults + [fault(kernel, "harmless") for kernel in planted], "log": str(folder / "reached.log")}
+    run = probe(folder, expected, ["fp32"], "--depth=full", npu=plan)
+    reached = {api for (api, _), calls in logged(folder / "reached.log").items() if calls}
+    cells = {api: row["fp32"] for api, row in run.results.items() if "fp32" in row and api in reached}
+    assert len(cells) >= 0.9 * len(drawn)
     found = {api: [limit.condition.compact for limit in cell.limits] for api, cell in cells.items()}
     return len(cells), {api: (expected[api], limits) for api, limits in found.items() if limits != [expected[api]]}
 

@@ -6,10 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from matrix.model.errors import UserError
-from matrix.model.sheets import sheets_of
 from matrix.published.importing import import_pages
 from matrix.storage.claims import read_claims
-from matrix.storage.sources import read_source
+from matrix.storage.sources import read_tables
 from tests.commands import matrix
 from tests.published import A2, A3, A5, ENGLISH, METHODS, PASTED, SECTIONS, TABLE, imported, publish
 from tests.records import row, store, write_notes
@@ -128,8 +127,8 @@ def test_a_damaged_page_or_claims_file_is_read_or_refused_by_name(tmp_path_facto
     try:
         import_pages(publish(folder, damaged(page), name=name), claims := folder / f"{name}.json", None, None, {})
         (broken := folder / f"broken-{name}.json").write_bytes(damaged(claims.read_text()).encode())
-        sheets = sheets_of(read_source(broken))
-        assert all(row for sheet in sheets for row in sheet.run.results.values())
+        tables = read_tables(broken, folder)
+        assert all(row for table in tables for row in table.rows.values())
     except UserError as error:
         assert name in str(error)
 

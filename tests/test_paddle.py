@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from matrix.storage.runs import read_run
-from matrix.wording.remarks import verdict
+from matrix.tables.verdicts import verdict
 from tests.commands import ROOT, SIMULATED, environment, matrix, selecting, snapshot, statuses
 
 

@@ -147,3 +147,17 @@ def test_the_maintainers_walk_through(tmp_path):
     assert "[failing] torch.abs  fp16" in printed
     assert "|torch.abs|是|支持bf16，fp32，fp64，" in page.read_text()
     assert "|`torch.abs`|fp16|supported|unsupported|" in unpadded(printed)
+
+
+def test_a_product_that_a_page_writes_in_two_ways_is_one_product(tmp_path):
+    header = "|API Name|Supported|Restrictions and Notes|\n|--|--|--|\n"
+    for name, dtypes in (("old", "fp16, fp32"), ("new", "fp32")):
+        rows = [
+            f"|torch.{api}|Yes|<term>{product}</term>: Supports {dtypes}|\n"
+            for api, product in (("sin", "Atlas A2 training products"), ("cos", "Atlas A2 Training Products"))
+        ]
+        (tmp_path / f"{name}.md").write_text(header + "".join(rows))
+        matrix("import", f"{name}.md", f"--out={name}.json", "--version=2.7.1", cwd=tmp_path)
+    changed = rows_of(matrix("diff", "old.json", "new.json", "--format=csv", cwd=tmp_path))
+    assert [(row["api"], row["dtype"]) for row in changed] == [("torch.cos", "fp16"), ("torch.sin", "fp16")]
+    assert len({row["target"] for row in changed}) == 1

@@ -9,7 +9,7 @@ from typing import Any
 from matrix.formats.markdown import GENERATED
 from matrix.model.cells import Cell, Limit
 from matrix.model.dtypes import DTYPES, LONG_NAMES
-from matrix.repro import repro_script
+from matrix.repro import repro_paragraphs
 from matrix.site.codes import MARKS, backward_letters
 from matrix.site.history import supported_since
 from matrix.site.links import slug
@@ -146,17 +146,15 @@ class _Evidence:
         return [cell.depth, cell.cases, cell.failed, cell.largest, said, failures]
 
     def _failure(self, api: str, dtypes: list[str], label: str, failure: Cell | Limit) -> dict[str, Any]:
-        script = ""
+        script = []
         if failure.repro and isinstance(self._table, MeasuredTable):
             title = " ".join(filter(None, (api, dtypes[0], failure.status, label)))
-            script = repro_script(self._table.run.environment, title, dtypes[0], failure.message, failure.repro)
+            script = repro_paragraphs(self._table.run.environment, title, dtypes[0], failure.message, failure.repro)
         known = {
             "label": label,
             "case": failure.case,
             "message": failure.message and self._text(failure.message),
             "difference": failure.difference,
-            # Most of a script's paragraphs are the same in all.
-            "script": script
-            and [self._text(part) for part in re.split(r"\n\n\n(?=def call|def dtype|results =)", script)],
+            "script": [self._text(paragraph) for paragraph in script],
         }
         return {name: value for name, value in known.items() if value}

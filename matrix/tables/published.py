@@ -5,7 +5,10 @@ from collections.abc import Callable, Iterator, Set
 from dataclasses import dataclass
 from functools import cached_property, partial
 
+from msgspec.structs import replace
+
 from matrix.model.claims import UNNAMED, Claim, Claims, Edition, Entry
+from matrix.model.products import product_key
 from matrix.model.spellings import Spellings
 from matrix.tables.axes import DTYPE_AXIS, EVERY_COLUMN, class_axis
 from matrix.tables.claimed_cells import claimed_row
@@ -78,7 +81,7 @@ def published_tables(claims: Claims, spellings_for: Callable[[Target], Spellings
 
 def _product_tables(edition: Edition, claims: Claims, spellings: Callable[[], Spellings]) -> Iterator[PublishedTable]:
     stated: dict[str, dict[str, Entry]] = {}
-    for entry in edition.entries:
+    for entry in _with_one_name_a_product(edition.entries):
         for product in entry.claims:
             stated.setdefault(product, {}).setdefault(entry.api, entry)
     general, namespaces = stated.get(UNNAMED, {}), _namespaces(edition)
@@ -88,6 +91,18 @@ def _product_tables(edition: Edition, claims: Claims, spellings: Callable[[], Sp
         own_rows = {api: claimed_row(entry.claims[product]) for api, entry in own.items() if product}
         target, rows = edition_target(edition)._replace(product=product), general_rows | own_rows
         yield PublishedTable(target, DTYPE_AXIS, rows, namespaces, claims, general | own, spellings, by_product)
+
+
+def _with_one_name_a_product(entries: list[Entry]) -> list[Entry]:
+    """Pages space and capitalise one product's name in several ways. Return entries that use the first of them."""
+    written = dict.fromkeys(product for entry in entries for product in entry.claims)
+    first = {product_key(product): product for product in reversed(written)}
+    if len(first) == len(written):
+        return entries
+    return [
+        replace(entry, claims={first[product_key(product)]: claim for product, claim in entry.claims.items()})
+        for entry in entries
+    ]
 
 
 def _method_tables(edition: Edition, claims: Claims, spellings: Callable[[], Spellings]) -> Iterator[PublishedTable]:

@@ -17,7 +17,7 @@ from probes.repro.function_source import standalone
 _POOL = 7  # A simplified operand repeats this many values.
 
 
-def source_of(recipe: Recipe, case: Case, mismatch: Mismatch | None, dtype: str, wider: str) -> str:
+def source_of(recipe: Recipe, case: Case, mismatch: Mismatch | None, dtype: str, wider: str, seed: int) -> str:
     """Write `call()`, and how to compare its results. The cell's dtype is `DTYPE`, so that cells can share the text."""
     function, lines = recipe.source, [recipe.definitions()]
     if not mismatch or mismatch.reason not in (Reason.VALUES, Reason.DISTRIBUTION):
@@ -27,7 +27,7 @@ def source_of(recipe: Recipe, case: Case, mismatch: Mismatch | None, dtype: str,
             function = f"judged({function}, canonical_form())"
             lines.append(standalone("canonical_form", recipe.judge.canonical, {}))
         if recipe.judge.statistical:
-            lines.append('COMPARE = "draws"')
+            lines += ['COMPARE = "draws"', f"SEED = {seed}"]  # A small fault may not show in every draw.
         elif mismatch.difference and math.isfinite(size := float(mismatch.difference.max_abs)):
             lines.append(f"ATOL, RTOL = {size / 2:.2g}, 0")
     if wider:

@@ -69,8 +69,12 @@ class Trial:
     saturates: bool = False
     cpu_refusals: list[Attempt] = field(default_factory=list)
 
+    @property
+    def seed(self) -> int:
+        return seed_for(self.spec.name, self.dtype)
+
     def candidates(self) -> list[Case]:
-        cases = list(islice(self.recipe.cases(self.dtype, seed_for(self.spec.name, self.dtype)), _MAX_CANDIDATES))
+        cases = list(islice(self.recipe.cases(self.dtype, self.seed), _MAX_CANDIDATES))
         if self.saturates:
             return [case for case in cases if all(np.isfinite(t.values).all() for t in case.tensors())]
         return cases
@@ -104,11 +108,11 @@ class Trial:
         return any(self.values_on_cpu(a.case.recast(self.dtype, "fp64")) for a in self.cpu_refusals[:MAX_CASES])
 
     def run_on_device(self, attempts: list[Attempt]) -> None:
-        self._seed(self.device, 1)
         for number, attempt in enumerate(attempts):
             attempt.repro = partial(self._repro, attempt, attempt.reference_dtype)
             STEPS.announce(Stage.CALL, partial(attempt.case.describe, self.dtype), attempt.repro)
             STEPS.log_case(self.spec.name, self.dtype, number)
+            self._seed(self.device, 1)
             try:
                 attempt.actual = execute(self.device, self.recipe, attempt.case)
             except Exception as error:
@@ -132,7 +136,7 @@ class Trial:
                 self._simplified(attempt, wider, blank) for blank in ((True, False) if attempt.error else (False,))
             )
             simplest = next(filter(None, simpler), attempt)
-        return source_of(self.recipe, simplest.case, simplest.mismatch, self.dtype, wider)
+        return source_of(self.recipe, simplest.case, simplest.mismatch, self.dtype, wider, self.seed)
 
     def _simplified(self, attempt: Attempt, wider: str, blank: bool) -> Attempt | None:
         """Return the attempt with simpler values, if those are valid and fail in the same way."""
@@ -177,7 +181,7 @@ class Trial:
     def _seed(self, side: Side, stream: int) -> None:
         # The sides draw different numbers, so that a run on the CPU tests the judges of random results too.
         if self.recipe.judge.canonical or self.recipe.judge.statistical:
-            side.seed(seed_for(self.spec.name, self.dtype) + stream)
+            side.seed(self.seed + stream)
 
 
 def _in_result_dtypes(expected: Result, actual: Result) -> Result:

@@ -7,7 +7,7 @@ import paddle
 
 from probes.cases.numerics import from_bfloat16_bits
 from probes.paddle.autograd import PaddleAutograd
-from probes.repro.script.settings import ON_CPU, device
+from probes.repro.script.settings import ON_CPU, SEED, device
 
 AUTOGRAD = PaddleAutograd()
 
@@ -38,4 +38,5 @@ def transposed(stored: Any) -> Any:
 
 def run(call: Callable[[], Any]) -> Any:
     paddle.set_device(device)
+    paddle.seed((SEED + (device != "cpu")) % 2**31)
     return call()

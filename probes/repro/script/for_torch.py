@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from probes.repro.script.settings import ON_CPU, device
+from probes.repro.script.settings import ON_CPU, SEED, device
 from probes.torch.autograd import TorchAutograd
 from probes.torch.modules import without_weights
 from probes.torch.optimizers import take_steps
@@ -36,6 +36,7 @@ def transposed(stored: Any) -> Any:
 
 
 def run(call: Callable[[], Any]) -> Any:
+    torch.manual_seed(SEED + (device != "cpu"))
     result = call()
     if device != "cpu":
         getattr(torch, device).synchronize()
