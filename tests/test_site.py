@@ -1,5 +1,6 @@
 """The committed data, and the sites that both builders make of it."""
 
+import re
 import shutil
 
 import pytest
@@ -35,3 +36,13 @@ def test_the_site_builds_strictly_and_shows_text_as_text(tmp_path, builder):
     pages = {path: path.read_text() for path in (tmp_path / "site").rglob("*.html")}
     assert not [path for path, content in pages.items() if "<script>alert" in content]
     assert "<code>torch.Tensor.__add__</code>" in pages[tmp_path / "site/zh/run/torch/index.html"]
+
+
+def test_the_architecture_page_names_real_files_and_every_folder():
+    page = (ROOT / "site_src/manual/architecture.md").read_text()
+    paths = re.findall(r"`((?:matrix|probes|tests|site_src|data)/[\w./]*)`", page)
+    assert [path for path in paths if not (ROOT / path).exists()] == []
+    for name, path in re.findall(r"`(\w+)`, in `([\w./]+\.py)`", page):
+        assert re.search(rf"^(?:def|class) {name}\b", (ROOT / path).read_text(), re.MULTILINE), (name, path)
+    folders = [init.parent.name for package in ("matrix", "probes") for init in (ROOT / package).glob("*/__init__.py")]
+    assert [folder for folder in folders if f"`{folder}/`" not in page] == []
