@@ -25,7 +25,7 @@ def test_init_probe_render_and_build(tmp_path, source):
     copy = tmp_path / "source"
     for name in ("matrix", "probes", "data/inventory"):
         shutil.copytree(ROOT / name, copy / name, symlinks=True, ignore=shutil.ignore_patterns("__pycache__"))
-    for name in ("pyproject.toml", "README.md"):
+    for name in ("pyproject.toml", "README.md", "mkdocs.yml"):
         shutil.copy(ROOT / name, copy)
     pip, offline = [sys.executable, "-m", "pip"], ["--no-deps", "--no-build-isolation", "--no-index"]
     if source == "wheel":

@@ -22,7 +22,7 @@ def test_committed_pages_are_current_and_nothing_committed_is_simulated():
 
 
 def test_new_repositories_get_the_configuration_of_this_one():
-    assert (ROOT / "mkdocs.yml").read_text() == (ROOT / "matrix/init/template/mkdocs.yml").read_text()
+    assert (ROOT / "mkdocs.yml").samefile(ROOT / "matrix/init/template/mkdocs.yml")
 
 
 @pytest.mark.parametrize("builder", ["mkdocs", "zensical"])

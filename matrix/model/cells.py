@@ -26,27 +26,27 @@ class Status(Vocabulary):
 class Depth(Vocabulary):
     SMOKE = "smoke"
     FULL = "full"
-    CLAIMED = "claimed"  # published by somebody, and not measured at all
+    CLAIMED = "claimed"  # Somebody published it, and it was not measured at all.
 
 
 class Reason(Vocabulary):
     """What lies behind a status, where the status alone does not say."""
 
-    # untested
+    # These explain `untested`.
     NO_PROBE = "no_probe"
     PROBE_FAILED = "probe_failed"
     INPUT_FAILED = "input_failed"
     OUT_OF_MEMORY = "out_of_memory"
     BROKEN_INSTALL = "broken_install"
-    # unsupported or downcast
+    # These explain `unsupported` or `downcast`.
     DTYPE_UNAVAILABLE = "dtype_unavailable"
-    UNLISTED = "unlisted"  # in a claim
-    # in a method table
+    UNLISTED = "unlisted"  # A claim's list of dtypes leaves it out.
+    # These occur only in a method table.
     ABSENT = "absent"
     RAISES = "raises"
     OLD_IR_BROKEN = "old_ir_broken"
     NOT_IN_PLACE = "not_in_place"
-    # wrong or downcast
+    # These say what differs in a cell that is `wrong` or `downcast`.
     STRUCTURE = "structure"
     SHAPE = "shape"
     DTYPE = "dtype"
@@ -54,7 +54,7 @@ class Reason(Vocabulary):
     VALUES = "values"
     DISTRIBUTION = "distribution"
     BEHAVIOUR = "behaviour"
-    # crash
+    # These explain `crash`.
     WORKER_DIED = "worker_died"
     DEVICE_UNUSABLE = "device_unusable"
 

@@ -30,7 +30,7 @@ class _Stored(Struct, forbid_unknown_fields=True):
     environment: Environment
     namespaces: list[str]
     messages: dict[str, str]
-    results: dict[str, msgspec.Raw]  # API -> dtypes joined by spaces -> cell
+    results: dict[str, msgspec.Raw]  # Each API's cells, by their dtypes joined with spaces.
     tried: dict[str, msgspec.Raw] = {}
     silent_kernels: dict[str, SilentKernel] = {}
     name_lists: dict[str, list[str]] = {}
@@ -110,7 +110,7 @@ class RunFile:
         self.apis = self._stored.results.keys()
 
     def run(self, apis: Iterable[str] | None = None) -> Run:
-        """With all its rows, or only these."""
+        """Return the run with all its rows, or with only those of `apis`."""
         stored = self._stored
         run = Run(stored.environment, stored.namespaces, {}, stored.silent_kernels, stored.name_lists, stored.shard)
         is_current = stored.format_version == FORMAT_VERSION
@@ -124,7 +124,7 @@ class RunFile:
         return run
 
     def mentioning(self, word: str) -> list[str]:
-        """At least the APIs whose rows hold it, or a message that does."""
+        """Return every API whose row or messages hold the word. Others may be included too."""
         if word.encode() not in self._content:
             return []
         whole = re.compile(rf"{re.escape(word)}\b")
@@ -135,7 +135,7 @@ class RunFile:
         return [api for api, row in self._stored.results.items() if any(map(bytes(row).__contains__, wanted))]
 
     def differences(self, other: "RunFile") -> tuple[Run, Run]:
-        """Both runs, without the rows that they share. Messages go by their hash, so equal bytes mean the same."""
+        """Return both runs without the rows that they share. Keys are hashes, so rows with equal bytes are equal."""
         ours, theirs, other._cells = self._stored.results, other._stored.results, self._cells
         shared = {api for api in ours.keys() & theirs.keys() if ours[api] == theirs[api]}
         was, now = (file.run(api for api in file.apis if api not in shared) for file in (self, other))
@@ -166,7 +166,7 @@ class RunFile:
 
 @functools.cache
 def _layout(columns: tuple[str, ...], *groups: str) -> list[tuple[str, int]]:
-    """A row's columns in order, each with the number of the group that names it."""
+    """Return a row's columns in order, each with the number of the group that names it."""
     numbers: dict[str, int] = {}
     for number, group in enumerate(groups):
         for column in group.split() or [NO_DTYPE]:

@@ -33,7 +33,7 @@ class Registry:
     _callers: dict[str, Function] = field(default_factory=dict)
 
     def recipe(self, *names: str, through: Function | None = None) -> Callable[[Cases], Cases]:
-        """`through` is for an API that is not simply called. It gets the API, then the case's arguments."""
+        """Register cases. If the API is not simply called, `through` is called with it and the case's arguments."""
 
         def register(cases: Cases) -> Cases:
             for name in names:

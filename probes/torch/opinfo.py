@@ -111,7 +111,7 @@ def _generate(op: Any, dtype: str) -> list[Case]:
     generated = islice(op.sample_inputs_func(op, "cpu", TORCH_DTYPES[dtype], False), _MAX_SAMPLES)
     small = takewhile(lambda sample: getattr(sample.input, "nbytes", 0) < _MAX_BYTES, generated)
     cases = [case for sample in small if (case := _as_case(op, sample))]
-    if isinstance(op, UnaryUfuncInfo):  # these come in one shape
+    if isinstance(op, UnaryUfuncInfo):  # Their samples all have one shape.
         cases += [_reshaped(case, shape) for case in cases[:1] for shape in ((17,), (3, 5), (2, 3, 3))]
     return cases
 
@@ -123,10 +123,10 @@ def _reshaped(case: Case, shape: tuple[int, ...]) -> Case:
 def _as_case(op: Any, sample: Any) -> Case | None:
     try:
         case = Case((sample.input, *sample.args), sample.kwargs).map(_neutral)
-    except (KeyError, TypeError):  # a dtype or a layout that NumPy cannot carry
+    except (KeyError, TypeError):  # NumPy cannot carry its dtype or its layout.
         return None
     if "device" in case.kwargs or op.is_factory_function or not (type(case.args[0]) is Tensor or case.tensors()):
-        case.kwargs["device"] = DEVICE  # or the call would quietly run on the CPU
+        case.kwargs["device"] = DEVICE  # Otherwise the call would run on the CPU.
     adapt = _ADAPTERS.get(op.name)
     return adapt(case) if adapt else case
 
