@@ -30,7 +30,7 @@ def subjects():
             has_kernel = not operator.has_kernel_for_dispatch_key(torch._C.DispatchKey.CompositeImplicitAutograd)
             if len(required) == 1 and has_kernel and not name.endswith("_"):
                 try:
-                    result = operator(torch.tensor([1000.0, -1000.0, 1.5]))
+                    result = operator(torch.tensor([1000.0, 0.5]))
                 except RuntimeError:  # It takes no floats.
                     continue
                 if result.isfinite().all():  # Otherwise no range can be tried.

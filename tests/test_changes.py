@@ -158,3 +158,25 @@ def test_padding_and_fixes_are_cut_before_any_regression(tmp_path, count):
     assert len(report.encode()) <= 60_000
     assert report.count("`torch.z") == len(regressed)
     assert report.count("`torch.a") + sum(map(int, re.findall(r"另有(\d+)行", report))) == count
+
+
+def changes_between(folder, old, new):
+    for version, content in (("2-7-1", old), ("2-8-0", new)):
+        matrix("import", publish(folder, content, version), f"--out={version}.json", cwd=folder)
+    return [found[1:] for found in from_diff(folder / "2-7-1.json", folder / "2-8-0.json")]
+
+
+def test_a_product_that_one_row_names_does_not_lose_every_other_row(tmp_path):
+    old = CHINESE + "|torch.abs|是|-|\n|torch.sin|是|-|\n"
+    stray = "### torch.sin\n\n| 硬件 | 是否支持 |\n| -- | -- |\n| Atlas 训练系列产品 | ✘ |\n"
+    new = section("### torch.abs", "✔✔✔") + stray
+    assert changes_between(tmp_path, old, new) == [("regression", "torch.sin", "", "supported", "unsupported")]
+
+
+def test_a_list_of_dtypes_that_became_a_sentence_is_no_fix(tmp_path):
+    old = CHINESE + "|torch.abs|是|支持fp32|\n|torch.sin|是|支持fp32|\n"
+    new = CHINESE + "|torch.abs|是|`indices`仅支持fp32|\n|torch.sin|是|请先阅读性能指南|\n"
+    assert {found[:2] for found in changes_between(tmp_path, old, new)} == {
+        ("other", "torch.abs"),
+        ("fix", "torch.sin"),
+    }

@@ -138,10 +138,18 @@ def limits_of(run, api):
 def with_arguments(tmp_path_factory):
     faults = [refusing("round.decimals", "abs_above", 65), refusing("median.dim", "zero_dim", None)]
     faults += [refusing("div.Tensor_mode", "rank_above", 4), refusing("div", "rank_above", 6)]
+    faults += [
+        refusing("div.Tensor_mode", "size_above", 5000),
+        *(refusing(one, "abs_above", 80) for one in ("log1p", "exp")),
+    ]
     faults += [fault("tril", "nan_lost"), refusing("atan2", "dimensioned_broadcast", None)]
     folder = tmp_path_factory.mktemp("arguments")
     return folder, probe(
-        folder, ["round", "median", "div", "tril", "atan2"], ["fp16"], "--depth=full", npu={"faults": faults}
+        folder,
+        ["round", "median", "div", "tril", "atan2", "log1p", "exp"],
+        ["fp16"],
+        "--depth=full",
+        npu={"faults": faults},
     )
 
 
@@ -155,9 +163,13 @@ def test_a_limit_that_needs_an_argument_names_it(with_arguments):
 
 
 def test_a_limit_that_needs_an_argument_does_not_hide_one_that_always_holds(with_arguments):
-    limits = limits_of(with_arguments[1], "div")
-    assert "rank<=6" in limits
-    assert any(limit.startswith("rank<=4 if rounding_mode") for limit in limits)
+    expected = {"rank<=6", "rank<=4 if rounding_mode", "numel<=5000 if rounding_mode"}
+    assert set(limits_of(with_arguments[1], "div")) == expected
+
+
+@pytest.mark.parametrize("api", ["log1p", "exp"])
+def test_a_range_is_found_where_only_one_sign_gives_a_finite_result(with_arguments, api):
+    assert limits_of(with_arguments[1], api) == ["abs<=80"]
 
 
 def test_an_argument_that_only_makes_a_wrong_value_visible_is_not_named(with_arguments):

@@ -62,3 +62,8 @@ def test_a_torch_whose_version_has_no_suffix_is_probed(tmp_path):
     matrix("probe", "--api=torch.abs", "--dtype=fp32", "--depth=smoke", cwd=tmp_path, PYTHONPATH=str(tmp_path))
     assert read_run(tmp_path / "data/runs/torch-2.13.0-cpu.json").environment.versions == {"torch": "2.13.0"}
     assert (tmp_path / "data/inventory/torch-2.13.0.json").exists()
+
+
+def test_an_api_is_selected_by_any_of_its_spellings(tmp_path):
+    run = probe(tmp_path, ["torch.distributions.normal.Normal.cdf", "torch.nn.modules.activation.ReLU"], ["fp32"])
+    assert list(run.results) == ["torch.distributions.Normal.cdf", "torch.nn.ReLU"]

@@ -1,6 +1,5 @@
 """The `sync` job: a run or claims, written into the vendor's own pages."""
 
-import difflib
 import functools
 import sys
 from collections import Counter
@@ -12,6 +11,7 @@ from matrix.model.errors import UserError
 from matrix.model.run import Run
 from matrix.published.layouts.detection import Published, published_pages
 from matrix.published.layouts.page import PageEntry, edited
+from matrix.published.preview import unified_diff
 from matrix.storage.files import write_all_atomically
 from matrix.storage.sources import inventory_spellings, read_source
 from matrix.tables.matching import match, matches
@@ -47,20 +47,17 @@ def sync(root: Path, source_file: Path, product: str | None, version: str | None
         edits = [edits for entry, claims in asked if claims != entry.claims() and (edits := entry.edits(claims))]
         reached, entries = reached + len(asked), entries + len(edits)
         if edits:
-            changed[published.path] = published.text, edited(published.text, [e for own in edits for e in own])
+            changed[published.path] = published.text, [edit for own in edits for edit in own]
     if not reached:
         named = sorted({name for published, _ in plans for entry in published.page.entries for name in entry.claims()})
         about = f" on {source.environment.product}" if isinstance(source, Run) else ""
         theirs = ", ".join(filter(None, named)) or "other APIs"
         raise UserError(f"{source_file}{about} covers no entry of {root}, which is about {theirs}.")
     if dry_run:
-        for path, (before, after) in changed.items():
-            lines = difflib.unified_diff(
-                before.splitlines(), after.splitlines(), str(path), str(path), lineterm="", n=1
-            )
-            print(*map(printable, lines), sep="\n")
+        for path, (text, made) in changed.items():
+            print(*map(printable, unified_diff(str(path), text, made)), sep="\n")
     else:
-        write_all_atomically({path: after for path, (_, after) in changed.items()})
+        write_all_atomically({path: edited(text, made) for path, (text, made) in changed.items()})
     done = "would change" if dry_run else "changed"
     print(f"{entries} of {reached} entries {done}, in {len(changed)} of {len(plans)} pages.", file=sys.stderr)
 

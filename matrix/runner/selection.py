@@ -10,12 +10,15 @@ from matrix.model.dtypes import NO_DTYPE
 from matrix.model.errors import UserError, suggestion
 from matrix.model.protocol import ProbeKind, Survey
 from matrix.model.run import Run, Shard
+from matrix.model.spellings import Spellings
 
 Cells = dict[str, list[str]]  # This maps each API to its dtypes.
 
 
 def select_cells(survey: Survey, patterns: Sequence[str], dtypes: list[str]) -> Cells:
     names = survey.inventory.apis.keys()
+    spellings = Spellings(survey.inventory.spellings, survey.name_lists)
+    patterns = [spellings.find(pattern, names) or pattern for pattern in patterns]
     apis = {api for pattern in patterns for api in _matching(pattern, names)} if patterns else names
     columns = {ProbeKind.PER_DTYPE: dtypes, ProbeKind.PER_CLASS: list(survey.classes), ProbeKind.BEHAVIOUR: [NO_DTYPE]}
     return {api: columns[survey.probes.get(api, ProbeKind.BEHAVIOUR)] for api in sorted(apis)}

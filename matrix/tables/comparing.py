@@ -41,7 +41,12 @@ def changes(old: Table | None, new: Table | None) -> Iterator[Change]:
         key = id(was.get(api)), id(now.get(api))
         if key not in known:
             known[key] = _row_changes(was.get(api, {}), now.get(api, {}))
-        yield from (Change(group, api, columns, before, after) for group, columns, before, after in known[key])
+        # A list that became a sentence, or the reverse, may say the same as before.
+        is_unclear = any(table and table.has_unread_dtypes(api) for table in (old, new))
+        for group, columns, before, after in known[key]:
+            is_listing = Status.UNSUPPORTED in (before, after) and columns != (EVERY_COLUMN,)
+            is_certain = group is Group.NEW or not (is_unclear and is_listing)
+            yield Change(group if is_certain else Group.OTHER, api, columns, before, after)
 
 
 def _compared_rows(table: Table | None, other: Table | None) -> dict[str, Row]:
@@ -54,6 +59,11 @@ def _compared_rows(table: Table | None, other: Table | None) -> dict[str, Row]:
         specific = table.product_specific | other.product_specific
         names_product = bool(table.target.product or other.target.product)
         rows = {api: row for api, row in rows.items() if (api in specific) == names_product}
+    if other.target.product:
+        # A row that names no product has not come or gone if the other side has it for other products only.
+        own = table.stated_apis if table.target.product else ()
+        elsewhere = other.source_apis - other.rows.keys()
+        rows = {api: row for api, row in rows.items() if api in own or api not in elsewhere} if elsewhere else rows
     if table.axis.name == other.axis.name and table.axis.columns != other.axis.columns:
         # A whole column that came or went, such as a class, is not a change in support.
         rows = {api: {name: row[name] for name in row if name in other.axis.columns} for api, row in rows.items()}

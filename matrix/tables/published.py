@@ -1,5 +1,6 @@
 """Claims as tables, with one table for each version, language and product."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Set
 from dataclasses import dataclass
@@ -7,7 +8,8 @@ from functools import cached_property, partial
 
 from msgspec.structs import replace
 
-from matrix.model.claims import UNNAMED, Claim, Claims, Edition, Entry
+from matrix.model.claims import UNNAMED, Claim, Claims, Edition, Entry, Verdict
+from matrix.model.dtypes import known_dtype
 from matrix.model.products import product_key
 from matrix.model.spellings import Spellings
 from matrix.tables.axes import DTYPE_AXIS, EVERY_COLUMN, class_axis
@@ -30,6 +32,7 @@ class PublishedTable(Table):
     claims: Claims
     entries: dict[str, Entry]  # Of an API that is listed twice, this is the first. `audit` reports the second.
     load_spellings: Callable[[], Spellings]  # Claims hold no spellings, and most commands never need them.
+    edition_apis: Set[str]
     by_product: Set[str] | None = None
 
     @property
@@ -53,6 +56,17 @@ class PublishedTable(Table):
         if self.by_product is None:
             return self.rows.keys()
         return {api for api, entry in self.entries.items() if self.target.product in entry.claims}
+
+    @property
+    def source_apis(self) -> Set[str]:
+        return self.edition_apis
+
+    def has_unread_dtypes(self, api: str) -> bool:
+        if api not in self.entries or self.axis is not DTYPE_AXIS:
+            return False
+        claim = self.claim(api, self.target.product)
+        words = re.findall(r"\w*\d+|bool", " ".join(claim.sentences), re.ASCII)
+        return claim.verdict is Verdict.YES and claim.dtypes is None and any(map(known_dtype, words))
 
     def claim(self, api: str, label: str) -> Claim:
         """Return the claim behind one part of a row. The label is a key of `parts`."""
@@ -84,13 +98,14 @@ def _product_tables(edition: Edition, claims: Claims, spellings: Callable[[], Sp
     for entry in _with_one_name_a_product(edition.entries):
         for product in entry.claims:
             stated.setdefault(product, {}).setdefault(entry.api, entry)
+    apis = {entry.api for entry in edition.entries}
     general, namespaces = stated.get(UNNAMED, {}), _namespaces(edition)
     general_rows = {api: claimed_row(entry.claims[UNNAMED]) for api, entry in general.items()}
     by_product = {api for product, entries in stated.items() if product for api in entries} if general else None
     for product, own in stated.items():
         own_rows = {api: claimed_row(entry.claims[product]) for api, entry in own.items() if product}
         target, rows = edition_target(edition)._replace(product=product), general_rows | own_rows
-        yield PublishedTable(target, DTYPE_AXIS, rows, namespaces, claims, general | own, spellings, by_product)
+        yield PublishedTable(target, DTYPE_AXIS, rows, namespaces, claims, general | own, spellings, apis, by_product)
 
 
 def _with_one_name_a_product(entries: list[Entry]) -> list[Entry]:
@@ -116,7 +131,9 @@ def _method_tables(edition: Edition, claims: Claims, spellings: Callable[[], Spe
     }
     if rows:
         axis = class_axis(edition.classes)
-        yield PublishedMethods(edition_target(edition), axis, rows, _namespaces(edition), claims, entries, spellings)
+        yield PublishedMethods(
+            edition_target(edition), axis, rows, _namespaces(edition), claims, entries, spellings, entries.keys()
+        )
 
 
 def _namespaces(edition: Edition) -> list[str]:

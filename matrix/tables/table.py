@@ -73,6 +73,15 @@ class Table(ABC):
         """The APIs that the source states for this very target, and not for products in general."""
         return self.rows.keys()
 
+    @property
+    def source_apis(self) -> Set[str]:
+        """The APIs that the source has a row for in this version, for this product or for any other."""
+        return self.rows.keys()
+
+    def has_unread_dtypes(self, api: str) -> bool:
+        """Say whether the row lists no dtypes, but has a sentence about dtypes that did not become data."""
+        return False
+
     def sentences(self, api: str, label: str, language: str) -> tuple[str, ...]:
         """Return the source's own sentences about one part of a row. The label is a key of `parts`."""
         return ()

@@ -49,7 +49,7 @@ class Tester(DeviceService):
             STEPS.announce(Stage.CALL, lambda: pathway.name)
             with self.watch.observe() as sighting:
                 outputs = pathway.run(case)
-            retire = self.watch.spent_a_warning(sighting, partial(pathway.run, case))
+            retire = self.watch.has_used_up_a_warning(sighting, partial(pathway.run, case))
             outcome = replace(self._judged(job, case, outputs), host_operators=tuple(sorted(sighting.on_host)))
             outcome = replace(outcome, time_ms=float(f"{median_milliseconds(pathway.timer(case)):.3g}"))
         except Exception as error:

@@ -1,6 +1,7 @@
 """The search for limits on rank and on the range of values. Both a bound and the next value are really run."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 
@@ -47,7 +48,7 @@ def ranks(runner: VariantRunner, bases: list[Attempt]) -> Iterator[Finding]:
                 break
             failed = outcome or failed
         if failed and passing >= variants.rank(highest[0]):
-            yield Finding(Rank(passing), failed)  # Another base may still find a lower bound.
+            yield Finding(Rank(passing), failed)  # The next case may still have a lower bound.
 
 
 def ranges(runner: VariantRunner, bases: list[Attempt]) -> Iterator[Finding]:
@@ -73,21 +74,26 @@ def _range_of(runner: VariantRunner, key: str, base: Case, operand: Tensor, magn
         casts_to_integers = not runner.trial.recipe.judge.canonical and any(kind(t.dtype) == "int" for t in results)
         if is_inexact(dtype) and casts_to_integers:
             return False
-        # Libraries begin to overflow at different points, and a wider reference does not where the device must.
+        # A result must be finite. A wider reference must also stay well inside the range of the device's dtype.
         most = np.finfo(carrier(dtype)).max / 4 if attempt.reference_dtype and is_inexact(dtype) else np.inf
         return all((np.abs(tensor.values) < most).all() for tensor in results)
 
-    def run(magnitude: int) -> Outcome | None:
-        return runner.run(f"{key} {magnitude}", variants.with_magnitude(base, operand, magnitude), is_defined)
+    def run_with(signs: str, magnitude: int) -> Outcome | None:
+        return runner.run(
+            f"{key} {signs}{magnitude}", variants.with_magnitude(base, operand, magnitude, signs), is_defined
+        )
 
+    # One sign alone may be all that the API is defined for, as with `log1p` and `exp`.
+    choices = ("+-", "+", "-") if (operand.values.real < 0).any() else ("+",)
     passing = int(np.nan_to_num(np.abs(operand.values.astype(float)), posinf=0).max())
     for magnitude in (size for size in magnitudes if size > passing):
-        outcome = run(magnitude)
+        signs, outcome = next(((one, ran) for one in choices if (ran := run_with(one, magnitude))), ("", None))
         # A result that grows with the value means that the value is a size, as in `repeat_interleave`.
         if outcome is None or outcome.elements > 4 * max(operand.values.size, 250):
             return None
         if outcome.failure:
-            bound, failed = (bisect if is_inexact(dtype) else _integer_bound)(passing, magnitude, outcome, run)
+            find_bound = bisect if is_inexact(dtype) else _integer_bound
+            bound, failed = find_bound(passing, magnitude, outcome, partial(run_with, signs))
             condition = Unexplained() if bound is None else Range(int(variants.as_value(bound, dtype)))
             return Finding(condition, failed, base)
         passing = magnitude

@@ -1,6 +1,7 @@
 """The search for each kind of limit that has no number: derive an input beyond the condition, and see if it fails.
 
-A finder takes the runner and the passing attempts to derive from. `bounds.py` and `sizes.py` hold the others.
+A finder takes the runner and the bases, which are the passing cases that inputs are derived from. `bounds.py` and
+`sizes.py` hold the other finders.
 """
 
 from collections.abc import Callable, Iterable, Iterator
@@ -31,7 +32,7 @@ from probes.trial.trial import Attempt
 BASES = 3  # Different cases reach different kernels, so this many are varied in each way.
 
 
-def widest_unmet(conditions: Iterable[Condition], passed: list[CaseOperands]) -> Condition:
+def widest_with_no_pass(conditions: Iterable[Condition], passed: list[CaseOperands]) -> Condition:
     """Return the first of the conditions that no passing case is beyond. The widest must come first."""
     return next((one for one in conditions if not any(map(one.is_beyond, passed))), Unexplained())
 
@@ -44,7 +45,7 @@ def conditions_on(name: str, failing: CaseOperands) -> list[Argument]:
 
 
 def broadcast_condition(failing: CaseOperands, passed: list[CaseOperands]) -> Condition:
-    return widest_unmet((one for one in (Broadcast(), Broadcast("0d")) if one.is_beyond(failing)), passed)
+    return widest_with_no_pass((one for one in (Broadcast(), Broadcast("0d")) if one.is_beyond(failing)), passed)
 
 
 def arguments(runner: VariantRunner, bases: list[Attempt]) -> Iterator[Finding]:
@@ -60,7 +61,7 @@ def arguments(runner: VariantRunner, bases: list[Attempt]) -> Iterator[Finding]:
                 settled.add((name, spelt(value)))
                 if outcome.failure:
                     passed = [runner.operands(attempt.case) for attempt in bases]
-                    yield Finding(widest_unmet(conditions_on(name, runner.operands(case)), passed), outcome)
+                    yield Finding(widest_with_no_pass(conditions_on(name, runner.operands(case)), passed), outcome)
 
 
 def index_dtypes(runner: VariantRunner, bases: list[Attempt]) -> Iterator[Finding]:
@@ -71,7 +72,7 @@ def index_dtypes(runner: VariantRunner, bases: list[Attempt]) -> Iterator[Findin
         cases = (variants.with_dtype(case, tensors, other) for case, tensors in having if tensors)
         if (outcome := runner.first_valid(f"index {other}", cases)) and outcome.failure:
             passed = [runner.operands(base.case) for base in bases]
-            yield Finding(widest_unmet([IndexDtype(other)], passed), outcome)
+            yield Finding(widest_with_no_pass([IndexDtype(other)], passed), outcome)
 
 
 def layouts(runner: VariantRunner, bases: list[Attempt]) -> Iterator[Finding]:

@@ -7,18 +7,23 @@ from msgspec.structs import replace as with_fields
 
 from matrix.model.cells import Status
 from matrix.model.conditions import Argument, Unexplained
-from probes.cases.arguments import LEFT_OUT
+from probes.cases.arguments import LEFT_OUT, spelt
 from probes.cases.case import Case, Tensor, leaves
-from probes.limits.finders import conditions_on, widest_unmet
+from probes.cases.operands import CaseOperands
+from probes.limits.finders import widest_with_no_pass
 from probes.limits.variant_runner import Finding, VariantRunner
+from probes.trial.trial import Attempt
 
 
-def narrowed(runner: VariantRunner, finding: Finding) -> Finding:
-    """Return the finding with the argument that it needs, if the failing case passes once that is left out."""
+def narrowed(runner: VariantRunner, finding: Finding, bases: list[Attempt]) -> list[Finding]:
+    """Return the finding with the argument that it needs, if the failing case passes once that is left out.
+
+    There is one finding for each failing value of that argument, unless any value fails.
+    """
     condition, status = finding.condition, finding.limit.status
     # Each further try of a hang would take the whole timeout.
     if isinstance(condition, Argument | Unexplained) or status is Status.TIMEOUT:
-        return finding
+        return [finding]
     case = finding.case
     for name, left_out in _removals(runner, case):
         changed = _without(runner, case, left_out)
@@ -28,11 +33,34 @@ def narrowed(runner: VariantRunner, finding: Finding) -> Finding:
         is_silent = status in (Status.WRONG, Status.DOWNCAST)
         if is_silent and finding.base and _same_on_cpu(runner, changed, _without(runner, finding.base, left_out)):
             continue  # Without the argument the edge value does not reach the result, so that pass shows nothing.
-        passed_beyond = [*filter(condition.is_beyond, runner.passed), runner.operands(changed)]
-        when = widest_unmet(conditions_on(name, runner.operands(case)), passed_beyond)
-        if isinstance(when, Argument):
-            return replace(finding, condition=with_fields(condition, when=when))
-    return finding
+        if found := _by_value(runner, finding, name, runner.operands(changed), bases):
+            return found
+    return [finding]
+
+
+def _by_value(
+    runner: VariantRunner, finding: Finding, name: str, repaired: CaseOperands, bases: list[Attempt]
+) -> list[Finding]:
+    """Try the failing case with each other value that the bases give the argument, and state those that fail."""
+    case, arguments = finding.case, runner.trial.spec.arguments
+    passed, failed = [repaired, *filter(finding.condition.is_beyond, runner.passed)], [(case, finding)]
+    values = (arguments.variable(base.case).get(name) for base in bases)
+    known = ("", spelt(runner.operands(case).argument(name)), spelt(repaired.argument(name)), "None")
+    for text, value in {spelt(value): value for value in values if spelt(value) not in known}.items():
+        other = arguments.changed(case, name, value)
+        outcome = runner.run(f"{finding.condition.compact} with {name} {text}", other)
+        if outcome and outcome.failure:
+            failed.append((other, Finding(finding.condition, outcome)))
+        elif outcome:
+            passed.append(runner.operands(other))
+    # Any value is named unless some value passed, which the argument's default does if it is a flag or a string.
+    exact = ((Argument(name, spelt(runner.operands(one).argument(name))), found) for one, found in failed)
+    stated = [(widest_with_no_pass([Argument(name), when], passed), found) for when, found in exact]
+    return [
+        replace(found, condition=with_fields(found.condition, when=when))
+        for when, found in stated
+        if isinstance(when, Argument)
+    ]
 
 
 def _without(runner: VariantRunner, case: Case, names: list[str]) -> Case:

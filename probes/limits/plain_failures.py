@@ -9,10 +9,10 @@ from probes.cases.arguments import LEFT_OUT, spelt
 from probes.cases.case import Case
 from probes.cases.operands import CaseOperands
 from probes.limits import variants
-from probes.limits.finders import broadcast_condition, conditions_on, widest_unmet
+from probes.limits.finders import broadcast_condition, conditions_on, widest_with_no_pass
 from probes.limits.variant_runner import Finding, Outcome, VariantRunner
 from probes.trial.trial import Attempt
-from probes.trial.verdict import verdict
+from probes.trial.verdict import cell_from_attempts
 
 
 def explanations(runner: VariantRunner, attempts: list[Attempt]) -> Iterator[Finding]:
@@ -21,7 +21,9 @@ def explanations(runner: VariantRunner, attempts: list[Attempt]) -> Iterator[Fin
     for number, attempt in enumerate(attempts):
         if not attempt.troubled or attempt.unprepared:
             continue
-        failed = Outcome(attempt, verdict([replace(attempt, reference_dtype="")], runner.trial.dtype, Depth.FULL))
+        failed = Outcome(
+            attempt, cell_from_attempts([replace(attempt, reference_dtype="")], runner.trial.dtype, Depth.FULL)
+        )
         if not runner.is_beyond_a_limit(attempt.case, failed.elements):
             found = _repairs(runner, f"repair {number}", attempt.case, passed)
             yield Finding(next((one for one in found if not isinstance(one, Unexplained)), Unexplained()), failed)
@@ -42,4 +44,4 @@ def _repairs(runner: VariantRunner, key: str, case: Case, passed: list[CaseOpera
         seen = (arguments.variable(other.case).get(name, LEFT_OUT) for other in passed)
         others = {spelt(other): other for other in (*seen, LEFT_OUT) if spelt(other) not in ("", spelt(value))}
         if any(passes(f"{name} {text}", arguments.changed(case, name, other)) for text, other in others.items()):
-            yield widest_unmet(conditions_on(name, failing), passed)
+            yield widest_with_no_pass(conditions_on(name, failing), passed)

@@ -70,14 +70,15 @@ def _search(runner: VariantRunner, find: Finder, bases: list[Attempt]) -> None:
         own_runner = replace(runner, key_prefix=f"round {round_number} ")
         needed: list[Argument] = []
         for finding in find(own_runner, bases):
-            _record(runner, finding := narrowed(own_runner, finding))
-            needed += filter(None, [finding.condition.when])
+            for stated in narrowed(own_runner, finding, bases):
+                _record(runner, stated)
+                needed += filter(None, [stated.condition.when])
         if not needed:
             return
-        bases = list(_without(own_runner, needed, bases))
+        bases = list(_bases_without(own_runner, needed, bases))
 
 
-def _without(runner: VariantRunner, needed: list[Argument], bases: list[Attempt]) -> Iterator[Attempt]:
+def _bases_without(runner: VariantRunner, needed: list[Argument], bases: list[Attempt]) -> Iterator[Attempt]:
     """Yield the bases that lack these arguments, and the others once the arguments are left out, if they then pass."""
     for number, base in enumerate(bases):
         case = base.case

@@ -13,7 +13,7 @@ from probes.cases.operands import CaseOperands
 from probes.judge.properties import UNINITIALISED
 from probes.limits.reference_checks import reference_is_unreliable
 from probes.trial.trial import Attempt, Trial
-from probes.trial.verdict import verdict
+from probes.trial.verdict import cell_from_attempts
 
 _MOST_KEPT = 1 << 17  # Arrays with more elements are let go, since a search holds on to many results.
 
@@ -119,4 +119,4 @@ class VariantRunner:
         ):
             return None
         attempt.reference_dtype = ""  # The plain cases have shown that the device takes this dtype.
-        return Outcome(attempt, verdict([attempt], self.trial.dtype, Depth.FULL))
+        return Outcome(attempt, cell_from_attempts([attempt], self.trial.dtype, Depth.FULL))

@@ -93,12 +93,13 @@ def as_value(magnitude: int, dtype: str) -> np.ndarray:
     return converted(np.asarray(magnitude, np.float64 if is_inexact(dtype) else np.int64), dtype)
 
 
-def with_magnitude(case: Case, operand: Tensor, magnitude: int) -> Case:
-    """Set the operand's first value to `magnitude`. If it has negative values, set its last to the negative of that."""
+def with_magnitude(case: Case, operand: Tensor, magnitude: int, signs: str) -> Case:
+    """A plus in `signs` sets the operand's first value to `magnitude`, and a minus sets its last to the negative."""
     values, large = operand.values.copy(), as_value(magnitude, operand.dtype)
-    if (values.real < 0).any():
+    if "-" in signs:
         values.flat[-1] = -large
-    values.flat[0] = large
+    if "+" in signs:
+        values.flat[0] = large
     return _changed(case, {operand: values})
 
 

@@ -43,9 +43,13 @@ _READS_PAST_A_BATCH = Restriction(
     "It is a solver that reads out of bounds when only one operand grows.", (*VALUES, LimitKind.SIZE), Cost.SUPERLINEAR
 )
 _QUADRATIC_ON_CPU = Restriction(
-    "Paddle's CPU kernel takes quadratic time in the length of an axis.", cost=Cost.SUPERLINEAR
+    "The CPU kernel takes quadratic time in the length of its axis.", grows_by_batch_only=True
 )
-_LOOPS_ON_OVERFLOW = Restriction("Its loop may never end on the most negative integer, or after an overflow.", VALUES)
+_EUCLID = Restriction(
+    "It loops in Python over the whole tensor, and may never finish on the most negative integer.",
+    VALUES,
+    Cost.SUPERLINEAR,
+)
 
 RESTRICTIONS = by_exact_name(
     "paddle",
@@ -68,13 +72,13 @@ RESTRICTIONS = by_exact_name(
         restrictions.SOLVER: "inverse"
         + under("linalg", "cond det slogdet lstsq lu qr svd svdvals pinv matrix_rank matrix_power matrix_norm"),
         restrictions.ITERATIVE_SOLVER: under("linalg", "eig eigvals eigh eigvalsh"),
-        restrictions.PAIRWISE: "cdist pdist isin",
+        restrictions.PAIRWISE: "cdist pdist isin nn.functional.npair_loss",
         restrictions.SLOW_PER_ELEMENT: "tolist",
         restrictions.GROUPS_EQUAL_VALUES: "unique unique_consecutive",
         restrictions.VALUES_SET_WORK: "bincount linalg.matrix_exp nn.functional.sequence_mask",
         restrictions.VALUES_BECOME_INDICES: "histogram histogramdd histogram_bin_edges",
         _READS_PAST_A_BATCH: "linalg.solve linalg.triangular_solve",
         _QUADRATIC_ON_CPU: "nn.functional.log_softmax",
-        _LOOPS_ON_OVERFLOW: "gcd lcm",
+        _EUCLID: "gcd lcm",
     },
 )

@@ -16,7 +16,7 @@ from probes.trial.trial import Attempt
 _HOST_OUT_OF_MEMORY = r"MemoryError|can't allocate memory|std::bad_alloc"
 
 
-def verdict(attempts: list[Attempt], dtype: str, depth: Depth) -> Cell:
+def cell_from_attempts(attempts: list[Attempt], dtype: str, depth: Depth) -> Cell:
     made = [attempt for attempt in attempts if not attempt.unprepared]
     if not made:
         return _with_evidence(Cell(Status.UNTESTED, depth, Reason.INPUT_FAILED), attempts[0], dtype)

@@ -50,11 +50,11 @@ class FallbackWatch:
         sighting.unexplained = {text for text, operator in heard.items() if operator not in sighting.reached}
 
     @property
-    def spent_an_unnamed_warning(self) -> bool:
+    def has_used_up_an_unnamed_warning(self) -> bool:
         """Whether the device has given a warning that names no operator, and that is not known to repeat."""
         return bool(self._unnamed - self._repeating) and self._backend.quirks.warns_once
 
-    def spent_a_warning(self, sighting: Sighting, again: Callable[[], object]) -> bool:
+    def has_used_up_a_warning(self, sighting: Sighting, again: Callable[[], object]) -> bool:
         """Say whether some warning in `sighting` would not come a second time. This may call `again` to find out."""
         if sighting.unexplained - self._repeating:
             with self.observe(traced=False) as second:

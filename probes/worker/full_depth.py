@@ -21,7 +21,7 @@ from probes.limits.sizes import ELEMENTS_OF_EVERY_CELL
 from probes.limits.tried import tried_by
 from probes.limits.variant_runner import VariantRunner, WorkerUnfit
 from probes.trial.trial import Attempt, Trial
-from probes.trial.verdict import verdict
+from probes.trial.verdict import cell_from_attempts
 from probes.worker.service import DeviceService
 
 _LEADING_DTYPES = ("fp32", "int64", "complex64", "bool")
@@ -43,13 +43,18 @@ def transfer_operators(service: DeviceService, trial: Trial, attempts: list[Atte
 
 
 def at_full_depth(
-    service: DeviceService, cell: Cell, trial: Trial, attempts: list[Attempt], leads: bool, lost_steps: dict[str, Cell]
+    service: DeviceService,
+    cell: Cell,
+    trial: Trial,
+    attempts: list[Attempt],
+    is_leading_dtype: bool,
+    lost_steps: dict[str, Cell],
 ) -> Cell:
     device_trouble = partial(service.device_trouble, dtype=trial.dtype, depth=Depth.FULL)
     runner = VariantRunner(trial, attempts[0].reference_dtype, lost_steps, device_trouble)
     most_elements = int(os.environ[MAX_ELEMENTS_VARIABLE])
     # A user who asks for more than the default gets it in every cell.
-    if most_elements <= DEFAULT_MAX_ELEMENTS and (trial.spec.cost > Cost.LINEAR or not leads):
+    if most_elements <= DEFAULT_MAX_ELEMENTS and (trial.spec.cost > Cost.LINEAR or not is_leading_dtype):
         most_elements = min(most_elements, ELEMENTS_OF_EVERY_CELL)
     # Only the plain cases decide `fallback`, but a warning that the device gives here, once, must be remembered.
     with service.watch.observe(traced=False):
@@ -84,7 +89,7 @@ def _backward(service: DeviceService, forward: VariantRunner, passed: list[Attem
     trial.compare(attempts)
     for attempt in attempts:
         attempt.reference_dtype = ""  # The forward call has shown that the device takes this dtype.
-    cell = service.with_fallback(verdict(attempts, trial.dtype, Depth.FULL), sighting)
+    cell = service.with_fallback(cell_from_attempts(attempts, trial.dtype, Depth.FULL), sighting)
     if cell.status is Status.LIMITED:
         with service.watch.observe(traced=False):
             cell = with_fields(cell, limits=tuple(explain_failures(runner, attempts)))

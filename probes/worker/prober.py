@@ -16,7 +16,7 @@ from probes.devices.error_text import describe
 from probes.limits.variant_runner import WorkerUnfit
 from probes.repro.function_source import standalone
 from probes.trial.trial import Attempt, Trial
-from probes.trial.verdict import grave_error, verdict
+from probes.trial.verdict import cell_from_attempts, grave_error
 from probes.worker.full_depth import at_full_depth, is_leading, transfer_operators
 from probes.worker.service import DeviceService
 
@@ -36,19 +36,23 @@ class Prober(DeviceService):
         self._fresh = True
         self._works_somewhere: dict[str, bool] = {}
 
-    def measure(self, api: str, dtype: str, depth: Depth, lost: dict[str, Cell] | None) -> Measured:
+    def measure(self, api: str, dtype: str, depth: Depth, lost_steps: dict[str, Cell] | None) -> Measured:
+        """Measure one cell. `lost_steps` is given only when a fresh worker confirms a cell that made another unfit.
+
+        It holds the results of the edge inputs that crashed earlier workers, so that they are not run again.
+        """
         spec = self.backend.spec(api)
         probe = spec.probe
         assert probe is not None
         if isinstance(probe, Check) and probe.alone and not self._fresh:
-            return Measured(None)
+            return Measured(None)  # With no cell, the parent asks a fresh worker.
         self._fresh = False
-        self.begin(confirming=lost is not None)
+        self.begin(confirming=lost_steps is not None)
         try:
             found = (
                 self._check(api, probe, depth)
                 if isinstance(probe, Check)
-                else self._compute(spec, dtype, probe, depth, lost or {})
+                else self._compute(spec, dtype, probe, depth, lost_steps or {})
             )
         except WorkerUnfit as unfit:
             return Measured(unfit.cell, needs_confirmation=True, step=STEPS.key)
@@ -61,7 +65,9 @@ class Prober(DeviceService):
             return Measured(grave, needs_confirmation=True)
         return Measured(found.cell, replace_worker=found.replace_worker)
 
-    def _compute(self, spec: ApiSpec, dtype: str, recipe: Recipe, depth: Depth, lost: dict[str, Cell]) -> _Provisional:
+    def _compute(
+        self, spec: ApiSpec, dtype: str, recipe: Recipe, depth: Depth, lost_steps: dict[str, Cell]
+    ) -> _Provisional:
         saturates = self.environment.settings.get("inf_nan") == "saturate"
         trial = Trial(spec, dtype, recipe, self.backend.host, self.backend.device, saturates)
         candidates = trial.candidates()
@@ -79,24 +85,27 @@ class Prober(DeviceService):
             cell = not_applicable or Cell(status, depth, Reason.DTYPE_UNAVAILABLE, message=message)
             return _Provisional(cell, [Attempt(call(), error=Unprepared(message))])
 
-        leads = depth is Depth.FULL and is_leading(trial)
-        with self.watch.observe(always=leads) as sighting:
+        is_leading_dtype = depth is Depth.FULL and is_leading(trial)
+        with self.watch.observe(always=is_leading_dtype) as sighting:
             trial.run_on_device(attempts)
         trial.compare(attempts)
-        cell = self.with_fallback(verdict(attempts, dtype, depth), sighting)
+        cell = self.with_fallback(cell_from_attempts(attempts, dtype, depth), sighting)
         if not_applicable and cell.status is Status.NOT_APPLICABLE:
             cell = not_applicable
         elif cell.listed and not not_applicable:
             cell = replace(cell, partial=trial.refused_for_dtype())
-        spent = self.watch.spent_a_warning(sighting, lambda: trial.run_on_device([Attempt(a.case) for a in attempts]))
-        if leads:
+        # A device may warn of a fallback only once. A worker that has used up such a warning would miss the next.
+        used_up = self.watch.has_used_up_a_warning(
+            sighting, lambda: trial.run_on_device([Attempt(a.case) for a in attempts])
+        )
+        if is_leading_dtype:
             cell = replace(cell, operators=tuple(sorted(sighting.reached - transfer_operators(self, trial, attempts))))
         some_pass = cell.status in (*WORKS, Status.WRONG) and not all(attempt.troubled for attempt in attempts)
         if depth is Depth.FULL and some_pass:
             if grave := self.device_trouble(attempts, dtype, depth):
                 raise WorkerUnfit(grave)
-            cell = at_full_depth(self, cell, trial, attempts, leads, lost)
-        return _Provisional(cell, attempts, replace_worker=spent or self.watch.spent_an_unnamed_warning)
+            cell = at_full_depth(self, cell, trial, attempts, is_leading_dtype, lost_steps)
+        return _Provisional(cell, attempts, replace_worker=used_up or self.watch.has_used_up_an_unnamed_warning)
 
     def _refused_by_cpu(self, trial: Trial, depth: Depth) -> Cell:
         """Return a `not_applicable` cell. Raise if the cause is the recipe or the machine, and not the dtype."""
@@ -129,5 +138,5 @@ class Prober(DeviceService):
         # If a check's helpers fall back, that says nothing about its API. But the warning must be remembered.
         with self.watch.observe() as sighting:
             attempts = [on_device()]
-        retire = check.alone or self.watch.spent_a_warning(sighting, on_device)
-        return _Provisional(verdict(attempts, NO_DTYPE, depth), attempts, retire)
+        retire = check.alone or self.watch.has_used_up_a_warning(sighting, on_device)
+        return _Provisional(cell_from_attempts(attempts, NO_DTYPE, depth), attempts, retire)

@@ -23,7 +23,7 @@ from probes.paddle.inventory import VERSION
 from probes.paddle.methods.modes import CLASSES, EAGER, HOST, OLD_IR, run_in
 from probes.paddle.methods.usages import Usage, signature_difference, usage_of
 from probes.trial.trial import Attempt, seed_for
-from probes.trial.verdict import verdict
+from probes.trial.verdict import cell_from_attempts
 from probes.worker.service import DeviceService
 
 _PREFIX = "paddle.Tensor."
@@ -85,7 +85,7 @@ def _measure_in(api: str, usage: Usage, class_name: str, dtype: str, depth: Dept
     if not any(attempt.expected or not attempt.error for attempt in valid):
         first = next((attempt.error for attempt in attempts if attempt.error), None)
         return Cell(Status.UNTESTED, depth, Reason.PROBE_FAILED, message=describe(cause(first)) if first else "")
-    cell = verdict(valid, dtype, depth)
+    cell = cell_from_attempts(valid, dtype, depth)
     if cell.status is Status.LIMITED or cell.status is Status.DOWNCAST:
         return replace(cell, status=Status.WRONG, reason=cell.reason or Reason.RAISES)
     if cell.status is Status.UNSUPPORTED:

@@ -1,0 +1,36 @@
+"""A page's edits as a unified diff, for `sync --dry-run`."""
+
+import difflib
+from collections.abc import Iterator
+
+from matrix.published.layouts.page import Edit, edited
+
+
+def unified_diff(name: str, text: str, edits: list[Edit]) -> Iterator[str]:
+    """Only the lines around the edits are compared. On a whole page, difflib is misled by sections that look alike."""
+    yield from (f"--- {name}", f"+++ {name}")
+    position, old_line, added = 0, 1, 0
+    for start, end, own in _regions(text, edits):
+        old_line += text.count("\n", position, start)
+        position = start
+        shifted = [((first - start, last - start), replacement) for (first, last), replacement in own]
+        before, after = (part.splitlines() for part in (text[start:end], edited(text[start:end], shifted)))
+        if body := list(difflib.unified_diff(before, after, n=len(before), lineterm=""))[3:]:
+            yield from (f"@@ -{old_line},{len(before)} +{old_line + added},{len(after)} @@", *body)
+        added += len(after) - len(before)
+
+
+def _regions(text: str, edits: list[Edit]) -> list[tuple[int, int, list[Edit]]]:
+    """Group the edits into regions of whole lines, with one more line on each side. Regions do not overlap."""
+    regions: list[tuple[int, int, list[Edit]]] = []
+    for edit in sorted(edits):
+        start, end = edit[0]
+        start = text.rfind("\n", 0, max(text.rfind("\n", 0, start), 0)) + 1
+        for _ in range(2):
+            end = text.find("\n", end) + 1 or len(text)
+        own = [edit]
+        if regions and start < regions[-1][1]:
+            start, _, own = regions.pop()
+            own.append(edit)
+        regions.append((start, end, own))
+    return regions
