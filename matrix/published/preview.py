@@ -15,9 +15,19 @@ def unified_diff(name: str, text: str, edits: list[Edit]) -> Iterator[str]:
         position = start
         shifted = [((first - start, last - start), replacement) for (first, last), replacement in own]
         before, after = (part.splitlines() for part in (text[start:end], edited(text[start:end], shifted)))
-        if body := list(difflib.unified_diff(before, after, n=len(before), lineterm=""))[3:]:
-            yield from (f"@@ -{old_line},{len(before)} +{old_line + added},{len(after)} @@", *body)
+        if before != after:
+            yield f"@@ -{old_line},{len(before)} +{old_line + added},{len(after)} @@"
+            yield from _hunk(before, after)
         added += len(after) - len(before)
+
+
+def _hunk(before: list[str], after: list[str]) -> list[str]:
+    """`patch` needs an unchanged line at each end of a hunk, so those two are kept out of difflib's alignment."""
+    first = int(before[:1] == after[:1])
+    last = int(before[first:][-1:] == after[first:][-1:])
+    was, now = (lines[first : len(lines) - last] for lines in (before, after))
+    changed = list(difflib.unified_diff(was, now, n=len(before), lineterm=""))[3:]
+    return [*(f" {line}" for line in before[:first]), *changed, *(f" {line}" for line in before[len(before) - last :])]
 
 
 def _regions(text: str, edits: list[Edit]) -> list[tuple[int, int, list[Edit]]]:
