@@ -15,14 +15,20 @@ def unified_diff(name: str, text: str, edits: list[Edit]) -> Iterator[str]:
         position = start
         shifted = [((first - start, last - start), replacement) for (first, last), replacement in own]
         before, after = (part.splitlines() for part in (text[start:end], edited(text[start:end], shifted)))
+        line = old_line
+        # `patch` needs as much context after a change as before it, so one unchanged line stays at each end.
+        while min(len(before), len(after)) > 2 and before[:2] == after[:2]:
+            before, after, line = before[1:], after[1:], line + 1
+        while min(len(before), len(after)) > 2 and before[-2:] == after[-2:]:
+            before, after = before[:-1], after[:-1]
         if before != after:
-            yield f"@@ -{old_line},{len(before)} +{old_line + added},{len(after)} @@"
+            yield f"@@ -{line},{len(before)} +{line + added},{len(after)} @@"
             yield from _hunk(before, after)
         added += len(after) - len(before)
 
 
 def _hunk(before: list[str], after: list[str]) -> list[str]:
-    """`patch` needs an unchanged line at each end of a hunk, so those two are kept out of difflib's alignment."""
+    """The unchanged line at each end is kept from difflib, which might align it with a line inside."""
     first = int(before[:1] == after[:1])
     last = int(before[first:][-1:] == after[first:][-1:])
     was, now = (lines[first : len(lines) - last] for lines in (before, after))
