@@ -180,3 +180,10 @@ def test_a_list_of_dtypes_that_became_a_sentence_is_no_fix(tmp_path):
         ("other", "torch.abs"),
         ("fix", "torch.sin"),
     }
+
+
+def test_an_unverified_api_that_is_gone_is_not_new(tmp_path):
+    kept = CHINESE + "|torch.abs|是|-|\n"
+    assert changes_between(tmp_path, kept + "|torch.sin|未验证|-|\n", kept) == [
+        ("other", "torch.sin", "", "untested", "")
+    ]

@@ -122,8 +122,9 @@ def _summary(cell: Cell | None) -> str:
 
 def _group(before: Cell | None, after: Cell | None, was_general: bool, is_general: bool) -> Group | None:
     """Classify a change, or return None if it is not worth reporting."""
-    if before is None or before.status is Status.UNTESTED:
-        return None if after and _is_left_out(after) else Group.NEW
+    if after and (before is None or before.status is Status.UNTESTED):
+        return None if _is_left_out(after) else Group.NEW
+    assert before is not None
     if after is None or after.status is Status.UNTESTED:
         return None if _is_left_out(before) else Group.OTHER
     for general, cell, other in ((was_general, before, after), (is_general, after, before)):
