@@ -1,6 +1,7 @@
 """Bringing the site's folder up to date, or checking that it is."""
 
 import contextlib
+import filecmp
 import re
 import sys
 from pathlib import Path
@@ -31,12 +32,12 @@ def render(data: Path, site: Path, check: bool) -> bool:
 
 
 def _scripts_and_styles(site: Path) -> dict[str, str]:
-    """Return a copy of each script and style sheet, unless the site has a link to it in that place."""
+    """Return a copy of each script and style sheet, unless the site has the file itself, as by a link."""
     sources = {f"{ASSETS}/{source.name}": source for source in sorted(Path(__file__).with_name("assets").iterdir())}
     return {
         name: f"/* {GENERATED} */\n{source.read_text(encoding='utf-8')}"
         for name, source in sources.items()
-        if not ((site / name).is_symlink() and (site / name).exists())
+        if not ((site / name).exists() and filecmp.cmp(site / name, source, shallow=False))
     }
 
 
