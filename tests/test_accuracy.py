@@ -144,6 +144,7 @@ def test_sound_kernels_pass_on_every_seed(tmp_path, seeds):
     assert {case.outcome.rule for case in report.cases} >= {"relative", "cpu_error", "exact"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("framework", ["torch", "paddle"])
 def test_built_in_apis_on_generated_cases(tmp_path, framework):
     api, families = f"{framework}.masked_select", ["Aligned", "unaligned", "tiny", "large", "high_rank"]

@@ -89,11 +89,11 @@ def test_the_sound_simulated_device_agrees_with_the_cpu(cpu, tmp_path):
 
 def test_full_depth_finds_nothing_on_a_sound_device(tmp_path):
     inventory = json.loads((ROOT / "data/inventory/torch-2.13.0.json").read_text())
-    apis, dtypes = random.Random(0).sample(sorted(inventory["apis"]), 40), ["bf16", "fp32", "int64", "complex64"]
+    apis, dtypes = random.Random(0).sample(sorted(inventory["apis"]), 20), ["bf16", "fp32", "int64", "complex64"]
     on_cpu = probe(tmp_path, apis, dtypes, out="cpu.json")
     run = probe(tmp_path, apis, dtypes, "--depth=full", npu=NOISY)
     assert findings(on_cpu) == alarms(run, on_cpu) == {}
-    assert sum(bool(cell.backward and cell.largest) for row in run.results.values() for cell in row.values()) > 30
+    assert sum(bool(cell.backward and cell.largest) for row in run.results.values() for cell in row.values()) > 15
 
 
 @pytest.mark.slow

@@ -27,6 +27,7 @@ def alone(tmp_path_factory):
     return folder / "run.json"
 
 
+@pytest.mark.slow
 def test_a_card_that_dies_hands_its_work_to_the_others(alone, tmp_path):
     (tmp_path / "down0").touch()
     dying = fault("exp", "device_down", once=str(tmp_path / "once"))

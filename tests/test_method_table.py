@@ -55,6 +55,7 @@ def test_members_are_really_used(value_table):
     assert run.results["paddle.Tensor.clear_gradient"]["Value"].signature == "-set_to_zero"
 
 
+@pytest.mark.slow
 def test_op_result(op_result_table):
     run = read_run(op_result_table)
     assert run.environment.classes == ("Tensor", "Variable", "OpResult")
@@ -66,7 +67,7 @@ def test_op_result(op_result_table):
     assert outcome(run, "sin", "Variable") == "supported"
 
 
-@pytest.mark.parametrize("table", ["value_table", "op_result_table"])
+@pytest.mark.parametrize("table", ["value_table", pytest.param("op_result_table", marks=pytest.mark.slow)])
 def test_nine_in_ten_public_members_of_each_class_have_a_verdict(request, table):
     run = read_run(request.getfixturevalue(table))
     for owner in run.environment.classes:

@@ -31,6 +31,7 @@ def test_bad_input_changes_nothing(tmp_path, options, told):
     assert snapshot(tmp_path) == before
 
 
+@pytest.mark.slow
 def test_a_partial_probe_updates_its_cells_and_keeps_the_rest(tmp_path):
     run = probe(tmp_path, ["sin", "cos"], ["half", "DT_FLOAT", "torch.float64"], npu={})
     run.results["torch.sin"]["fp64"] = cell("limited", Depth.FULL)

@@ -44,7 +44,7 @@ def test_a_run_reads_back_and_its_bytes_ignore_order(folder, results):
 @given(st.text(min_size=1).filter(str.strip))
 def test_any_text_survives_a_note(folder, written):
     path = write_notes(folder, yaml.safe_dump([{"api": "torch.a", "en": written}]))
-    assert read_notes(path.parent).texts("torch.a", NPU, "en") == [written.strip()]
+    assert [note.text("en") for note in read_notes(path.parent).by_api["torch.a"]] == [written.strip()]
 
 
 @given(st.lists(st.sampled_from([*"-:[]{}&*!?#,'\"\n\t\0 ", "api", "en", "<<", "&a", "*a"])).map("".join))

@@ -63,6 +63,7 @@ def test_faults_are_pinned_on_their_cells(undisturbed):
     assert run.results["torch.set_num_interop_threads"][""].status == "supported"
 
 
+@pytest.mark.slow
 def test_two_workers_write_the_same_bytes(undisturbed, tmp_path):
     matrix(*ARGUMENTS, "--jobs=2", cwd=tmp_path, npu={"faults": FAULTS})
     assert (tmp_path / "run.json").read_bytes() == undisturbed.read_bytes()
@@ -106,6 +107,7 @@ def test_an_interrupted_run_resumes_to_the_same_bytes(undisturbed, tmp_path, end
     assert (tmp_path / "run.json").read_bytes() == undisturbed.read_bytes()
 
 
+@pytest.mark.slow
 def test_a_crash_that_a_fresh_worker_does_not_repeat_is_not_reported(tmp_path):
     marker = tmp_path / "crashed"
     run = probe(tmp_path, ["sin"], ["fp32"], npu={"faults": [fault("sin", "segfault", once=str(marker))]})
@@ -113,6 +115,7 @@ def test_a_crash_that_a_fresh_worker_does_not_repeat_is_not_reported(tmp_path):
     assert run.results["torch.sin"]["fp32"].status == "supported"
 
 
+@pytest.mark.slow
 def test_a_crash_in_a_helper_is_not_blamed_on_the_api(tmp_path):
     run = probe(tmp_path, ["no_grad", "clone"], ["fp32"], npu={"faults": [fault("clone", "segfault")]})
     assert statuses(run) == {("torch.clone", "fp32"): "crash", ("torch.no_grad", ""): "untested"}
