@@ -59,6 +59,14 @@ def test_slice(tmp_path, subjects):
     assert missed(tmp_path, subjects, 9)[1] == {}
 
 
+def test_a_range_is_found_though_ordinary_cases_give_nans(tmp_path, subjects):
+    """Half of its sample values are negative, where it is not defined."""
+    api = "torch.special.modified_bessel_k0"
+    plan = {"faults": [fault(subjects[api], **FAULTS["abs<=500"])]}
+    cell = probe(tmp_path, [api], ["fp32"], "--depth=full", npu=plan).results[api]["fp32"]
+    assert [limit.condition.compact for limit in cell.limits] == ["abs<=500"]
+
+
 @pytest.mark.whole
 def test_whole(tmp_path, subjects, capsys):
     count, misses = missed(tmp_path, subjects, len(subjects))

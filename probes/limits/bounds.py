@@ -7,7 +7,7 @@ import numpy as np
 
 from matrix.model.cells import Status
 from matrix.model.conditions import Range, Rank, Unexplained
-from probes.cases.case import Case, Tensor
+from probes.cases.case import Tensor
 from probes.cases.numerics import carrier, is_complex, is_inexact, kind
 from probes.limits import variants
 from probes.limits.finders import BASES
@@ -62,25 +62,31 @@ def ranges(runner: VariantRunner, bases: list[Attempt]) -> Iterator[Finding]:
         magnitudes = [size for size in (1001, (1 << 24) + 1, (1 << 53) + 1) if size < most] + [most]
     for number, base in enumerate(bases[:2]):
         data = runner.operands(base.case).data
-        if data and (found := _range_of(runner, f"range {number}", base.case, data[0], magnitudes)):
+        if data and (found := _range_of(runner, f"range {number}", base, data[0], magnitudes)):
             yield found
 
 
-def _range_of(runner: VariantRunner, key: str, base: Case, operand: Tensor, magnitudes: list[int]) -> Finding | None:
-    dtype = runner.trial.dtype
+def _range_of(
+    runner: VariantRunner, key: str, passed: Attempt, operand: Tensor, magnitudes: list[int]
+) -> Finding | None:
+    dtype, base = runner.trial.dtype, passed.case
 
-    def is_defined(attempt: Attempt) -> bool:
+    def is_defined(signs: str, attempt: Attempt) -> bool:
         results = attempt.expected.tensors if attempt.expected else []
         casts_to_integers = not runner.trial.recipe.judge.canonical and any(kind(t.dtype) == "int" for t in results)
         if is_inexact(dtype) and casts_to_integers:
             return False
         # A result must be finite. A wider reference must also stay well inside the range of the device's dtype.
         most = np.finfo(carrier(dtype)).max / 4 if attempt.reference_dtype and is_inexact(dtype) else np.inf
-        return all((np.abs(tensor.values) < most).all() for tensor in results)
+        if all((np.abs(tensor.values) < most).all() for tensor in results):
+            return True
+        return len(signs) == 1 and _changes_only_to_defined(passed, results, most)
 
     def run_with(signs: str, magnitude: int) -> Outcome | None:
         return runner.run(
-            f"{key} {signs}{magnitude}", variants.with_magnitude(base, operand, magnitude, signs), is_defined
+            f"{key} {signs}{magnitude}",
+            variants.with_magnitude(base, operand, magnitude, signs),
+            partial(is_defined, signs),
         )
 
     # One sign alone may be all that the API is defined for, as with `log1p` and `exp`.
@@ -98,6 +104,16 @@ def _range_of(runner: VariantRunner, key: str, base: Case, operand: Tensor, magn
             return Finding(condition, failed, base)
         passing = magnitude
     return None
+
+
+def _changes_only_to_defined(passed: Attempt, results: list[Tensor], most: float) -> bool:
+    """An ordinary case may have NaNs of its own, from values outside the API's domain. Those may stay as they are."""
+    before = passed.expected.tensors if passed.expected else []
+    if [tensor.values.shape for tensor in before] != [tensor.values.shape for tensor in results]:
+        return False
+    pairs = ((old.values, new.values) for old, new in zip(before, results, strict=True))
+    changed = [new[(old != new) & ~(np.isnan(old) & np.isnan(new))] for old, new in pairs]
+    return any(values.size for values in changed) and all((np.abs(values) < most).all() for values in changed)
 
 
 def _integer_bound(
