@@ -187,3 +187,10 @@ def run_check_operators(arguments: Arguments) -> int:
 
     source = arguments.path or arguments.data / "operators"
     return 0 if check_operators(source, arguments.configs, arguments.data, arguments.lang) else 1
+
+
+def run_kernel_facts(arguments: Arguments) -> None:
+    from matrix.operators.aclnn.job import write_facts
+
+    out = arguments.out or arguments.data / "kernels" / "aclnn.json"
+    write_facts(arguments.checkouts, arguments.commit, out, arguments.disagreements)

@@ -130,7 +130,7 @@ def build_parser() -> argparse.ArgumentParser:
     option("--seed", type=int, default=0, metavar="N", help="default: 0")
     option("--timeout", type=_positive(float), default=300.0, metavar="S", help="for one case; default: 300")
 
-    nested = commands.add_parser("operator", help="CANN operator pages: import, render, check.").add_subparsers(
+    nested = commands.add_parser("operator", help="CANN operator pages: import, render, check, facts.").add_subparsers(
         required=True, metavar="JOB"
     )
     option = command(
@@ -151,6 +151,14 @@ def build_parser() -> argparse.ArgumentParser:
     option("path", type=Path, nargs="?", metavar="PATH", help="YAML files or a repository; default: data/operators")
     option("--configs", type=Path, metavar="DIR", help="where the *_binary.json files are; default: PATH")
     option("--lang", choices=["en", "zh"], default="en")
+
+    option = command(
+        "facts", jobs.run_kernel_facts, "Read each aclnn call's dtypes and ranks from its page and its C++.", nested
+    )
+    option("checkouts", type=Path, nargs="+", metavar="CHECKOUT", help="of a CANN repository, such as ops-math")
+    option("--out", type=Path, metavar="FILE", help="default: data/kernels/aclnn.json")
+    option("--commit", action="append", default=[], metavar="NAME=COMMIT", help="for a copy without .git; repeatable")
+    option("--disagreements", action="store_true", help="list where a page and its C++ differ")
     return parser
 
 

@@ -1,0 +1,111 @@
+"""Reads the lists of dtypes and ranks in a page's cells, and the sentences that change them for a product."""
+
+import re
+from collections.abc import Collection
+from enum import Enum, auto
+from typing import NamedTuple
+
+from matrix.model.kernels import HIGH_RANK, RANKS, kernel_dtype
+
+_DTYPE = r"(?<![A-Za-z0-9_])(?:(?:B|HI)?FLOAT|Q?U?INT(?![A-Z])|COMPLEX|BF16|FP\d|DOUBLE|BOOL|STRING)[A-Z0-9_]*(?![a-z])"
+_DTYPES = rf"{_DTYPE}(?:(?:[、，,/ ]|以及|[和或及与])+{_DTYPE})*"
+_WORD = r"[A-Za-z_][A-Za-z0-9_]*"
+_CONDITIONAL = re.compile("当(?!前)|(?<![暂同])时|若|如果|场景|情况|模式|推导")
+_FILLER = re.compile('参数|入参|出参|输入|输出|数据类型|类型|数据|的|目前|当前|暂时?|均|都|[ ：:*“”"-]')
+
+
+class Change(Enum):
+    REMOVE = auto()
+    ADD = auto()
+    REPLACE = auto()
+    UNKNOWN = auto()
+
+
+_VERBS = {"不支持": Change.REMOVE, "额外支持": Change.ADD, "还支持": Change.ADD} | dict.fromkeys(
+    ("支持", "仅支持", "只支持"), Change.REPLACE
+)
+
+
+class Rule(NamedTuple):
+    """What one clause does to the dtypes of some parameters. A clause that names none has no `parameters`."""
+
+    change: Change
+    parameters: frozenset[str]
+    dtypes: frozenset[str] = frozenset()
+
+
+def names_in(text: str, names: Collection[str]) -> frozenset[str]:
+    return frozenset(re.findall(_WORD, text)).intersection(names)
+
+
+def listed_dtypes(cell: str) -> frozenset[str] | None:
+    """Return the dtypes of a text that is only a list of them. A misspelt one makes the whole list unknown."""
+    if not re.fullmatch(_DTYPES, cell.strip(" 。、，")):
+        return None
+    dtypes = [kernel_dtype(spelling) for spelling in re.findall(_DTYPE, cell)]
+    return frozenset(filter(None, dtypes)) if all(dtypes) else None
+
+
+def followed_parameter(cell: str) -> str | None:
+    """Return `self` for a cell such as 与self保持一致."""
+    match = re.fullmatch(
+        rf"(?:维度|shape)?需?要?(?:[与和]({_WORD})(?:保持)?(?:一致|相同)|同({_WORD}))。?", _FILLER.sub("", cell)
+    )
+    return match[1] or match[2] if match else None
+
+
+def listed_ranks(cell: str) -> frozenset[str] | None:
+    """Return the ranks of a text such as `2-4`, `1、3` or 不超过8维. A shape such as `(N, C)` is not read."""
+    text = re.sub("[ 。维]|^支持", "", cell)
+    text = re.sub(r"^(?:不超过|不大于|不高于|小于等于|≤|<=)(\d)$|^不支持(\d)以上$", r"0-\1\2", text)
+    ranks: set[str] = set()
+    for part in re.split("[、，,/和]|或者?", text):
+        if not (match := re.fullmatch(r"([0-8])(?:[-~～到至]([0-8]))?", part)):
+            return None
+        ranks.update(RANKS[int(match[1]) : min(int(match[2] or match[1]) + 1, HIGH_RANK)])
+    return frozenset(ranks) or None
+
+
+def cells_in_prose(description: str) -> tuple[str, str]:
+    """Return what the dtype and rank cells would say, for a parameter that is described in sentences."""
+    plain = "。".join(sentence for sentence in re.split("[。；]", description) if not _CONDITIONAL.search(sentence))
+    dtypes = re.findall(rf"数据类型[仅只]?(?:支持|为)[：: ]*({_DTYPES})", plain)
+    is_only_list = len(dtypes) == 1 and len(re.findall(_DTYPES, description)) == 1
+    follows = re.search(rf"数据类型(?:必须|需要?)?([与和]{_WORD}(?:保持)?(?:一致|相同))", plain)
+    ranks = re.findall(r"(?:(?<!不)支持|维度为)(\d[-~]\d)维|(不超过\d维|不支持\d维以上)", plain)
+    return dtypes[0] if is_only_list else follows[1] if follows else "", "".join(ranks[0]) if len(ranks) == 1 else ""
+
+
+def mentions_ranks(text: str) -> bool:
+    return re.search(r"\d *维|维度(?:支持|为|不超过)", text) is not None
+
+
+def rules(text: str, names: Collection[str]) -> list[Rule]:
+    """Return what a product's sentences say about dtypes. A sentence that is not understood makes them unknown."""
+    found = []
+    for sentence in re.split("[。；;]", text):
+        if re.search(_DTYPE, sentence):
+            understood = None if _CONDITIONAL.search(sentence) else _clauses(sentence, names)
+            found += understood or [Rule(Change.UNKNOWN, names_in(sentence, names))]
+    return found
+
+
+def _clauses(sentence: str, names: Collection[str]) -> list[Rule] | None:
+    lists = [listed_dtypes(listed) for listed in re.findall(_DTYPES, sentence)]
+    found, parameters, waiting = [], frozenset[str](), frozenset[str]()
+    for clause in re.split("[，,]", _FILLER.sub("", re.sub(_DTYPES, "#", sentence))):
+        waiting |= names_in(clause, names)
+        if "#" not in clause:
+            continue
+        # A clause with no subject of its own is about the parameters of the clause before it.
+        parameters, waiting = waiting or parameters, frozenset()
+        match = re.fullmatch(rf"((?:{_WORD}|[、和与及])*)({'|'.join(_VERBS)})#", clause)
+        dtypes = lists.pop(0)
+        if not match or not dtypes or (match[1] and not names_in(match[1], names)):
+            return None
+        found.append(Rule(_VERBS[match[2]], parameters, dtypes))
+    return found
+
+
+def is_conditional(text: str) -> bool:
+    return _CONDITIONAL.search(text) is not None
