@@ -18,6 +18,7 @@ class Change(Enum):
     REMOVE = auto()
     ADD = auto()
     REPLACE = auto()
+    RESERVE = auto()  # No other product has these dtypes.
     UNKNOWN = auto()
 
 
@@ -101,6 +102,9 @@ def _clauses(sentence: str, names: Collection[str]) -> list[Rule] | None:
         parameters, waiting = waiting or parameters, frozenset()
         match = re.fullmatch(rf"((?:{_WORD}|[、和与及])*)({'|'.join(_VERBS)})#", clause)
         dtypes = lists.pop(0)
+        if dtypes and clause == "#仅支持该产品":
+            found.append(Rule(Change.RESERVE, parameters, dtypes))
+            continue
         if not match or not dtypes or (match[1] and not names_in(match[1], names)):
             return None
         found.append(Rule(_VERBS[match[2]], parameters, dtypes))

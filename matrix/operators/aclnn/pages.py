@@ -37,6 +37,12 @@ class PageCall:
     rules: list[tuple[set[str], Rule]] = field(default_factory=list)
     ranks_vary: set[tuple[str, str]] = field(default_factory=set)
 
+    def parameter_called(self, name: str) -> str:
+        """Return the prototype's name for a row, which may leave out an ending such as `Optional`."""
+        names = [parameter.name for parameter in self.parameters]
+        longer = [one for one in names if one in (f"{name}Optional", f"{name}Out", f"{name}Ref")]
+        return longer[0] if name not in names and len(longer) == 1 else name
+
     def is_output(self, name: str) -> bool | None:
         direction = self.rows[name].direction if name in self.rows else ""
         return "出" in direction if direction else None
@@ -56,7 +62,8 @@ class PageCall:
         dtypes = self.dtypes(leader, family, (*seen, name)) if leader else wording.listed_dtypes(cell)
         relevant = [(scope, rule) for scope, rule in self.rules if not rule.parameters or name in rule.parameters]
         for scope, rule in relevant:
-            if dtypes and rule.change is Change.ADD and rule.parameters and family not in scope:
+            is_exclusive = rule.change is Change.RESERVE or (rule.change is Change.ADD and rule.parameters)
+            if dtypes and is_exclusive and family not in scope:
                 dtypes -= rule.dtypes  # A table often lists what only some products have in addition.
         own = [rule for scope, rule in relevant if family in scope]
         if any(rule.change is Change.UNKNOWN for rule in own):
@@ -81,8 +88,8 @@ class PageCall:
 def _changed(dtypes: frozenset[str] | None, rule: Rule) -> frozenset[str] | None:
     if rule.change is Change.REPLACE and rule.parameters:
         return rule.dtypes
-    if dtypes is None:
-        return None
+    if dtypes is None or rule.change is Change.RESERVE:
+        return dtypes
     if rule.change is Change.REMOVE:
         return dtypes - rule.dtypes
     if rule.change is Change.ADD:
@@ -96,17 +103,18 @@ def _changed(dtypes: frozenset[str] | None, rule: Rule) -> frozenset[str] | None
 def read_page(text: str) -> dict[str, PageCall]:
     """Return the calls whose prototypes the page gives."""
     text = re.sub(r"<!--.*?-->", "", text.replace("\r\n", "\n"), flags=re.DOTALL)
-    _, *parts = re.split(r"(?m)^ {0,3}#{1,3} +(?=acl|[^\x00-\x7f])(.*)$", re.sub(r"(?s)```.*?```", "", text))
+    _, *parts = re.split(r"(?m)^ {0,3}(?:##|###(?= +acl)) +(.*)$", text)
     sections = [(title.strip(), body) for title, body in zip(parts[::2], parts[1::2], strict=True)]
     support = _support("".join(body for title, body in sections if "产品支持" in title or "支持的产品" in title))
     calls = {name: PageCall(parameters, support) for name, parameters in prototypes(text).items()}
-    described = [(title, body) for title, body in sections if SUFFIX in title]
+    described = [(title, body) for title, body in sections if SUFFIX.casefold() in title.casefold()]
     for number, (name, call) in enumerate(calls.items()):
         bodies = [body for title, body in described if title.casefold() == f"{name}{SUFFIX}".casefold()]
         if not bodies and len(described) == len(calls):  # The heading misspells the call's name.
             bodies = [described[number][1]]
+        bodies = bodies or [body for title, body in sections if title == name]
         if bodies:
-            _read_parameters(call, re.split(r"(?m)^[-* ]*返回值", bodies[0])[0])
+            _read_parameters(call, re.split(r"(?m)^[-*# ]*返回值", bodies[0])[0])
         for title, body in sections:
             if title.startswith("约束"):
                 _read_prose(call, _TABLE.sub(_as_condition, body))
@@ -119,7 +127,8 @@ def _support(section: str) -> dict[str, bool]:
         product, *rest = re.split("[|：]", _plain(line).strip("|-* "))
         answer = "".join(rest)
         if (refused := re.search("不支持|[×✗xX]", answer)) or re.search("支持|[√✓]", answer):
-            support |= dict.fromkeys(families(product).intersection(FAMILIES), not refused)
+            for family in families(product).intersection(FAMILIES):  # Several products can share a family's chip.
+                support[family] = support.get(family, False) or not refused
     return support
 
 
@@ -161,11 +170,12 @@ def _read_row(call: PageCall, titles: list[str], row: list[str]) -> None:
     ranks = next((cell for title, cell in cells.items() if title.startswith(("维度", "shape"))), "")
     if not set(titles) & set(_DTYPE_HEADERS):
         dtypes, ranks = wording.cells_in_prose(_plain(row[2].partition("<term>")[0]))
-    call.rows.setdefault(named[0], Row(_plain(row[1]), dtypes, ranks))
+    name = call.parameter_called(named[0])
+    call.rows.setdefault(name, Row(_plain(row[1]), dtypes, ranks))
     for cell in row[2:]:
         for item in re.split(r"<li\b[^<>]*>|<br */?>", cell):
             for scope, text in _by_product(item):
-                call.note(scope, text, frozenset([named[0]]))
+                call.note(scope, text, frozenset([name]))
 
 
 def _by_product(line: str) -> Iterator[tuple[set[str], str]]:
