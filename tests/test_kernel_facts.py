@@ -31,6 +31,8 @@ static const std::initializer_list<op::DataType> LARGE = {op::DataType::DT_FLOAT
 static const std::map<SocVersion, std::initializer_list<DataType>> BY_SOC = {{SocVersion::ASCEND910B, SMALL}};
 static bool Fits(const aclTensor* t) { OP_CHECK_DTYPE_NOT_SUPPORT(t, SMALL, return false); return true; }
 static void Widen(std::initializer_list<DataType>& list) { list = LARGE; }
+struct Pair { const aclTensor* first; const aclTensor* last; };
+static bool LastFits(Pair& pair) { return Fits(pair.last); }
 static bool Forever(const aclTensor* t) { return Forever(t); }
 #ifdef __cplusplus
 }
@@ -113,6 +115,9 @@ CODE_CASES = {
     "Loop": (f"for (auto t : {{x, out}}) {{ {supports('t', 'SMALL')} }}", HALF),
     "LaterIteration": (f"for (int i = 0; i < N(); i++) if (i == 3) return 0; {supports('x', 'SMALL')}", None),
     "Lambda": ("auto ok = [](auto t) { return Fits(t); }; CHECK_RET(ok(x), ACLNN_ERR_INNER);", HALF),
+    "Struct": ("Pair p = {out, x}; CHECK_RET(LastFits(p), ACLNN_ERR_INNER);", HALF),
+    "Field": ("Pair p; p.last = x; CHECK_RET(LastFits(p), ACLNN_ERR_INNER);", HALF),
+    "ReplacedField": ("Pair p{out, x}; p.last = Elsewhere(); CHECK_RET(LastFits(p), ACLNN_ERR_INNER);", None),
     "Recursion": (f"Forever(x); {supports('x', 'SMALL')}", HALF),
     "SyntaxError": (f"if ( ] ) ; {supports('x', 'SMALL')}", None),
     "Nested": (f"int i = {'(' * 3000}1{')' * 3000};", None),
@@ -131,6 +136,14 @@ PAGE_CASES = {
     "Conditional": ({"below": f"{ON_A2}当rate为0时，不支持FLOAT。"}, None, FLOATS),
     "UnderCondition": ({"below": f"  - rate为0的场景：\n  {ON_A2}不支持FLOAT。"}, None, FLOATS),
     "NotUnderstood": ({"below": f"{ON_A2}x会被转换为FLOAT16。"}, None, FLOATS),
+    "Setting": ({"below": f"{ON_A2}rate=1，当输入为FLOAT时会转换。"}, FLOATS, FLOATS),
+    "Remark": ({"dtypes": "FLOAT、FLOAT16（须为非连续以外的Tensor）"}, BOTH, BOTH),
+    "Combinations": (
+        {"below": f"{ON_A2}\n\n|x|out|\n|-|-|\n|FLOAT/BFLOAT16|FLOAT|\n|FLOAT16|FLOAT|\n"},
+        FLOATS,
+        FLOATS,
+    ),
+    "FewCombinations": ({"below": f"{ON_A2}\n\n|x|out|\n|-|-|\n|FLOAT16|FLOAT|\n"}, None, FLOATS),
     "Misspelt": ({"dtypes": "FLOAT、FLOAT61"}, None, None),
     "Circular": ({"dtypes": "与out一致"}, None, None),
     "Bullets": ({"parameters": "  - x(aclTensor*，计算输入)：数据类型支持FLOAT16，不超过8维。"}, HALF, HALF),

@@ -15,6 +15,7 @@ from matrix.operators.aclnn.paths import (
     Marker,
     Outcomes,
     Path,
+    Record,
     Value,
     compared,
     decided,
@@ -48,6 +49,8 @@ def assigned_in(code: Node) -> set[str]:
     for node in descendants(code):
         if node.type in ("assignment_expression", "update_expression") or (
             node.type == "field_expression"
+            and node.parent is not None
+            and node.parent.type == "call_expression"
             and text_of(child(node, "operator")) == "."
             and not text_of(child(node, "field")).startswith(library.READING_METHODS)
         ):
@@ -55,16 +58,25 @@ def assigned_in(code: Node) -> set[str]:
     return names
 
 
-def initialised(type_name: str, initialiser: Node, value: Value) -> Value:
-    """Return a variable's first value, which its type can make different from the value of the initialiser."""
-    if initialiser.type == "argument_list":
-        return None
+def _container(type_name: str, value: Value) -> Value:
     if "map<" in type_name and isinstance(value, tuple):
         return Map(value) if all(isinstance(entry, tuple) and len(entry) == 2 for entry in value) else None
     if isinstance(value, tuple) and len(value) == 1 and "<" in type_name and isinstance(value[0], tuple):
         # `array<T, 2> a{{x, y}}` has two elements, and `vector<pair<T, T>> v{{x, y}}` has one.
         return value if type_name.count("<") > 1 else value[0]
     return value
+
+
+def _field(owner: Value, name: str) -> Value:
+    if isinstance(owner, Record):
+        return dict(owner.fields).get(name)
+    return owner.second if isinstance(owner, Found) and name == "second" else None
+
+
+def _with_field(path: Path, variable: str, name: str, value: Value) -> Path:
+    if not isinstance(owner := path.variables.get(variable), Record):
+        return path.forgetting([variable])
+    return path.binding({variable: Record(tuple((dict(owner.fields) | {name: value}).items()))})
 
 
 class Evaluator:
@@ -85,6 +97,12 @@ class Evaluator:
             outcomes = [(one, done or (None,) * len(longer[0][1])) for one, done in merged_outcomes(longer)]
         return outcomes
 
+    def initialised(self, type_name: str, initialiser: Node | None, value: Value) -> Value:
+        """Return a variable's first value, which its type can make different from the value of the initialiser."""
+        if (fields := self._source.fields(type_name)) and (initialiser is None or isinstance(value, tuple)):
+            return Record(tuple(zip(fields, value or (), strict=False)))
+        return _container(type_name, value) if initialiser and initialiser.type != "argument_list" else None
+
     def branches(self, condition: Node, paths: list[Path]) -> tuple[list[Path], list[Path]]:
         """Return the paths on which a condition can hold, and those on which it can fail."""
         results = [one for path in paths for outcome in self.values(condition, path) for one in truth(*outcome)]
@@ -104,7 +122,7 @@ class Evaluator:
             return [(path, library.named_value(name))]
         evaluator = Evaluator(constant.source, self._platform, self._inline, self._depth + 1)
         outcomes = evaluator.values(constant.value, Path(path.knowledge, {}))
-        return [(path, initialised(constant.type_name, constant.value, value)) for _, value in outcomes]
+        return [(path, evaluator.initialised(constant.type_name, constant.value, value)) for _, value in outcomes]
 
     _qualified_identifier = _identifier
 
@@ -129,9 +147,8 @@ class Evaluator:
         return [(after, value if has_aspect(value, Aspect.LIST, Aspect.ITSELF) else None) for after, value in outcomes]
 
     def _field_expression(self, node: Node, path: Path) -> Outcomes:
-        is_second = text_of(child(node, "field")) == "second"
-        owners = self.values(child(node, "argument"), path)
-        return [(after, one.second if is_second and isinstance(one, Found) else None) for after, one in owners]
+        name = text_of(child(node, "field"))
+        return [(after, _field(owner, name)) for after, owner in self.values(child(node, "argument"), path)]
 
     def _subscript_expression(self, node: Node, path: Path) -> Outcomes:
         operands = self.all_values([child(node, "argument"), *child(node, "indices").named_children], path)
@@ -175,6 +192,8 @@ class Evaluator:
         target, outcomes = child(node, "left"), self.values(child(node, "right"), path)
         if target.type == "identifier" and text_of(child(node, "operator")) == "=":
             return [(after.binding({text_of(target): value}), value) for after, value in outcomes]
+        if (member := re.fullmatch(r"(\w+)\.(\w+)", text_of(target))) and text_of(child(node, "operator")) == "=":
+            return [(_with_field(after, member[1], member[2], value), value) for after, value in outcomes]
         changed = [text_of(part) for part in descendants(target) if part.type == "identifier"]
         is_tie = target.type == "call_expression"
         return [(after.forgetting(changed if is_tie else [variable_in(target)]), None) for after, _ in outcomes]

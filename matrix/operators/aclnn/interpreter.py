@@ -4,6 +4,7 @@ A condition that is not understood takes both branches. So the result can allow 
 path refuses.
 """
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
@@ -11,7 +12,7 @@ from tree_sitter import Node
 
 from matrix.model.kernels import Kind
 from matrix.operators.aclnn import library
-from matrix.operators.aclnn.expressions import Evaluator, assigned_in, initialised, variable_in
+from matrix.operators.aclnn.expressions import Evaluator, assigned_in, variable_in
 from matrix.operators.aclnn.paths import (
     Argument,
     Aspect,
@@ -155,12 +156,13 @@ class _Frame:
         type_name = text_of(node.child_by_field_name("type"))
         for declarator in node.children_by_field_name("declarator"):
             name, initialiser = declared_name(declarator), declarator.child_by_field_name("value")
-            is_unpacked = text_of(declarator).lstrip("& ").startswith("[")
+            outcomes = self._evaluated(initialiser, paths)
+            if unpacked := re.match(r"[& ]*\[([^]]*)\]", text_of(declarator)):
+                paths = [path.binding(dict.fromkeys(re.findall(r"\w+", unpacked[1]))) for path, _ in outcomes]
+                continue
             paths = [
-                path.binding(
-                    {name: initialised(type_name, initialiser, value) if initialiser and not is_unpacked else None}
-                )
-                for path, value in self._evaluated(initialiser, paths)
+                path.binding({name: self.evaluator.initialised(type_name, initialiser, value)})
+                for path, value in outcomes
             ]
         return paths
 

@@ -19,6 +19,7 @@ class Change(Enum):
     ADD = auto()
     REPLACE = auto()
     RESERVE = auto()  # No other product has these dtypes.
+    COMBINE = auto()  # These dtypes occur in a table of combinations.
     UNKNOWN = auto()
 
 
@@ -39,8 +40,13 @@ def names_in(text: str, names: Collection[str]) -> frozenset[str]:
     return frozenset(re.findall(_WORD, text)).intersection(names)
 
 
+def dtypes_in(text: str) -> frozenset[str]:
+    return frozenset(filter(None, map(kernel_dtype, re.findall(_DTYPE, text))))
+
+
 def listed_dtypes(cell: str) -> frozenset[str] | None:
     """Return the dtypes of a text that is only a list of them. A misspelt one makes the whole list unknown."""
+    cell = re.sub("（[^（）]*非连续[^（）]*）", "", cell)  # A remark on strides does not change the list.
     if not re.fullmatch(_DTYPES, cell.strip(" 。、，")):
         return None
     dtypes = [kernel_dtype(spelling) for spelling in re.findall(_DTYPE, cell)]

@@ -17,6 +17,7 @@ from matrix.operators.aclnn.prototypes import SUFFIX, Declared, prototypes
 _TERM = re.compile("<term>(.*?)</term>")
 _TABLE = re.compile(r"<table\b(?s:.*?)</table>|(?:^[ \t]*\|.*\n)+", re.MULTILINE)
 _BULLET = re.compile(r"\s*[-*] +[*`]*(\w+)[*`]* *[(（]([^()（）]*(?:入|出)[^()（）]*)[)）][*： :]*(.*)")
+_COLUMN = "<column>"
 _DTYPE_HEADERS = ("数据类型", "dtype")
 
 
@@ -72,13 +73,20 @@ class PageCall:
             return None  # Two lists for one parameter must each hold under some condition.
         for rule in own:
             dtypes = _changed(dtypes, rule)
-        return dtypes or None
+        combined = frozenset[str]().union(*(rule.dtypes for rule in own if rule.change is Change.COMBINE))
+        # Tables of combinations may cover only some modes, so they can confirm a list but cannot shorten it.
+        return dtypes if dtypes and (not combined or dtypes <= combined) else None
 
     def note(self, scope: set[str], text: str, subject: frozenset[str]) -> None:
         """Record a product's sentences. Those that name no parameter are about `subject`, or else about all."""
         names = [parameter.name for parameter in self.parameters]
+        typed = {parameter.name for parameter in self.parameters if parameter.kind.has_dtype}
         for rule in wording.rules(text, names):
-            named = rule.parameters | subject if rule.change is Change.UNKNOWN else rule.parameters or subject
+            named = rule.parameters or subject
+            if rule.change is Change.UNKNOWN:
+                # A sentence about one setting, such as `mode=1`, leaves the dtypes of the other settings as they are.
+                settings = wording.names_in(" ".join(re.findall(r"(\w+) *= *\d", text, re.ASCII)), names)
+                named = (rule.parameters & (typed | settings)) | subject
             self.rules.append((scope, rule._replace(parameters=named)))
         if wording.mentions_ranks(text):
             varying = wording.names_in(text, names) | subject or names
@@ -88,7 +96,7 @@ class PageCall:
 def _changed(dtypes: frozenset[str] | None, rule: Rule) -> frozenset[str] | None:
     if rule.change is Change.REPLACE and rule.parameters:
         return rule.dtypes
-    if dtypes is None or rule.change is Change.RESERVE:
+    if dtypes is None or rule.change in (Change.RESERVE, Change.COMBINE):
         return dtypes
     if rule.change is Change.REMOVE:
         return dtypes - rule.dtypes
@@ -144,7 +152,14 @@ def _grid(table: str) -> list[list[str]]:
 
 
 def _as_condition(table: re.Match[str]) -> str:
-    """Turn a table of combinations into a sentence that is not understood, for the product that it stands under."""
+    """Turn a table of combinations into lines about the product that it stands under.
+
+    Where the columns are named after parameters, a line gives a column's dtypes. Otherwise no line is understood.
+    """
+    header, *rows = [list(map(_plain, row)) for row in _grid(table[0])] or [[]]
+    is_by_parameter = len(header) > 1 and all(re.match("[a-z]", title) for title in header)
+    if is_by_parameter and "<term>" not in table[0] and all(len(row) == len(header) for row in rows):
+        return "".join(f"\n{' ' * 40}{_COLUMN}{'：'.join(column)}\n" for column in zip(header, *rows, strict=True))
     return "".join(f"{' ' * 40}场景 {' '.join(' '.join(row).split())}\n" for row in _grid(table[0]))
 
 
@@ -196,6 +211,12 @@ def _read_prose(call: PageCall, text: str) -> None:
         indent = len(line) - len(line.lstrip())
         above = [parent for parent in above if parent[0] < indent]
         _, scope, subject, condition = above[-1] if above else (0, set[str](), frozenset[str](), "")
+        if line.strip().startswith(_COLUMN):
+            title, _, cells = line.partition("：")
+            if dtypes := wording.dtypes_in(cells):
+                named = frozenset(map(call.parameter_called, re.findall(r"\w+", title, re.ASCII))).intersection(names)
+                call.rules.append((scope, Rule(Change.COMBINE if named else Change.UNKNOWN, named, dtypes)))
+            continue
         if "<term>" not in line and not scope:  # Some pages do not mark up the names of products.
             line = re.sub(r"^([-* ]*)((?:Atlas|Ascend|昇腾)[^：:，。]*)(?=[：:])", r"\1<term>\2</term>", line)
         if (bullet := _BULLET.match(line)) and bullet[1] in names:
@@ -208,6 +229,8 @@ def _read_prose(call: PageCall, text: str) -> None:
                 call.note(scope, condition + sentences.replace("。", f"。{condition}"), subject)
         heading = parts[-1][1].strip("-*：: ")
         if heading and not bullet:
-            subject = wording.names_in(heading, names) or subject
-            condition = "场景" if wording.is_conditional(heading) else condition
+            if wording.is_conditional(heading):
+                condition = "场景"
+            else:
+                subject = wording.names_in(heading, names) or subject
         above.append((indent, scope, subject, condition))

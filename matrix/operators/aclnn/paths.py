@@ -55,6 +55,13 @@ class Map:
 
 
 @dataclass(frozen=True)
+class Record:
+    """The fields of a plain struct, in which many calls pass their tensors to the checks."""
+
+    fields: tuple[tuple[str, Value], ...]
+
+
+@dataclass(frozen=True)
 class Found:
     """The iterator that a successful search returns. In a map, `second` is the entry's value."""
 

@@ -33,7 +33,7 @@ def child(node: Node, name: str) -> Node:
 
 def declared_name(declarator: Node | None) -> str:
     """Return the name inside a declarator such as `*const name[2] = value`."""
-    while declarator and declarator.type not in ("identifier", "qualified_identifier"):
+    while declarator and declarator.type not in ("identifier", "qualified_identifier", "field_identifier"):
         declarator = declarator.child_by_field_name("declarator") or next(iter(declarator.named_children), None)
     return text_of(declarator)
 
@@ -103,6 +103,7 @@ class Source:
     includes: list[str] = field(default_factory=list)
     functions: dict[str, list[Function]] = field(default_factory=dict)
     constants: dict[str, list[Constant]] = field(default_factory=dict)
+    structs: dict[str, list[list[str]]] = field(default_factory=dict)
 
     def read(self, code: str) -> "Source":
         code = _COMMENT_OR_TEXT.sub(lambda match: {"/": " ", '"': '""', "'": "'c'"}[match[0][0]], code)
@@ -118,6 +119,8 @@ class Source:
                 self.functions.setdefault(name, []).append(Function(node, self))
             elif node.type == "declaration" and not node.has_error:
                 self._collect_constants(node)
+            elif node.type == "struct_specifier":
+                self._collect_struct(node)
             elif node.type == "preproc_include":
                 self.includes.append(text_of(node.child_by_field_name("path")).strip('"<>').rpartition("/")[2])
             elif node.type == "preproc_def":
@@ -125,6 +128,14 @@ class Source:
                     self.read(f"const int {text_of(node.child_by_field_name('name'))} = {number};")
             elif node.type in _SCOPES or node.type.startswith(("preproc_if", "preproc_el")):
                 self._collect(node)
+
+    def _collect_struct(self, struct: Node) -> None:
+        """Record a struct's fields, unless a method or a base class could give its initialiser another meaning."""
+        body = struct.child_by_field_name("body")
+        if body and not re.search(r"\(|\bstatic\b", text_of(body)) and len(struct.named_children) == 2:
+            declarators = [one for part in body.named_children for one in part.children_by_field_name("declarator")]
+            name = text_of(struct.child_by_field_name("name"))
+            self.structs.setdefault(name, []).append([declared_name(one) for one in declarators])
 
     def _collect_constants(self, declaration: Node) -> None:
         type_name = text_of(declaration.child_by_field_name("type"))
@@ -149,6 +160,12 @@ class Source:
         for source in self._visible:
             if fitting := [one for one in source.functions.get(name, ()) if one.takes(argument_count)]:
                 return fitting[0] if len(fitting) == 1 else None
+        return None
+
+    def fields(self, type_name: str) -> list[str] | None:
+        for source in self._visible:
+            if found := source.structs.get(type_name.rpartition("::")[2]):
+                return found[0] if len(found) == 1 else None
         return None
 
     def constant(self, name: str) -> Constant | None:
