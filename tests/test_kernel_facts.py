@@ -144,6 +144,8 @@ PAGE_CASES = {
         FLOATS,
     ),
     "FewCombinations": ({"below": f"{ON_A2}\n\n|x|out|\n|-|-|\n|FLOAT16|FLOAT|\n"}, None, FLOATS),
+    "Pair": ({"below": f"{ON_A2}不支持两个输入分别为FLOAT和FLOAT16。"}, FLOATS, FLOATS),
+    "Columns": ({"below": f"|约束|{TERMS[A2]}|{TERMS[A3]}|\n|-|-|-|\n|x|x不支持BFLOAT16。|无|\n"}, BOTH, FLOATS),
     "Misspelt": ({"dtypes": "FLOAT、FLOAT61"}, None, None),
     "Circular": ({"dtypes": "与out一致"}, None, None),
     "Bullets": ({"parameters": "  - x(aclTensor*，计算输入)：数据类型支持FLOAT16，不超过8维。"}, HALF, HALF),

@@ -91,7 +91,8 @@ def rules(text: str, names: Collection[str]) -> list[Rule]:
     """Return what a product's sentences say about dtypes. A sentence that is not understood makes them unknown."""
     found = []
     for sentence in re.split("[。；;]", text):
-        if re.search(_DTYPE, sentence):
+        is_about_pair = re.search("不支持两个输入分别为", sentence)  # Each dtype is still accepted in other pairs.
+        if re.search(_DTYPE, sentence) and not is_about_pair:
             understood = None if _CONDITIONAL.search(sentence) else _clauses(sentence, names)
             found += understood or [Rule(Change.UNKNOWN, names_in(sentence, names))]
     return found

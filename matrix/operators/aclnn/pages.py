@@ -151,11 +151,26 @@ def _grid(table: str) -> list[list[str]]:
     return [[cell.text for cell in split_row(line)] for line in table.splitlines()]
 
 
+def _by_column(header: list[str], row: list[str]) -> list[tuple[str, str]]:
+    """Pair each title with its cell. In a row with merged cells, each title gets the whole row as a condition."""
+    if len(row) == len(header):
+        return list(zip(header, row, strict=True))
+    return [(title, "场景" + " ".join(row).replace("。", "。场景").replace("</li>", "。场景")) for title in header]
+
+
 def _as_condition(table: re.Match[str]) -> str:
     """Turn a table of combinations into lines about the product that it stands under.
 
     Where the columns are named after parameters, a line gives a column's dtypes. Otherwise no line is understood.
     """
+    products, *cells = _grid(table[0]) or [[]]
+    if any(_TERM.search(title) for title in products):  # Each product has a column of sentences.
+        return "".join(
+            f"\n{' '.join(title.split())}：{_plain(cell.replace('</li>', '。'))}\n"
+            for row in cells
+            for title, cell in _by_column(products, row)
+            if _TERM.search(title)
+        )
     header, *rows = [list(map(_plain, row)) for row in _grid(table[0])] or [[]]
     is_by_parameter = len(header) > 1 and all(re.match("[a-z]", title) for title in header)
     if is_by_parameter and "<term>" not in table[0] and all(len(row) == len(header) for row in rows):
