@@ -98,6 +98,7 @@ CODE_CASES = {
     "UnknownCondition": (f"if (rate > 0.5) {{ {supports('x', 'SMALL')} }}", None),
     "EitherList": (supports("x", "rate > 0.5 ? SMALL : LARGE"), BOTH),
     "UnknownList": (supports("x", "FROM_A_MISSING_HEADER"), None),
+    "KnownAndUnknownList": (supports("x", "LARGE") + supports("x", "FROM_A_MISSING_HEADER"), None),
     "Optional": (f"if (x != nullptr) {{ {supports('x', 'SMALL')} }}", HALF),
     "Empty": (f"if (x->IsEmpty()) return ACLNN_SUCCESS; {supports('x', 'SMALL')}", HALF),
     "EarlySuccess": (f"if (Shortcut()) return ACLNN_SUCCESS; {supports('x', 'SMALL')}", None),
@@ -146,6 +147,7 @@ PAGE_CASES = {
     "FewCombinations": ({"below": f"{ON_A2}\n\n|x|out|\n|-|-|\n|FLOAT16|FLOAT|\n"}, None, FLOATS),
     "Pair": ({"below": f"{ON_A2}不支持两个输入分别为FLOAT和FLOAT16。"}, FLOATS, FLOATS),
     "Columns": ({"below": f"|约束|{TERMS[A2]}|{TERMS[A3]}|\n|-|-|-|\n|x|x不支持BFLOAT16。|无|\n"}, BOTH, FLOATS),
+    "PerhapsExtra": ({"below": f"{ON_A2}x支持DOUBLE。"}, None, FLOATS),
     "Misspelt": ({"dtypes": "FLOAT、FLOAT61"}, None, None),
     "Circular": ({"dtypes": "与out一致"}, None, None),
     "Bullets": ({"parameters": "  - x(aclTensor*，计算输入)：数据类型支持FLOAT16，不超过8维。"}, HALF, HALF),
@@ -164,6 +166,7 @@ def calls(tmp_path_factory):
     pages["Ending"] = page("Ending").replace("aclTensor* x,", "aclTensor* xOptional,")
     pages["Mixed"] = page("Mixed", support=ALL_SUPPORTED.replace("950PR</term>：", "950PR</term>：不"))
     bodies = {name: body for name, (body, _) in CODE_CASES.items()}
+    bodies["UnknownBound"] = f"OP_CHECK_MAX_DIM(x, 2, {FAIL}); OP_CHECK_MIN_DIM(x, FROM_A_MISSING_HEADER, {FAIL});"
     bodies["Mixed"] = f"""
         auto soc = GetCurrentPlatformInfo().GetSocVersion();
         if (soc < SocVersion::ASCEND910B || soc > SocVersion::ASCEND910E) {FAIL};
@@ -189,6 +192,11 @@ def test_dtypes_are_read_from_the_page(calls, name):
 def test_a_page_may_have_a_bom_crlf_and_loose_names(calls):
     for name, expected in [("Windows", BOTH), ("Heading", FLOATS), ("Ending", FLOATS), ("Fence", FLOATS)]:
         assert as_set(calls[f"aclnn{name}"].parameters[0].on(A2).dtypes.on_page) == expected
+
+
+def test_a_bound_that_cannot_be_read_accepts_no_rank(calls):
+    ranks = calls["aclnnUnknownBound"].parameters[0].on(A2).ranks
+    assert (ranks.answer("0"), ranks.answer("3")) == (Answer.UNKNOWN, Answer.REFUSED_BY_CODE)
 
 
 def test_a_list_that_names_no_parameter_leaves_indices_alone(calls):

@@ -118,18 +118,19 @@ def _accepts(
         if knowledge is None:
             continue
         is_listed = page.support.get(family, False)
-        possible = knowledge.possible(Argument(position, Aspect.DTYPE))
-        dtypes = _allowed(KERNEL_DTYPES, possible, OTHER_DTYPE, page.dtypes(name, family) if is_listed else None)
-        ranks = Allowed()
+        on_page = page.dtypes(name, family) if is_listed else None
+        dtypes, ranks = _allowed(knowledge, Argument(position, Aspect.DTYPE), on_page), Allowed()
         if declared.kind.has_rank:
-            possible = frozenset(map(str, knowledge.possible(Argument(position, Aspect.RANK))))
-            ranks = _allowed(RANKS, possible, str(HIGH_RANK), page.ranks(name, family) if is_listed else None)
+            on_page = page.ranks(name, family) if is_listed else None
+            ranks = _allowed(knowledge, Argument(position, Aspect.RANK), on_page)
         if (dtypes, ranks) != (Allowed(), Allowed()):
             grouped.setdefault((dtypes, ranks), []).append(family)
     return tuple(Accepts(tuple(families), dtypes, ranks) for (dtypes, ranks), families in grouped.items())
 
 
-def _allowed(order: tuple[str, ...], possible: frozenset[str], sentinel: str, page: frozenset[str] | None) -> Allowed:
-    if sentinel in possible:
+def _allowed(knowledge: Knowledge, subject: Argument, page: frozenset[str] | None) -> Allowed:
+    order, sentinel = (RANKS, str(HIGH_RANK)) if subject.aspect is Aspect.RANK else (KERNEL_DTYPES, OTHER_DTYPE)
+    possible = set(map(str, knowledge.possible(subject)))
+    if sentinel in possible or knowledge.is_unread(subject):
         return Allowed.of(order, None, page, set(order) - possible)
     return Allowed.of(order, possible - {ABSENT}, page, ())

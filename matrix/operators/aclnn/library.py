@@ -148,6 +148,9 @@ class Check(NamedTuple):
 
 def _of_tensor(aspect: Aspect, test: Callable[[Path, Value, Value], Outcomes]) -> Check:
     def passes(path: Path, tensor: Value, expected: Value) -> Outcomes:
+        is_limit = aspect is Aspect.RANK or test is contained
+        if expected is None and is_limit and (subject := _aspect(path, tensor, aspect)):
+            path = path.with_unread(subject)
         paths = path.with_presence(tensor, True) if has_aspect(tensor, Aspect.ITSELF) else [path]
         return [outcome for one in paths for outcome in test(one, _aspect(one, tensor, aspect), expected)]
 

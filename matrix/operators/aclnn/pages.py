@@ -95,7 +95,8 @@ class PageCall:
 
 def _changed(dtypes: frozenset[str] | None, rule: Rule) -> frozenset[str] | None:
     if rule.change is Change.REPLACE and rule.parameters:
-        return rule.dtypes
+        # A list that shares nothing with the table's may be meant in addition to it.
+        return None if dtypes and dtypes.isdisjoint(rule.dtypes) else rule.dtypes
     if dtypes is None or rule.change in (Change.RESERVE, Change.COMBINE):
         return dtypes
     if rule.change is Change.REMOVE:

@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from typing import Any
 
@@ -85,6 +85,10 @@ class Knowledge:
     narrowed: Mapping[Argument, frozenset[Value]] = field(default_factory=dict)
     equal: frozenset[tuple[Argument, Argument]] = frozenset()
     overwritten: frozenset[Argument] = frozenset()  # Later checks of these say nothing about what the caller passed.
+    unread: frozenset[Argument] = frozenset()  # These were checked against a bound or a list that is not known.
+
+    def is_unread(self, subject: Argument) -> bool:
+        return subject in self.unread or any((subject, other) in self.equal for other in self.unread)
 
     def possible(self, subject: Argument) -> frozenset[Value]:
         return self.narrowed.get(subject, _EVERYTHING[subject.aspect])
@@ -98,7 +102,9 @@ class Knowledge:
             for key, values in self.narrowed.items()
             if key in theirs
         }
-        return Knowledge(narrowed, self.equal & other.equal, self.overwritten | other.overwritten)
+        return Knowledge(
+            narrowed, self.equal & other.equal, self.overwritten | other.overwritten, self.unread | other.unread
+        )
 
 
 @dataclass(frozen=True)
@@ -114,7 +120,10 @@ class Path:
 
     def overwriting(self, subject: Argument) -> "Path":
         known = self.knowledge
-        return Path(Knowledge(known.narrowed, known.equal, known.overwritten | {subject}), self.variables)
+        return Path(replace(known, overwritten=known.overwritten | {subject}), self.variables)
+
+    def with_unread(self, subject: Argument) -> "Path":
+        return Path(replace(self.knowledge, unread=self.knowledge.unread | {subject}), self.variables)
 
     def narrowing(self, subject: Argument, allowed: Iterable[Value]) -> list["Path"]:
         """Return this path with the subject limited to `allowed`, or no path if that is impossible."""
@@ -124,7 +133,7 @@ class Path:
             return []
         if after == before:
             return [self]
-        paths = [Path(Knowledge({**known.narrowed, subject: after}, known.equal, known.overwritten), self.variables)]
+        paths = [Path(replace(known, narrowed={**known.narrowed, subject: after}), self.variables)]
         for first, second in known.equal:
             if first == subject:
                 paths = [narrower for path in paths for narrower in path.narrowing(second, after)]
@@ -133,7 +142,7 @@ class Path:
     def equating(self, first: Argument, second: Argument) -> list["Path"]:
         known = self.knowledge
         equal = known.equal | {(first, second), (second, first)}
-        linked = Path(Knowledge(known.narrowed, equal, known.overwritten), self.variables)
+        linked = Path(replace(known, equal=equal), self.variables)
         shared = known.possible(first) & known.possible(second) - {ABSENT}
         return [both for path in linked.narrowing(first, shared) for both in path.narrowing(second, shared)]
 
