@@ -119,6 +119,7 @@ CODE_CASES = {
     "Struct": ("Pair p = {out, x}; CHECK_RET(LastFits(p), ACLNN_ERR_INNER);", HALF),
     "Field": ("Pair p; p.last = x; CHECK_RET(LastFits(p), ACLNN_ERR_INNER);", HALF),
     "ReplacedField": ("Pair p{out, x}; p.last = Elsewhere(); CHECK_RET(LastFits(p), ACLNN_ERR_INNER);", None),
+    "NamedOperator": (f"auto first = more->operator[](0); {supports('x', 'SMALL')}", HALF),
     "Recursion": (f"Forever(x); {supports('x', 'SMALL')}", HALF),
     "SyntaxError": (f"if ( ] ) ; {supports('x', 'SMALL')}", None),
     "Nested": (f"int i = {'(' * 3000}1{')' * 3000};", None),

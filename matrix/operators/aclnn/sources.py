@@ -109,6 +109,7 @@ class Source:
         code = _COMMENT_OR_TEXT.sub(lambda match: {"/": " ", '"': '""', "'": "'c'"}[match[0][0]], code)
         # A statement is not a valid argument, so `CHECK(x, return y)` is rewritten as a call before it is parsed.
         code = _RETURN_ARGUMENT.sub(rf", {RETURN}(\1));", _LINKAGE.sub("", code))
+        code = code.replace("->operator[](", "->at(")  # The grammar does not know an operator that is called by name.
         self._collect(_PARSER.parse(code.encode()).root_node)
         return self
 
