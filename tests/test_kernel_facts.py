@@ -137,7 +137,7 @@ PAGE_CASES = {
     "Nested": ({"below": f"{ON_A2}\n    - x：数据类型支持FLOAT16。"}, HALF, FLOATS),
     "Conditional": ({"below": f"{ON_A2}当rate为0时，不支持FLOAT。"}, None, FLOATS),
     "UnderCondition": ({"below": f"  - rate为0的场景：\n  {ON_A2}不支持FLOAT。"}, None, FLOATS),
-    "NotUnderstood": ({"below": f"{ON_A2}x会被转换为FLOAT16。"}, None, FLOATS),
+    "NotUnderstood": ({"below": f"{ON_A2}x以FLOAT16为限。"}, None, FLOATS),
     "Setting": ({"below": f"{ON_A2}rate=1，当输入为FLOAT时会转换。"}, FLOATS, FLOATS),
     "Remark": ({"dtypes": "FLOAT、FLOAT16（须为非连续以外的Tensor）"}, BOTH, BOTH),
     "Combinations": (
@@ -147,6 +147,9 @@ PAGE_CASES = {
     ),
     "FewCombinations": ({"below": f"{ON_A2}\n\n|x|out|\n|-|-|\n|FLOAT16|FLOAT|\n"}, None, FLOATS),
     "Pair": ({"below": f"{ON_A2}不支持两个输入分别为FLOAT和FLOAT16。"}, FLOATS, FLOATS),
+    "Option": ({"below": f"{ON_A2}为2（HALF）时，当x是BFLOAT16不支持该选项。"}, FLOATS, FLOATS),
+    "OptionFirst": ({"below": f"{ON_A2}\n    - mode=4，当x为FLOAT16时不支持广播；当x为FLOAT时较慢。"}, FLOATS, FLOATS),
+    "Precision": ({"below": f"{ON_A2}当x为FLOAT16时，中间结果使用FLOAT。"}, FLOATS, FLOATS),
     "Columns": ({"below": f"|约束|{TERMS[A2]}|{TERMS[A3]}|\n|-|-|-|\n|x|x不支持BFLOAT16。|无|\n"}, BOTH, FLOATS),
     "PerhapsExtra": ({"below": f"{ON_A2}x支持DOUBLE。"}, None, FLOATS),
     "Misspelt": ({"dtypes": "FLOAT、FLOAT61"}, None, None),
@@ -220,7 +223,7 @@ def test_an_answer_names_its_source_and_never_guesses(calls):
         ((A2, out, "int8", 1), Answer.REFUSED_BY_PAGE),
         ((A2, out, "fp32", 3), Answer.REFUSED_BY_PAGE),
         ((P310, x, "fp16", 1), Answer.REFUSED_BY_CODE),
-        ((A5, x, "fp16", 1), Answer.UNKNOWN),
+        ((A5, x, "fp16", 1), Answer.ACCEPTED),  # The page omits this chip, but the C++ has a list for it.
         ((A2, x, "posit8", 1), Answer.UNKNOWN),
         ((A2, rate, "fp64"), Answer.UNKNOWN),
         (("ascend910", x, "fp16", 1), Answer.UNKNOWN),

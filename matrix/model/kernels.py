@@ -140,13 +140,12 @@ class Call(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     def answer(self, family: str, parameter: Parameter, dtype: str | None = None, rank: int | None = None) -> Answer:
         """Say whether the parameter accepts a dtype and a rank. Either may be left out.
 
-        Passing the checks does not show that a kernel was built for a family, so nothing is accepted on a family that
-        the page does not list as supported.
+        On a family that the page does not list as supported, only a whole list in the C++ accepts anything.
         """
         if family in self.rejected:
             return Answer.REFUSED_BY_CODE
         facts = parameter.on(family)
-        answers = [Answer.ACCEPTED if family in self.supported else Answer.UNKNOWN]
+        answers = [Answer.ACCEPTED if family in self.supported or facts.dtypes.in_code else Answer.UNKNOWN]
         if dtype is not None:
             answers.append(facts.dtypes.answer(dtype) if dtype in KERNEL_DTYPES else Answer.UNKNOWN)
         if rank is not None and parameter.kind.has_rank:

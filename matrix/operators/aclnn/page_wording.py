@@ -11,6 +11,8 @@ _DTYPE = r"(?<![A-Za-z0-9_])(?:(?:B|HI)?FLOAT|Q?U?INT(?![A-Z])|COMPLEX|BF16|FP\d
 _DTYPES = rf"{_DTYPE}(?:(?:[、，,/ ]|以及|[和或及与])+{_DTYPE})*"
 _WORD = r"[A-Za-z_][A-Za-z0-9_]*"
 _CONDITIONAL = re.compile("当(?!前)|(?<![暂同])时|若|如果|场景|情况|模式|推导")
+# Such a line says what one value of an option does, as for `cubeMathType=1`, and so changes no list.
+_ABOUT_A_SETTING = re.compile(rf"[ *-]*(?:{_WORD}=\d|当[^，。]*时不支持{_WORD}=\d)")
 _FILLER = re.compile('参数|入参|出参|输入|输出|数据类型|类型|数据|的|目前|当前|暂时?|均|都|[ ：:*“”"-]')
 
 
@@ -90,12 +92,21 @@ def mentions_ranks(text: str) -> bool:
 def rules(text: str, names: Collection[str]) -> list[Rule]:
     """Return what a product's sentences say about dtypes. A sentence that is not understood makes them unknown."""
     found = []
+    if _ABOUT_A_SETTING.match(text) and not re.search(f"支持{_DTYPE}", text):
+        return []
     for sentence in re.split("[。；;]", text):
-        is_about_pair = re.search("不支持两个输入分别为", sentence)  # Each dtype is still accepted in other pairs.
-        if re.search(_DTYPE, sentence) and not is_about_pair:
+        if re.search(_DTYPE, sentence) and not _leaves_lists_alone(sentence):
             understood = None if _CONDITIONAL.search(sentence) else _clauses(sentence, names)
             found += understood or [Rule(Change.UNKNOWN, names_in(sentence, names))]
     return found
+
+
+def _leaves_lists_alone(sentence: str) -> bool:
+    """Say whether a sentence is about a pair of dtypes, one value of an option, or how a result is computed."""
+    if re.search(r"不支持两个输入分别为|枚举值为\d|为\d[（(]\w+[）)]时", sentence):
+        return re.search(f"支持{_DTYPE}", sentence) is None
+    is_about_precision = re.search(f"计算精度|中间(?:计算)?结果|累加|转(?:换为|成){_DTYPE}", sentence)
+    return bool(is_about_precision) and "支持" not in sentence
 
 
 def _clauses(sentence: str, names: Collection[str]) -> list[Rule] | None:

@@ -177,13 +177,15 @@ class Source:
 
 
 # These helpers are in headers that a partial copy of a repository lacks. A definition in the repository comes first.
-# The repositories disagree about which list Ascend 950 takes, so that is left unknown.
+# The repositories disagree about which list Ascend 950 takes from the first, so that is left unknown.
 _COMMON_HELPERS = """
 const int MAX_SUPPORT_DIMS_NUMS = 8;
 List GetDtypeSupportListV1(List newer, List older) {
     return GetCurNpuArch() == DAV_2201 ? newer : GetCurNpuArch() == DAV_2002 ? older : Unknown();
 }
-List GetDtypeSupportListV2(List newer, List older) { return GetDtypeSupportListV1(newer, older); }
+List GetDtypeSupportListV2(List newer, List older) {
+    return GetCurNpuArch() == DAV_3510 ? newer : GetDtypeSupportListV1(newer, older);
+}
 bool CheckDtypeValid1In1Out(Tensor input, Tensor output, List inputs, List outputs) {
     return CheckType(input->GetDataType(), inputs) && CheckType(output->GetDataType(), outputs);
 }
