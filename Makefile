@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 PYTEST := "$(BIN)/pytest" -n auto --maxprocesses 4 --dist loadfile
 
-.PHONY: setup setup-browser setup-paddle26 demo test test-slow test-all lint benchmark
+.PHONY: setup setup-browser setup-emulator setup-paddle26 demo test test-slow test-all lint benchmark
 
 setup: .venv/installed
 
@@ -37,6 +37,10 @@ setup-paddle26: .venv-paddle26/installed
 	.venv-paddle26/bin/python -m pip install --quiet --editable . paddlepaddle==2.6.2 "numpy<2" setuptools
 	touch $@
 
+# The emulator's tests skip without this. It needs a C compiler and the CPU build of torch.
+setup-emulator: setup
+	XDG_CACHE_HOME="$(CURDIR)/build/cache" "$(BIN)/python" -m matrix emulator setup
+
 test: setup
 	$(PYTEST)
 
@@ -51,7 +55,7 @@ build/triton: | setup
 	"$(BIN)/python" -m pip install --quiet ray transformers
 	touch $@
 
-test-all: setup-browser setup-paddle26 build/triton .venv/installed-all test test-slow
+test-all: setup-browser setup-emulator setup-paddle26 build/triton .venv/installed-all test test-slow
 	"$(BIN)/pytest" -m whole
 
 lint: setup

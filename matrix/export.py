@@ -1,4 +1,4 @@
-"""The `export` job: a run or claims as flat rows."""
+"""The `export` job: a run, a prediction or claims as flat rows."""
 
 from collections.abc import Iterator, Sequence, Set
 from pathlib import Path
@@ -9,15 +9,16 @@ from matrix.model.notes import Notes
 from matrix.model.run import reading_order
 from matrix.storage.notes import read_notes
 from matrix.storage.sources import read_tables
-from matrix.tables.measured import MeasuredMethods
 from matrix.tables.notes import TableNotes
+from matrix.tables.runs import MeasuredMethods
 from matrix.tables.table import Fact, Table
 from matrix.wording.methods import method_summary
 from matrix.wording.remarks import cell_remarks
+from matrix.wording.target import prediction_notices
 
 COLUMNS = (
     *("api", "dtype", "product", "status", "backward", "limits", "note"),
-    *("depth", "reason", "case", "message", "max_abs_diff", "max_rel_diff", "version"),
+    *("depth", "reason", "case", "message", "max_abs_diff", "max_rel_diff", "version", "source"),
 )
 
 
@@ -35,9 +36,9 @@ def _exported_apis(table: Table, tables: Sequence[Table], language: str) -> Set[
 
 
 def _rows(table: Table, apis: Set[str], notes: Notes, language: str) -> Iterator[tuple[str, ...]]:
-    own_notes = TableNotes(notes, table)
+    own_notes, notices = TableNotes(notes, table), prediction_notices([table], language)
     for api in sorted(apis, key=reading_order):
-        written = own_notes.texts(api, language)
+        written = [*own_notes.texts(api, language), *notices]
         for label, part in table.parts(api).items():
             for dtype, cell in part.items():
                 if cell.reason is Reason.UNLISTED:  # The page does not mention this dtype.
@@ -47,7 +48,18 @@ def _rows(table: Table, apis: Set[str], notes: Notes, language: str) -> Iterator
                 limits = "; ".join(limit.condition.compact for limit in cell.limits)
                 sizes = (cell.difference.max_abs, cell.difference.max_rel) if cell.difference else ("", "")
                 evidence = (cell.depth, cell.reason or "", cell.case, cell.message, *sizes)
-                yield api, dtype, label, cell.status, backward, limits, note, *evidence, table.target.version
+                yield (
+                    api,
+                    dtype,
+                    label,
+                    cell.status,
+                    backward,
+                    limits,
+                    note,
+                    *evidence,
+                    table.target.version,
+                    table.fact,
+                )
 
 
 def _remarks(table: Table, api: str, label: str, cell: Cell, notes: Notes, language: str) -> list[str]:

@@ -4,6 +4,40 @@ nav:
   - index.md
   - 交互查询: zh/explorer.md
   - 图例: zh/legend.md
+  - 预测支持表:
+    - torch 2.13.0 · Ascend 950PR/Ascend 950DT（Ascend950PR_9579） · 预测（非实测）:
+      - torch: zh/torch-2.13.0-npu-Ascend950PR_9579-predicted/torch.md
+      - torch.Tensor: zh/torch-2.13.0-npu-Ascend950PR_9579-predicted/torch-Tensor.md
+      - torch.nn: zh/torch-2.13.0-npu-Ascend950PR_9579-predicted/torch-nn.md
+      - torch.nn.functional: zh/torch-2.13.0-npu-Ascend950PR_9579-predicted/torch-nn-functional.md
+      - torch.nn.init: zh/torch-2.13.0-npu-Ascend950PR_9579-predicted/torch-nn-init.md
+      - torch.linalg: zh/torch-2.13.0-npu-Ascend950PR_9579-predicted/torch-linalg.md
+      - torch.fft: zh/torch-2.13.0-npu-Ascend950PR_9579-predicted/torch-fft.md
+      - torch.special: zh/torch-2.13.0-npu-Ascend950PR_9579-predicted/torch-special.md
+      - torch.optim: zh/torch-2.13.0-npu-Ascend950PR_9579-predicted/torch-optim.md
+      - torch.distributions: zh/torch-2.13.0-npu-Ascend950PR_9579-predicted/torch-distributions.md
+    - torch 2.13.0 · Atlas A2 训练系列产品/Atlas A2 推理系列产品（Ascend910B3） · 预测（非实测）:
+      - torch: zh/torch-2.13.0-npu-Ascend910B3-predicted/torch.md
+      - torch.Tensor: zh/torch-2.13.0-npu-Ascend910B3-predicted/torch-Tensor.md
+      - torch.nn: zh/torch-2.13.0-npu-Ascend910B3-predicted/torch-nn.md
+      - torch.nn.functional: zh/torch-2.13.0-npu-Ascend910B3-predicted/torch-nn-functional.md
+      - torch.nn.init: zh/torch-2.13.0-npu-Ascend910B3-predicted/torch-nn-init.md
+      - torch.linalg: zh/torch-2.13.0-npu-Ascend910B3-predicted/torch-linalg.md
+      - torch.fft: zh/torch-2.13.0-npu-Ascend910B3-predicted/torch-fft.md
+      - torch.special: zh/torch-2.13.0-npu-Ascend910B3-predicted/torch-special.md
+      - torch.optim: zh/torch-2.13.0-npu-Ascend910B3-predicted/torch-optim.md
+      - torch.distributions: zh/torch-2.13.0-npu-Ascend910B3-predicted/torch-distributions.md
+    - torch 2.13.0 · Atlas A3 训练系列产品/Atlas A3 推理系列产品（Ascend910_9382） · 预测（非实测）:
+      - torch: zh/torch-2.13.0-npu-Ascend910_9382-predicted/torch.md
+      - torch.Tensor: zh/torch-2.13.0-npu-Ascend910_9382-predicted/torch-Tensor.md
+      - torch.nn: zh/torch-2.13.0-npu-Ascend910_9382-predicted/torch-nn.md
+      - torch.nn.functional: zh/torch-2.13.0-npu-Ascend910_9382-predicted/torch-nn-functional.md
+      - torch.nn.init: zh/torch-2.13.0-npu-Ascend910_9382-predicted/torch-nn-init.md
+      - torch.linalg: zh/torch-2.13.0-npu-Ascend910_9382-predicted/torch-linalg.md
+      - torch.fft: zh/torch-2.13.0-npu-Ascend910_9382-predicted/torch-fft.md
+      - torch.special: zh/torch-2.13.0-npu-Ascend910_9382-predicted/torch-special.md
+      - torch.optim: zh/torch-2.13.0-npu-Ascend910_9382-predicted/torch-optim.md
+      - torch.distributions: zh/torch-2.13.0-npu-Ascend910_9382-predicted/torch-distributions.md
   - 厂商发布的支持表:
     - torch 2.7.1 · Ascend torch_npu · 厂商发布（非实测）:
       - torch: zh/torch_npu-2.7.1/torch.md
@@ -65,6 +99,40 @@ nav:
   - en/index.md
   - Explorer: en/explorer.md
   - Legend: en/legend.md
+  - Predicted tables:
+    - torch 2.13.0 · Ascend 950PR/Ascend 950DT (Ascend950PR_9579) · predicted, not measured:
+      - torch: en/torch-2.13.0-npu-Ascend950PR_9579-predicted/torch.md
+      - torch.Tensor: en/torch-2.13.0-npu-Ascend950PR_9579-predicted/torch-Tensor.md
+      - torch.nn: en/torch-2.13.0-npu-Ascend950PR_9579-predicted/torch-nn.md
+      - torch.nn.functional: en/torch-2.13.0-npu-Ascend950PR_9579-predicted/torch-nn-functional.md
+      - torch.nn.init: en/torch-2.13.0-npu-Ascend950PR_9579-predicted/torch-nn-init.md
+      - torch.linalg: en/torch-2.13.0-npu-Ascend950PR_9579-predicted/torch-linalg.md
+      - torch.fft: en/torch-2.13.0-npu-Ascend950PR_9579-predicted/torch-fft.md
+      - torch.special: en/torch-2.13.0-npu-Ascend950PR_9579-predicted/torch-special.md
+      - torch.optim: en/torch-2.13.0-npu-Ascend950PR_9579-predicted/torch-optim.md
+      - torch.distributions: en/torch-2.13.0-npu-Ascend950PR_9579-predicted/torch-distributions.md
+    - torch 2.13.0 · Atlas A2 训练系列产品/Atlas A2 推理系列产品 (Ascend910B3) · predicted, not measured:
+      - torch: en/torch-2.13.0-npu-Ascend910B3-predicted/torch.md
+      - torch.Tensor: en/torch-2.13.0-npu-Ascend910B3-predicted/torch-Tensor.md
+      - torch.nn: en/torch-2.13.0-npu-Ascend910B3-predicted/torch-nn.md
+      - torch.nn.functional: en/torch-2.13.0-npu-Ascend910B3-predicted/torch-nn-functional.md
+      - torch.nn.init: en/torch-2.13.0-npu-Ascend910B3-predicted/torch-nn-init.md
+      - torch.linalg: en/torch-2.13.0-npu-Ascend910B3-predicted/torch-linalg.md
+      - torch.fft: en/torch-2.13.0-npu-Ascend910B3-predicted/torch-fft.md
+      - torch.special: en/torch-2.13.0-npu-Ascend910B3-predicted/torch-special.md
+      - torch.optim: en/torch-2.13.0-npu-Ascend910B3-predicted/torch-optim.md
+      - torch.distributions: en/torch-2.13.0-npu-Ascend910B3-predicted/torch-distributions.md
+    - torch 2.13.0 · Atlas A3 训练系列产品/Atlas A3 推理系列产品 (Ascend910_9382) · predicted, not measured:
+      - torch: en/torch-2.13.0-npu-Ascend910_9382-predicted/torch.md
+      - torch.Tensor: en/torch-2.13.0-npu-Ascend910_9382-predicted/torch-Tensor.md
+      - torch.nn: en/torch-2.13.0-npu-Ascend910_9382-predicted/torch-nn.md
+      - torch.nn.functional: en/torch-2.13.0-npu-Ascend910_9382-predicted/torch-nn-functional.md
+      - torch.nn.init: en/torch-2.13.0-npu-Ascend910_9382-predicted/torch-nn-init.md
+      - torch.linalg: en/torch-2.13.0-npu-Ascend910_9382-predicted/torch-linalg.md
+      - torch.fft: en/torch-2.13.0-npu-Ascend910_9382-predicted/torch-fft.md
+      - torch.special: en/torch-2.13.0-npu-Ascend910_9382-predicted/torch-special.md
+      - torch.optim: en/torch-2.13.0-npu-Ascend910_9382-predicted/torch-optim.md
+      - torch.distributions: en/torch-2.13.0-npu-Ascend910_9382-predicted/torch-distributions.md
   - Published tables:
     - torch 2.7.1 · Ascend torch_npu · published, not measured:
       - torch: en/torch_npu-2.7.1/torch.md
@@ -126,6 +194,7 @@ nav:
 - Manual:
   - manual/index.md
   - manual/commands.md
+  - manual/predictions.md
   - manual/porting.md
   - manual/adopting.md
   - manual/published.md
@@ -139,6 +208,7 @@ nav:
   - manual/devices.md
   - manual/paddle.md
   - manual/operators.md
+  - manual/kernels.md
   - manual/accuracy.md
   - manual/files.md
   - manual/figures.md

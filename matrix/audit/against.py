@@ -9,7 +9,7 @@ from matrix.model.claims import Claim, Verdict
 from matrix.model.dtypes import DTYPES, NO_DTYPE
 from matrix.tables.published import PublishedTable, namespace_of
 from matrix.tables.reconcile import covers, falls_back, measured_limits
-from matrix.tables.table import Table
+from matrix.tables.table import Fact, Table
 
 
 class Contradiction(NamedTuple):
@@ -21,7 +21,7 @@ class Contradiction(NamedTuple):
 
 def against(published: PublishedTable, measured: Table) -> Iterator[Finding]:
     version, product = published.target.version, published.target.product
-    reached = set()
+    reached, wording = set(), ".predicted" if measured.fact is Fact.PREDICTED else ""
     for api, entry in published.entries.items():
         if (name := measured.row_for(api)) is None:
             continue
@@ -31,12 +31,13 @@ def against(published: PublishedTable, measured: Table) -> Iterator[Finding]:
             # The run was chosen for this product, whatever name it has for it.
             cells = parts.get(measured.target.product if label == product else label, {})
             for (kind, key, detail, silent), dtypes in contradictions(published.claim(api, label), cells).items():
-                yield Finding(kind, api, entry.place, version, [label], key, {"detail": detail}, dtypes, silent=silent)
+                said: tuple[str, dict[str, object]] = key + wording, {"detail": detail}
+                yield Finding(kind, api, entry.place, version, [label], *said, dtypes, silent=silent)
     pages = set(published.namespaces)  # An API is not missing if its whole page was never imported.
     for api, row in measured.rows.items():
         if api not in reached and namespace_of(api) in pages and any(_has_result(cell) for cell in row.values()):
             working = tuple(dtype for dtype, cell in row.items() if cell.listed and dtype)
-            yield Finding(Kind.MISSING, api, "", version, [product], "audit.missing", dtypes=working)
+            yield Finding(Kind.MISSING, api, "", version, [product], f"audit.missing{wording}", dtypes=working)
 
 
 def _has_result(cell: Cell) -> bool:

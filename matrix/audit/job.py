@@ -16,8 +16,8 @@ from matrix.model.versions import same_version, version_order
 from matrix.storage.inventories import nearest_inventory
 from matrix.storage.sources import tables_of_claims
 from matrix.tables.matching import match, matches
-from matrix.tables.measured import MeasuredTable
 from matrix.tables.published import PublishedTable
+from matrix.tables.runs import RunTable
 from matrix.tables.table import Target
 from matrix.wording.catalogue import listing, printable, say
 
@@ -30,7 +30,7 @@ class Audit:
     warnings: list[str] = field(default_factory=list)
 
 
-def audit(claims: Claims, data: Path, runs: Sequence[MeasuredTable] = (), product: str | None = None) -> Audit:
+def audit(claims: Claims, data: Path, runs: Sequence[RunTable] = (), product: str | None = None) -> Audit:
     done = Audit()
     found = chain(*(_without_device(edition, data, done.warnings) for edition in claims.editions))
     found = chain(found, within.lost_support(sorted(claims.editions, key=lambda e: version_order(e.version))))
@@ -67,7 +67,7 @@ def _without_device(edition: Edition, data: Path, warnings: list[str]) -> Iterat
 
 
 def _nearest(
-    published: list[PublishedTable], run: MeasuredTable, product: str | None, warnings: list[str]
+    published: list[PublishedTable], run: RunTable, product: str | None, warnings: list[str]
 ) -> PublishedTable:
     """Choose the table to hold against a run, and warn if it is about another version or product."""
     measured = run.target
@@ -80,7 +80,7 @@ def _nearest(
         warnings.append(f"the run is of version {measured.version}, the claims of {version or 'an unknown one'}.")
     if not (measured.subject.is_method_table or (about and matches(Target(measured.subject, product=about), measured))):
         about = about or "a product that they do not name"
-        warnings.append(f"the run was measured on the product {measured.product}, and the claims are about {about}.")
+        warnings.append(f"the run is of the product {measured.product}, and the claims are about {about}.")
     return table
 
 

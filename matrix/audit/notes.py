@@ -8,10 +8,10 @@ from matrix.model.errors import suggestion
 from matrix.model.notes import Note, Notes
 from matrix.published.sentences import claim_of, read_line
 from matrix.tables.axes import DTYPE_AXIS, cell_for
-from matrix.tables.measured import MeasuredTable
 from matrix.tables.methods import MethodTable
 from matrix.tables.notes import applies_to
 from matrix.tables.reconcile import is_refuted, reconciled
+from matrix.tables.runs import MeasuredTable
 from matrix.tables.table import Table
 
 

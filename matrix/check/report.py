@@ -10,7 +10,7 @@ from matrix.formats.markdown import padded_table, text
 from matrix.formats.spreadsheet import to_csv
 from matrix.model.calls import Call
 from matrix.wording.catalogue import aside, labelled, listing, printable, say
-from matrix.wording.target import table_name
+from matrix.wording.target import prediction_notices, table_name
 
 COLUMNS = (
     *("api", "severity", "dtype", "rank", "calls", "file", "line", "within"),
@@ -54,7 +54,8 @@ class Report:
                 )
             blocks += [say(self.language, "diff.more", count=len(own) - len(shown))] if len(shown) < len(own) else []
         plain = text if form == "markdown" else printable
-        return "\n\n".join([*blocks, *map(plain, [self._summary(found), *self.gaps])]) + "\n"
+        notices = prediction_notices(self.against.tables, self.language)
+        return "\n\n".join([*blocks, *map(plain, [self._summary(found), *notices, *self.gaps])]) + "\n"
 
     def _summary(self, found: list[Finding]) -> str:
         counts = Counter(finding.severity for finding in found)

@@ -17,13 +17,12 @@ def run_probe(arguments: Arguments) -> None:
 
     if arguments.source and not (arguments.failed or arguments.operator):
         raise UserError("--from needs --failed or --operator.")
-    dtypes = [parse_dtype(name) for given in arguments.dtype for name in given.split(",")]
     probe(
         Request(
             framework=arguments.framework,
             device=arguments.device,
             apis=arguments.api,
-            dtypes=in_table_order(dtypes or DTYPES),
+            dtypes=_dtypes(arguments),
             depth=Depth(arguments.depth),
             jobs=arguments.jobs,
             timeout=arguments.timeout,
@@ -39,6 +38,27 @@ def run_probe(arguments: Arguments) -> None:
             source=arguments.source,
         )
     )
+
+
+def _dtypes(arguments: Arguments) -> list[str]:
+    return in_table_order([parse_dtype(name) for given in arguments.dtype for name in given.split(",")] or DTYPES)
+
+
+def run_predict(arguments: Arguments) -> None:
+    from matrix.emulator.predicting import predicting_launch
+    from matrix.model.cells import Depth
+    from matrix.runner.job import Request, probe
+
+    selection = arguments.api, _dtypes(arguments), Depth.PREDICTED
+    files = {"data": arguments.data, "out": arguments.out}
+    launch = predicting_launch(arguments.chip)
+    probe(Request("torch", "npu", *selection, arguments.jobs, arguments.timeout, **files, launch=launch))
+
+
+def run_set_up_emulator(arguments: Arguments) -> None:
+    from matrix.emulator.cache import set_up
+
+    print(f"The emulator is ready in {set_up(arguments.wheel)[0].parent}.", file=sys.stderr)
 
 
 def run_render(arguments: Arguments) -> int:
@@ -111,12 +131,13 @@ def run_audit(arguments: Arguments) -> int:
     from matrix.audit.job import as_csv, as_text, audit
     from matrix.storage.claims import read_claims
     from matrix.storage.runs import read_run
-    from matrix.tables.measured import measured_table
+    from matrix.tables.runs import run_table
+    from matrix.wording.target import prediction_notices
 
-    runs = [measured_table(read_run(arguments.against))] if arguments.against else []
+    runs = [run_table(read_run(arguments.against))] if arguments.against else []
     done = audit(read_claims(arguments.claims), arguments.data, runs, arguments.product)
     _write((as_csv if arguments.format == "csv" else as_text)(done.findings, arguments.lang), arguments.format)
-    for warning in done.warnings:
+    for warning in [*done.warnings, *prediction_notices(runs, arguments.lang)]:
         print(f"warning: {warning}", file=sys.stderr)
     return int(bool(done.findings))
 

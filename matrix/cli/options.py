@@ -47,6 +47,20 @@ def build_parser() -> argparse.ArgumentParser:
     option("--operator", action="append", default=[], metavar="OP", help="only APIs that reached it there; repeatable")
     option("--from", dest="source", type=Path, metavar="RUN", help="that run; default: the file being updated")
 
+    option = command("predict", jobs.run_predict, "Predict an Ascend chip's table from torch_npu and CANN's sources.")
+    option("--chip", required=True, help="A2, A3, 950 or 310P; or a SoC, such as Ascend910B3")
+    option("--api", action="append", default=[], metavar="GLOB", help="such as 'torch.log*'; repeatable")
+    option("--dtype", action="append", default=[], metavar="D", help="repeatable; default: the 12 in the table")
+    option("--jobs", type=_positive(int), metavar="N", help="workers; default: as cores and memory allow")
+    option("--timeout", type=_positive(float), default=60.0, metavar="S", help="for one cell; default: 60")
+    option("--out", type=Path, metavar="FILE", help="default: a file in data/predictions named after the target")
+
+    nested = commands.add_parser("emulator", help="The emulated NPU that `predict` uses.").add_subparsers(
+        required=True, metavar="JOB"
+    )
+    option = command("setup", jobs.run_set_up_emulator, "Put torch_npu and a stand-in for CANN in a cache.", nested)
+    option("--wheel", type=Path, metavar="FILE", help="torch_npu's wheel; default: pip downloads it")
+
     option = command("render", jobs.run_render, "Write the site's pages from the runs and notes.")
     option("--site", type=Path, default=Path("site_src"), metavar="DIR", help="default: site_src")
     option("--check", action="store_true", help="write nothing; exit 1 if a page is stale, or a note wrong")
@@ -58,10 +72,10 @@ def build_parser() -> argparse.ArgumentParser:
     option("api", metavar="API", help="or an operator, such as aten::topk or aclnnTopk")
     option("--repro", type=_positive(int), nargs="?", const=1, metavar="N", help="print a script for a failing cell")
     option("--dtype", metavar="D", help="with --repro, only this dtype's")
-    option("--run", type=Path, action="append", metavar="FILE", help="default: every run in data/runs")
+    option("--run", type=Path, action="append", metavar="FILE", help="default: every run and prediction in data")
     option("--lang", choices=["en", "zh"], default="en")
 
-    option = command("export", jobs.run_export, "Write a run or claims as flat rows.")
+    option = command("export", jobs.run_export, "Write a run, a prediction or claims as flat rows.")
     option("file", type=Path, metavar="FILE")
     option("--format", choices=["csv", "xlsx"], help="default: csv, unless --out ends in .xlsx")
     option("--out", type=Path, metavar="FILE", help="default: standard output, or for xlsx FILE's name in this folder")

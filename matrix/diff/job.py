@@ -5,16 +5,20 @@ from pathlib import Path
 from matrix.diff.report import Titled, as_comment, as_csv
 from matrix.diff.sides import compared_tables
 from matrix.diff.sources import changed_files
+from matrix.formats.markdown import text
 from matrix.tables.comparing import Group, changes
-from matrix.wording.target import pair_names
+from matrix.wording.target import pair_names, prediction_notices
 
 
 def diff(old: str, new: str, data: Path, form: str, language: str) -> tuple[str, set[Group]]:
     """Return the report, and the groups that have a change."""
     found: list[Titled] = []
+    notices: list[str] = []
     for was, now in changed_files(old, new, data):
         compared = compared_tables(was, now, data)
         for title, pair in zip(pair_names(compared, language), compared, strict=True):
             found += ((title, change) for change in changes(*pair))
-    report = as_csv(found) if form == "csv" else as_comment(found, language)
+            notices += prediction_notices(pair.tables, language)
+    said = "".join(f"\n{text(notice)}\n" for notice in dict.fromkeys(notices))
+    report = as_csv(found) if form == "csv" else as_comment(found, language) + said
     return report, {change.group for _, change in found}

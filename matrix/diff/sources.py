@@ -9,7 +9,7 @@ from matrix.model.errors import UserError
 from matrix.storage.files import read_bytes, within_limit
 from matrix.storage.sources import open_source
 
-_FOLDERS = ("runs", "claims")
+_FOLDERS = ("runs", "predictions", "claims")
 
 Files = dict[str, bytes]  # The key is the path under a folder. It is empty for a single file.
 

@@ -1,5 +1,6 @@
 """A cell: the verdict on one API in one dtype, with its evidence."""
 
+import re
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
@@ -26,6 +27,7 @@ class Status(Vocabulary):
 class Depth(Vocabulary):
     SMOKE = "smoke"
     FULL = "full"
+    PREDICTED = "predicted"  # It follows from the vendor's sources, and was not measured at all.
     CLAIMED = "claimed"  # Somebody published it, and it was not measured at all.
 
 
@@ -38,6 +40,8 @@ class Reason(Vocabulary):
     INPUT_FAILED = "input_failed"
     OUT_OF_MEMORY = "out_of_memory"
     BROKEN_INSTALL = "broken_install"
+    NO_FACTS = "no_facts"  # This and the next occur only in a prediction.
+    STAND_IN = "stand_in"
     # These explain `unsupported` or `downcast`.
     DTYPE_UNAVAILABLE = "dtype_unavailable"
     UNLISTED = "unlisted"  # A claim's list of dtypes leaves it out.
@@ -146,6 +150,8 @@ class Cell(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     tried: Tried | None = None
     backward: "Cell | None" = None
     operators: tuple[str, ...] = ()  # The plain cases reach these. Only one cell of each API keeps them.
+    # A prediction names each aten operator with the kernel that it calls, as in `aten::abs → aclnnAbs; …`.
+    chain: str = ""
 
     @property
     def listed(self) -> bool:
@@ -155,7 +161,8 @@ class Cell(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     @property
     def reached(self) -> tuple[str, ...]:
         """Every operator that the cell is known to reach."""
-        return *self.operators, *self.host_operators, *(self.backward.reached if self.backward else ())
+        chained = re.findall(r"aten::[\w.]+|aclnn\w+", self.chain) if self.chain else ()
+        return *self.operators, *self.host_operators, *chained, *(self.backward.reached if self.backward else ())
 
     def clears(self, condition: Condition) -> bool:
         """Say whether a case beyond the condition ran and passed."""
@@ -181,4 +188,4 @@ def with_messages(cell: Cell, change: Callable[[str], str]) -> Cell:
     if cell.limits or cell.backward:
         backward = cell.backward and with_messages(cell.backward, change)
         cell = replace(cell, limits=tuple(map(changed, cell.limits)), backward=backward)
-    return changed(cell)
+    return changed(replace(cell, chain=change(cell.chain)) if cell.chain else cell)

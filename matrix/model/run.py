@@ -37,10 +37,11 @@ class Environment(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields
     versions: dict[str, str] = {}
     settings: dict[str, str] = {}
     classes: tuple[str, ...] = ()  # The columns of a method table. Any other run's columns are dtypes.
+    predicted: bool = False  # No chip was there: the cells are a `Prediction`.
 
     @property
     def target(self) -> tuple[str, ...]:
-        return self.framework, self.version, self.device, self.chip, *self.classes
+        return self.framework, self.version, self.device, self.chip, *self.classes, *["predicted"] * self.predicted
 
     @property
     def subject(self) -> Subject:
@@ -62,7 +63,8 @@ class Environment(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields
         return re.sub(r"[^\w.]+", "-", "-".join(parts)).strip("-.")
 
     def __str__(self) -> str:
-        return f"{self.framework} {self.version}{' methods' if self.classes else ''} on {self.device} ({self.chip})"
+        where = f"predicted for {self.chip}" if self.predicted else f"on {self.device} ({self.chip})"
+        return f"{self.framework} {self.version}{' methods' if self.classes else ''} {where}"
 
     def is_of(self, product: str) -> bool:
         """Say whether this was measured on a product. The chip counts too, since `probe --product` takes any name."""
@@ -110,6 +112,10 @@ class Run(Struct):
 
     def by_namespace(self) -> dict[str, dict[str, Row]]:
         return rows_by_namespace(self.results, self.namespaces, self.environment.framework)
+
+
+class Prediction(Run):
+    """What the vendor's adapter and kernel sources imply. It has the shape of a run, and nothing in it was measured."""
 
 
 def rows_by_namespace(rows: dict[str, Row], namespaces: Sequence[str], framework: str) -> dict[str, dict[str, Row]]:

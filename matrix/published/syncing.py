@@ -8,17 +8,17 @@ from pathlib import Path
 
 from matrix.model.claims import UNNAMED, Claim, Claims, Entry, Verdict
 from matrix.model.errors import UserError
-from matrix.model.run import Run
+from matrix.model.run import Prediction, Run
 from matrix.published.layouts.detection import Published, published_pages
 from matrix.published.layouts.page import PageEntry, edited
 from matrix.published.preview import unified_diff
 from matrix.storage.files import write_all_atomically
 from matrix.storage.sources import inventory_spellings, read_source
 from matrix.tables.matching import match, matches
-from matrix.tables.measured import measured_table
 from matrix.tables.methods import MethodTable
 from matrix.tables.published import edition_target
 from matrix.tables.reconcile import reconciled
+from matrix.tables.runs import run_table
 from matrix.tables.table import Table, Target
 from matrix.wording.catalogue import printable
 
@@ -28,11 +28,13 @@ Wanted = Callable[[PageEntry], dict[str, Claim]]
 
 def sync(root: Path, source_file: Path, product: str | None, version: str | None, dry_run: bool, data: Path) -> None:
     source = read_source(source_file)
+    if isinstance(source, Prediction):
+        raise UserError(f"{source_file} is a prediction. Only what was measured or published is written into pages.")
     pages = [published for published in published_pages(root, version) if _is_readable(published)]
     if not pages:
         raise UserError(f"{root} holds no entry that could be read.")
     if isinstance(source, Run):
-        table = measured_table(source)
+        table = run_table(source)
         pages = _of_version(pages, [table.target])
         if not all(page.version for page in pages):
             assumed = _named([table.target])

@@ -14,9 +14,9 @@ from matrix.published.layouts.table import write_table
 from matrix.published.rewording import Style, reworded
 from matrix.published.sentences import Line, read_line
 from matrix.tables.axes import DTYPE_AXIS
-from matrix.tables.measured import measured_table
 from matrix.tables.notes import TableNotes
 from matrix.tables.reconcile import reconciled
+from matrix.tables.runs import run_table
 from matrix.tables.table import Table
 from matrix.wording.catalogue import labelled, listing, say
 from matrix.wording.target import product_name
@@ -29,7 +29,7 @@ def vendor_pages(runs: dict[Path, Run], notes: Notes, layout: str, language: str
     """
     folders: dict[str, list[Table]] = {}
     for path, run in runs.items():
-        if (table := measured_table(run)).axis == DTYPE_AXIS:
+        if (table := run_table(run)).axis == DTYPE_AXIS:
             folder = re.sub(r"\W", "-", f"{table.target.framework}_{table.target.version}").replace("torch", "pytorch")
             folders.setdefault(f"{path.stem}/{folder}" if layout == "table" else folder, []).append(table)
     return {

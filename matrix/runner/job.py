@@ -33,17 +33,18 @@ class Request:
     depth: Depth
     jobs: int | None
     timeout: float
-    product: str | None
-    methods: bool
-    max_elements: int | None
     data: Path
     out: Path | None
-    executor: str
-    shard: tuple[int, int] | None
-    failed: bool
-    operators: list[str]
+    product: str | None = None
+    methods: bool = False
+    max_elements: int | None = None
+    executor: str = "local"
+    shard: tuple[int, int] | None = None
+    failed: bool = False
+    operators: list[str] = dataclasses.field(default_factory=list)
     # `failed` and `operators` refer to this run. If it is None, they refer to the run being updated.
-    source: Path | None
+    source: Path | None = None
+    launch: Launch | None = None  # It replaces the framework's own, as for the emulated device.
 
 
 def probe(request: Request) -> None:
@@ -59,7 +60,8 @@ def probe(request: Request) -> None:
         # The product is then the only thing that tells the runs of two chips apart.
         if environment.chip == UNKNOWN_CHIP and request.product:
             environment = replace(environment, chip=request.product)
-        path = request.out or request.data / "runs" / f"{environment.slug}.json"
+        folder = request.data / ("predictions" if environment.predicted else "runs")
+        path = request.out or folder / f"{environment.slug}.json"
         if request.failed or request.operators:
             wanted = cells_to_rerun(wanted, earlier or read_run(path), request.failed, request.operators)
         shard = None
@@ -68,7 +70,8 @@ def probe(request: Request) -> None:
             path = request.out or request.data / "shards" / f"{environment.slug}-{shard.index}-of-{shard.count}.json"
         with Journal(path, environment, request.max_elements) as journal:
             run = _run_to_update(path, environment, request, wanted, survey, shard)
-            print(f"Probing {run.environment}: {run.environment.product}", file=sys.stderr)
+            doing = "Writing" if environment.predicted else "Probing"
+            print(f"{doing} {run.environment}: {run.environment.product}", file=sys.stderr)
             try:
                 _measure(request, pool, survey, wanted, journal)
             except (KeyboardInterrupt, UserError, OSError):
@@ -83,7 +86,7 @@ def probe(request: Request) -> None:
                 run.update(api, dtype, cell)
             run.spellings = survey.inventory.spellings
             write_run(path, run)
-    if not (request.out or request.methods):
+    if not (request.out or request.methods or environment.predicted):
         write_inventory(request.data / "inventory", survey.inventory)
     print(summary(journal.cells, time.monotonic() - started), f"Wrote {path}", sep="\n", file=sys.stderr)
 
@@ -100,7 +103,7 @@ def _pool(request: Request) -> Pool:
 
 
 def _launch(request: Request) -> Launch:
-    launch = launch_for(request.framework, first_card(request.device))
+    launch = request.launch or launch_for(request.framework, first_card(request.device))
     if not request.methods:
         return dataclasses.replace(
             launch,
@@ -129,7 +132,7 @@ def _run_to_update(
             f"{path} is {f'shard {old.shard} of another probe' if old.shard else 'no shard'}. Choose another --out."
         )
     if old.environment.target != environment.target:
-        raise UserError(f"{path} was measured with {old.environment}, not {environment}. Choose another --out.")
+        raise UserError(f"{path} was made with {old.environment}, not {environment}. Choose another --out.")
     environment = replace(environment, product=request.product or old.environment.product)
     changed = old.environment.first_difference(environment)
     would_remain = (
@@ -166,6 +169,8 @@ def _measure(request: Request, pool: Pool, survey: Survey, wanted: dict[str, lis
     with progress_bar(total - sum(map(len, pending.values())), total) as advance:
 
         def record(api: str, dtype: str, cell: Cell) -> None:
+            if request.depth is Depth.PREDICTED and cell.status in (Status.CRASH, Status.TIMEOUT):
+                cell = Cell(Status.UNTESTED, cell.depth, Reason.STAND_IN, message=cell.message)  # No chip was there.
             journal.record(api, dtype, cell)
             advance(api)
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import asdict
 
-from matrix.model.cells import FAILS, Cell, Reason, Status
+from matrix.model.cells import FAILS, Cell, Depth, Reason, Status
 from matrix.model.errors import UserError, suggestion
 from matrix.model.notes import Notes
 from matrix.show.repro import repro
@@ -15,27 +15,28 @@ from matrix.storage.claims import read_claims
 from matrix.storage.notes import read_notes
 from matrix.storage.runs import RunFile, open_run, run_paths
 from matrix.storage.sources import inventory_spellings, tables_of_claims
-from matrix.tables.measured import MeasuredTable, measured_table
 from matrix.tables.methods import MethodTable
 from matrix.tables.notes import TableNotes
 from matrix.tables.published import PublishedTable, edition_target
+from matrix.tables.runs import RunTable, run_table
 from matrix.tables.table import Table
 from matrix.tables.verdicts import verdict
 from matrix.wording.catalogue import labelled, listing, printable, say
 from matrix.wording.claims import claim_remarks, provenance
 from matrix.wording.methods import method_summary
 from matrix.wording.remarks import device_remarks, remarks
-from matrix.wording.target import table_name, versions
+from matrix.wording.target import prediction_notices, table_name, versions
 
 
 def show(name: str, data: Path, files: list[Path] | None, language: str) -> str:
     notes = read_notes(data / "notes")
     if name.startswith(("aten::", "aclnn")):
-        runs = (measured_table(file.run(file.mentioning(name))) for file in _run_files(data, files))
+        runs = (run_table(file.run(file.mentioning(name))) for file in _run_files(data, files))
         if blocks := [found for run in runs if (found := _reaching(name, run, language))]:
             return "\n\n".join(blocks)
     shown = [_claim_lines(*found, notes, language) for found in ([] if files else _claimed(name, data))]
-    measured = [_lines(api, run, notes, language) for api, run in _rows(name, data, files, required=not shown)]
+    rows = sorted(_rows(name, data, files, required=not shown), key=lambda row: row[1].target.device != "npu")
+    measured = [_lines(api, run, notes, language) for api, run in rows]
     return "\n\n".join("\n".join(map(printable, lines)) for lines in measured + shown)
 
 
@@ -44,10 +45,10 @@ def show_repro(name: str, data: Path, files: list[Path] | None, dtype: str | Non
 
 
 def _run_files(data: Path, files: list[Path] | None) -> Iterator[RunFile]:
-    return map(open_run, files or run_paths(data / "runs"))
+    return map(open_run, files or [*run_paths(data / "runs"), *run_paths(data / "predictions")])
 
 
-def _rows(name: str, data: Path, files: list[Path] | None, required: bool = True) -> list[tuple[str, MeasuredTable]]:
+def _rows(name: str, data: Path, files: list[Path] | None, required: bool = True) -> list[tuple[str, RunTable]]:
     names: set[str] = set()
     rows, opened = [], list(_run_files(data, files))
     for file in opened:
@@ -57,7 +58,7 @@ def _rows(name: str, data: Path, files: list[Path] | None, required: bool = True
         if api := next(filter(None, map(run.row_for, wanted)), None):
             # These rows are read too, because a dtype that the device cannot hold is mentioned beside every API.
             unavailable = file.mentioning(Reason.DTYPE_UNAVAILABLE)
-            rows.append((api, measured_table(file.run([api, *unavailable]))))
+            rows.append((api, run_table(file.run([api, *unavailable]))))
     if required and not opened:
         raise UserError(f"there is no run in {data / 'runs'}. Run `python -m matrix.probe`, or pass --run.")
     if required and not rows:
@@ -86,12 +87,14 @@ def _claim_lines(api: str, table: PublishedTable, notes: Notes, language: str) -
 
 
 def _reaching(operator: str, table: Table, language: str) -> str:
-    """List the APIs that reach an aten operator, or whose errors name an aclnn one."""
+    """List the APIs that reach an operator, or whose errors name an aclnn one."""
     whole_word = re.compile(rf"\b{re.escape(operator)}\b")
 
     def mentions(cell: Cell) -> bool:
+        if any(map(whole_word.match, cell.reached)):
+            return True
         if operator.startswith("aten::"):
-            return any(map(whole_word.match, cell.reached))
+            return False
         messages = (
             cell.message,
             *(limit.message for limit in cell.limits),
@@ -103,9 +106,10 @@ def _reaching(operator: str, table: Table, language: str) -> str:
     return "\n".join(map(printable, [f"{operator}  [{table_name(table, language)}]", *apis])) if apis else ""
 
 
-def _lines(api: str, table: MeasuredTable, notes: Notes, language: str) -> Iterator[str]:
+def _lines(api: str, table: RunTable, notes: Notes, language: str) -> Iterator[str]:
     row, run, environment = table.rows[api], table.run, table.run.environment
     yield f"{api}  [{table_name(table, language)}]"
+    yield from (f"  {notice}" for notice in prediction_notices([table], language))
     yield from _facts(1, {"versions": versions(environment, language)}, language)
     said = TableNotes(notes, table).texts(api, language)
     if isinstance(table, MethodTable):
@@ -125,7 +129,7 @@ def _lines(api: str, table: MeasuredTable, notes: Notes, language: str) -> Itera
         yield f"  {cell.status} ({cell.depth})  {listing(language, dtypes)}".rstrip()
         yield from _cell_lines(api, cell, language)
     failing = [dtype for dtype, cell in row.items() if cell.status in (*FAILS, Status.LIMITED)]
-    if failing and not isinstance(table, MethodTable):
+    if failing and not (isinstance(table, MethodTable) or environment.predicted):
         options = ["--framework", environment.framework, "--device", environment.device, "--api", api]
         options += ["--dtype", ",".join(failing)] if any(failing) else []
         yield ""
@@ -148,10 +152,12 @@ def _facts(level: int, facts: dict[str, str], language: str) -> Iterator[str]:
 
 
 def _evidence(api: str, cell: Cell, language: str) -> dict[str, str]:
-    counts = say(language, "cases.failed" if cell.failed else "cases.passed", cases=cell.cases, failed=cell.failed)
+    outcome = "predicted" if cell.depth is Depth.PREDICTED else "failed" if cell.failed else "passed"
+    counts = say(language, f"cases.{outcome}", cases=cell.cases, failed=cell.failed)
     return {
         "cases": counts if cell.cases else "",
         "case": cell.case and f"{api}({cell.case})",
+        "chain": cell.chain,
         "message": cell.message,
         "error_size": say(language, "difference", **asdict(cell.difference)) if cell.difference else "",
         "on_host": listing(language, cell.host_operators),

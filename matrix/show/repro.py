@@ -16,6 +16,8 @@ def repro(found: list[tuple[str, Run]], dtype: str | None, number: int) -> str:
         for api, run in found
         for label, column, failure in failures({d: cell for d, cell in run.results[api].items() if dtype in (None, d)})
     ]
+    if not listed and all(run.environment.predicted for _, run in found):
+        raise UserError("a prediction has no repro scripts, because nothing in it failed on a chip.")
     if not listed:
         raise UserError(f"{found[0][0]} has no failing cell{f' in {dtype}' if dtype else ''}, so there is no repro.")
     if number > len(listed):

@@ -8,7 +8,7 @@ from matrix.formats.markdown import page, table, text
 from matrix.model.claims import Claims
 from matrix.site.links import switch
 from matrix.tables.matching import match
-from matrix.tables.measured import MeasuredTable
+from matrix.tables.runs import MeasuredTable
 from matrix.tables.table import Table
 from matrix.wording.catalogue import LANGUAGES, aside, listing, say
 from matrix.wording.claims import provenance

@@ -16,12 +16,23 @@ from matrix.site.links import slug
 from matrix.site.upstream import documentation
 from matrix.site.views import TableView
 from matrix.storage.files import json_by_lines
-from matrix.tables.measured import MeasuredTable
+from matrix.tables.runs import MeasuredTable
 from matrix.tables.table import Fact
 from matrix.wording.catalogue import LANGUAGES, words
 from matrix.wording.target import source_details
 
-_WORDS = ("explorer.", "short.", "depth.", "cases.", "largest", "difference", "operators", "backward", "versions")
+_WORDS = (
+    "explorer.",
+    "short.",
+    "depth.",
+    "cases.",
+    "largest",
+    "difference",
+    "operators",
+    "backward",
+    "versions",
+    "chain",
+)
 
 
 def explorer_files(views: list[TableView]) -> Iterator[tuple[str, str]]:
@@ -59,6 +70,7 @@ def _summary(view: TableView) -> dict[str, Any]:
     return {
         "slug": view.slug,
         "claimed": view.table.fact is Fact.PUBLISHED,
+        "unmeasured": view.table.fact is not Fact.MEASURED,
         "name": {language: view.name(language) for language in LANGUAGES},
         "about": {language: source_details(view.table, language) for language in LANGUAGES},
         "namespaces": [[namespace, slug(namespace)] for namespace in view.pages],
@@ -143,7 +155,8 @@ class _Evidence:
             for label, part in named
             if part and (part.message or part.case or part.repro)
         ]
-        return [cell.depth, cell.cases, cell.failed, cell.largest, said, failures]
+        chain = [self._text(cell.chain)] if cell.chain else []
+        return [cell.depth, cell.cases, cell.failed, cell.largest, said, failures, *chain]
 
     def _failure(self, api: str, dtypes: list[str], label: str, failure: Cell | Limit) -> dict[str, Any]:
         script = []

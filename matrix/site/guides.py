@@ -37,7 +37,7 @@ def legend_page(language: str) -> str:
         f"## {say(language, 'column.verdict')}",
         "\n".join(f"- {text(say(language, key))}" for key in ("legend.verdicts", "dash", "unverified")),
         f"## {say(language, 'legend.trust')}",
-        "\n".join(f"- {say(language, f'legend.{key}')}" for key in ("measured", "claimed", "noted")),
+        "\n".join(f"- {say(language, f'legend.{key}')}" for key in ("measured", "predicted", "claimed", "noted")),
     )
 
 

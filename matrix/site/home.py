@@ -9,8 +9,8 @@ from matrix.site import method_table
 from matrix.site.links import HOME, link, path_of, switch
 from matrix.site.views import TableView
 from matrix.tables.axes import DTYPE_AXIS
-from matrix.tables.measured import MeasuredMethods
 from matrix.tables.methods import MethodTable
+from matrix.tables.runs import MeasuredMethods
 from matrix.wording.catalogue import listing, say
 from matrix.wording.target import source_sentence
 

@@ -19,13 +19,13 @@ from matrix.site.explorer_data import explorer_files
 from matrix.site.home import home_page
 from matrix.site.links import HOME, link, path_of, slug, switch
 from matrix.site.report_page import report_page
-from matrix.site.support_table import MeasuredPages, published_page
+from matrix.site.support_table import RunPages, published_page
 from matrix.site.views import TableView
 from matrix.storage.data_folder import Data
 from matrix.tables.axes import DTYPE_AXIS
-from matrix.tables.measured import MeasuredMethods, MeasuredTable
 from matrix.tables.methods import MethodTable
 from matrix.tables.published import PublishedMethods, PublishedTable
+from matrix.tables.runs import MeasuredMethods, RunTable
 from matrix.wording.catalogue import LANGUAGES, say
 from matrix.wording.target import product_name
 
@@ -108,8 +108,8 @@ def _page_writer(view: TableView, data: Data, language: str) -> Callable[[str], 
             return partial(method_table.measured_page, view, table.run, data.notes, language)
         case PublishedMethods():
             return partial(method_table.published_page, view, table, language)
-        case MeasuredTable():
-            return MeasuredPages(view, table.run, language).page
+        case RunTable():
+            return RunPages(view, table.run, language).page
         case PublishedTable():
             return partial(published_page, view, table, language)
     raise TypeError(f"The site has no page for a {type(table).__name__}.")

@@ -1,4 +1,4 @@
-"""One namespace of a run or of claims, as the 是否支持 / 限制与说明 table."""
+"""One namespace of a run, a prediction or claims, as the 是否支持 / 限制与说明 table."""
 
 from urllib.parse import quote
 
@@ -12,11 +12,11 @@ from matrix.tables.published import PublishedTable
 from matrix.wording.catalogue import labelled, listing, say
 from matrix.wording.claims import claim_remarks, provenance
 from matrix.wording.remarks import SAME_AS_CPU, device_remarks, remarks
-from matrix.wording.target import product_name, versions
+from matrix.wording.target import prediction_notice, product_name, versions
 
 
-class MeasuredPages:
-    """A run's pages in one language. Most rows get the same sentences, so each wording is worked out once."""
+class RunPages:
+    """A run's or a prediction's pages in one language. Each wording is worked out once, since most rows share one."""
 
     def __init__(self, view: TableView, run: Run, language: str) -> None:
         self._view, self._run, self._language = view, run, language
@@ -34,9 +34,11 @@ class MeasuredPages:
         }
         legend = [say(language, "dash.cpu" if environment.device == "cpu" else "dash"), say(language, "unverified")]
         lines = ([anchored_name(api), *self._cells(api, row, len(depths) > 1)] for api, row in rows.items())
+        generated = say(language, "predicted.generated" if environment.predicted else "generated")
         return page(
             namespace,
-            f"{switch(language, self._view.stem(namespace))} {say(language, 'generated')}",
+            f"{switch(language, self._view.stem(namespace))} {generated}",
+            _banner(prediction_notice(environment, language)) if environment.predicted else "",
             _facts(self._view, namespace, facts, language),
             "> " + "<br>".join(map(text, [*legend, *self._device_remarks])),
             table(_header(language), lines),
@@ -79,7 +81,11 @@ def published_page(view: TableView, published: PublishedTable, language: str, na
 
 
 def published_banner(published: PublishedTable, language: str) -> str:
-    return f'<div class="claimed" markdown>\n\n{text(provenance(published.claims, language))}\n\n</div>'
+    return _banner(provenance(published.claims, language))
+
+
+def _banner(notice: str) -> str:
+    return f'<div class="claimed" markdown>\n\n{text(notice)}\n\n</div>'
 
 
 def _header(language: str) -> list[str]:

@@ -16,8 +16,8 @@ from matrix.site.codes import row_letters
 from matrix.site.links import slug
 from matrix.storage.data_folder import Data
 from matrix.storage.sources import tables_of_claims
-from matrix.tables.measured import measured_table
 from matrix.tables.notes import TableNotes
+from matrix.tables.runs import run_table
 from matrix.tables.table import Fact, Table
 from matrix.tables.verdicts import verdict
 from matrix.wording.catalogue import LANGUAGES
@@ -122,7 +122,7 @@ class TableView:
 
 
 def views_of(data: Data) -> list[TableView]:
-    """Return NPUs first, then claims, other accelerators and CPUs. The newest version of each comes first."""
+    """Return NPUs first, then predictions, claims, other accelerators and CPUs, with the newest version first."""
     views = [TableView(name, file, table, TableNotes(data.notes, table)) for name, file, table in _with_slugs(data)]
     views.sort(key=lambda view: version_order(view.table.target.version), reverse=True)
     return sorted(views, key=_position)
@@ -131,9 +131,10 @@ def views_of(data: Data) -> list[TableView]:
 def _with_slugs(data: Data) -> Iterator[tuple[str, Path, Table]]:
     """Name each table after its file, which tells apart two runs of one chip."""
     taken: dict[str, Path] = {}
-    for path, run in data.runs.items():
-        taken[own := slug(path.stem, keep=".")] = path
-        yield own, path, measured_table(run)
+    for path, run in (data.runs | data.predictions).items():
+        suffix = "-predicted" if run.environment.predicted else ""
+        taken[own := slug(path.stem.removesuffix(suffix) + suffix, keep=".")] = path
+        yield own, path, run_table(run)
     for path, claims in data.claims.items():
         tables = tables_of_claims(claims, data.folder)
         translations = Counter((table.target._replace(language=""), table.axis) for table in tables)
@@ -150,5 +151,5 @@ def _with_slugs(data: Data) -> Iterator[tuple[str, Path, Table]]:
 
 def _position(view: TableView) -> tuple[object, ...]:
     target = view.table.target
-    rank = {"npu": 0, "cpu": 3}.get(target.device, 2) if view.table.fact is Fact.MEASURED else 1
+    rank = {Fact.PREDICTED: 1, Fact.PUBLISHED: 2}.get(view.table.fact) or {"npu": 0, "cpu": 4}.get(target.device, 3)
     return target.subject.is_method_table, rank, target.framework != "torch", target.product

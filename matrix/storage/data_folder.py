@@ -19,6 +19,7 @@ from matrix.storage.runs import read_runs
 class Data:
     folder: Path
     runs: dict[Path, Run]
+    predictions: dict[Path, Run]
     claims: dict[Path, Claims]
     notes: Notes
     operators: dict[Path, Operator]
@@ -28,4 +29,5 @@ class Data:
 def read_data(folder: Path) -> Data:
     runs, notes = read_runs(folder / "runs"), read_notes(folder / "notes")
     claims = {path: read_claims(path) for path in sorted((folder / "claims").glob("*.json"))}
-    return Data(folder, runs, claims, notes, read_operators(folder / "operators"), read_reports(folder / "reports"))
+    predictions, operators = read_runs(folder / "predictions", predicted=True), read_operators(folder / "operators")
+    return Data(folder, runs, predictions, claims, notes, operators, read_reports(folder / "reports"))

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from matrix.model.cells import Cell, Row, Tried, with_messages
 from matrix.model.dtypes import NO_DTYPE
 from matrix.model.errors import UserError
-from matrix.model.run import Environment, Run, Shard, SilentKernel
+from matrix.model.run import Environment, Prediction, Run, Shard, SilentKernel
 from matrix.storage.files import json_by_lines, line_at, parse_json, read_bytes, write_atomically
 from matrix.storage.migrations import migrated_cell, migrated_message, migrated_spellings
 
@@ -96,8 +96,14 @@ def run_paths(folder: Path) -> list[Path]:
     return sorted(folder.glob("*.json"))
 
 
-def read_runs(folder: Path) -> dict[Path, Run]:
-    return {path: read_run(path) for path in run_paths(folder)}
+def read_runs(folder: Path, predicted: bool = False) -> dict[Path, Run]:
+    """Read a folder of runs, or of predictions. Raise if it holds a file of the other kind."""
+    runs = {path: read_run(path) for path in run_paths(folder)}
+    for path, run in runs.items():
+        if run.environment.predicted != predicted:
+            kind, home = ("a run", "runs") if predicted else ("a prediction", "predictions")
+            raise UserError(f"{path} is {kind}. Move it to {folder.with_name(home)}.")
+    return runs
 
 
 class RunFile:
@@ -112,7 +118,8 @@ class RunFile:
     def run(self, apis: Iterable[str] | None = None) -> Run:
         """Return the run with all its rows, or with only those of `apis`."""
         stored = self._stored
-        run = Run(stored.environment, stored.namespaces, {}, stored.silent_kernels, stored.name_lists, stored.shard)
+        kind = Prediction if stored.environment.predicted else Run
+        run = kind(stored.environment, stored.namespaces, {}, stored.silent_kernels, stored.name_lists, stored.shard)
         is_current = stored.format_version == FORMAT_VERSION
         run.spellings = stored.spellings if is_current else migrated_spellings(stored.environment)
         for api in self.apis if apis is None else apis:

@@ -12,8 +12,8 @@ from matrix.storage.claims import FORMAT_VERSION
 from matrix.storage.files import parse_json, read_bytes
 from matrix.storage.inventories import nearest_inventory
 from matrix.storage.runs import RunFile
-from matrix.tables.measured import measured_table
 from matrix.tables.published import PublishedTable, published_tables
+from matrix.tables.runs import run_table
 from matrix.tables.table import Table, Target
 
 
@@ -29,7 +29,7 @@ def open_source(content: bytes, name: str) -> RunFile | Claims:
 
 def read_tables(path: Path, data: Path) -> Sequence[Table]:
     source = read_source(path)
-    return [measured_table(source)] if isinstance(source, Run) else tables_of_claims(source, data)
+    return [run_table(source)] if isinstance(source, Run) else tables_of_claims(source, data)
 
 
 def tables_of_claims(claims: Claims, data: Path) -> list[PublishedTable]:

@@ -16,6 +16,7 @@ class Fact(Vocabulary):
     """Where a table's cells come from."""
 
     MEASURED = "measured"
+    PREDICTED = "predicted"
     PUBLISHED = "published"
 
 

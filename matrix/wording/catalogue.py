@@ -27,6 +27,7 @@ _CATALOGUE = {
         "May fall back to the CPU (read in the vendor's source, {source}; not measured)",
     ),
     "partial": ("仅部分场景可用，与CPU一致", "Only some inputs are accepted, as on the CPU"),
+    "device_only.predicted": ("CPU不支持", "The CPU refuses it"),
     "device_only": ("CPU不支持，结果与更宽的数据类型比对", "The CPU refuses it; checked against a wider dtype"),
     "no_probe": ("暂无探测用例", "No probe yet"),
     "not_probed": ("本次未探测", "not probed in this run"),
@@ -50,6 +51,8 @@ _CATALOGUE = {
     "reason.input_failed": ("未能准备输入或读回结果", "inputs or results could not be made or moved"),
     "reason.out_of_memory": ("内存不足", "out of memory"),
     "reason.broken_install": ("安装可能不完整", "the install may be broken"),
+    "reason.no_facts": ("缺少所调用算子的资料", "there are no facts about a kernel that it calls"),
+    "reason.stand_in": ("模拟环境无法判断", "the emulator cannot tell"),
     "reason.dtype_unavailable": ("设备无法存放该数据类型", "the device cannot hold this dtype"),
     "reason.structure": ("返回结构不符", "the structure differs"),
     "reason.shape": ("shape不符", "the shape differs"),
@@ -100,6 +103,17 @@ _CATALOGUE = {
     "published.fallback": ("可能回退至CPU执行", "May fall back to CPU execution"),
     "column.hardware": ("硬件", "Hardware"),
     "support": ("支持情况", "Support"),
+    "fact.predicted": ("预测（非实测）", "predicted, not measured"),
+    "predicted.notice": (
+        "依据torch_npu {version}和CANN源码预测，非实测。预测无法发现结果错误、崩溃和规模限制。",
+        "Predicted from torch_npu {version} and CANN's sources, not measured. "
+        "A prediction cannot see wrong values, crashes or limits of size.",
+    ),
+    "predicted.generated": (
+        "本页由工具根据预测自动生成，请不要手动修改。补充说明请写入`data/notes/`。",
+        "Generated, do not edit. This page comes from a prediction; add your own words in `data/notes/`.",
+    ),
+    "chain": ("调用链", "chain"),
     "fact.published": ("厂商发布（非实测）", "published, not measured"),
     "claim.banner": ("由厂商发布，未经本站实测。", "Published by the vendor, and not measured by us."),
     "claim.source": ("来源", "Source"),
@@ -136,6 +150,17 @@ _CATALOGUE = {
     "audit.fallback": ("实测回退至CPU，页面未说明 {detail}", "Runs on the CPU, which is not published {detail}"),
     "audit.unclaimed": ("未声明支持，但实测为{detail}", "Not claimed, but measured as {detail}"),
     "audit.missing": ("已实测，但页面未收录", "Measured, and missing from the pages"),
+    "audit.failing.predicted": ("声明支持，但预测为{detail}", "Claimed, but predicted as {detail}"),
+    "audit.limit.predicted": (
+        "预测存在限制{detail}，页面未说明",
+        "The limit {detail} is predicted, and is not published",
+    ),
+    "audit.fallback.predicted": (
+        "预测回退至CPU，页面未说明 {detail}",
+        "Predicted to run on the CPU, which is not published {detail}",
+    ),
+    "audit.unclaimed.predicted": ("未声明支持，但预测为{detail}", "Not claimed, but predicted as {detail}"),
+    "audit.missing.predicted": ("已有预测，但页面未收录", "Predicted, and missing from the pages"),
     "audit.lost": ("{other}版本支持（{place}），此版本不再支持", "Supported in {other} ({place}), and no longer"),
     "audit.alias": (
         "是{other}（{place}）的别名，但数据类型不同。仅此处有：{here}；仅彼处有：{there}",
@@ -196,6 +221,7 @@ _CATALOGUE = {
     "settings": ("设置", "Settings"),
     "depth": ("探测深度", "Depth"),
     "depth.smoke": ("冒烟（常规输入的正向调用）", "smoke (the forward call on ordinary inputs)"),
+    "depth.predicted": ("预测（常规输入的正向和反向调用）", "predicted (forward and backward, on ordinary inputs)"),
     "depth.full": ("完整（含反向、边界输入和限制搜索）", "full (with backward, edge inputs and the search for limits)"),
     "coverage": ("覆盖情况", "Coverage"),
     "coverage.counts": (
@@ -223,8 +249,8 @@ _CATALOGUE = {
     # The home page
     "home.title": ("API支持矩阵", "API support matrix"),
     "home.lead": (
-        "这个API在我的芯片上能用吗？每份数据都注明是实测还是厂商发布。一种芯片的结果不能说明另一种芯片。",
-        "Does this API work on my chip? Each table says whether it was measured or published by the vendor. "
+        "这个API在我的芯片上能用吗？每份数据都注明是实测、预测还是厂商发布。一种芯片的结果不能说明另一种芯片。",
+        "Does this API work on my chip? Each table says whether it was measured, predicted or published by the vendor. "
         "One chip's result says nothing about another's.",
     ),
     "home.empty": (
@@ -240,6 +266,7 @@ _CATALOGUE = {
     "bar.not_applicable": ("CPU也不支持", "The CPU does not support it either"),
     "bar.unverified": ("未验证", "Unverified"),
     "nav.measured": ("实测支持表", "Measured tables"),
+    "nav.predicted": ("预测支持表", "Predicted tables"),
     "nav.published": ("厂商发布的支持表", "Published tables"),
     "nav.methods": ("Paddle方法对照表", "Paddle's method tables"),
     "index.title": ("API索引", "API index"),
@@ -302,6 +329,11 @@ _CATALOGUE = {
     "legend.measured": (
         "**实测**：在所列产品上真实调用，并与CPU的结果比对。失败的单元格附有复现脚本。",
         "**Measured:** really called on the product named, and compared with the CPU. A failure has a repro script.",
+    ),
+    "legend.predicted": (
+        "**预测**：在没有芯片的情况下运行真实的torch_npu，并以CANN源码判断每次算子调用。无法发现结果错误，每页均有标注。",
+        "**Predicted:** the real torch_npu was run with no chip, and CANN's sources judged each kernel call. "
+        "It cannot see wrong values. Every such page says so.",
     ),
     "legend.claimed": (
         "**厂商发布**：取自厂商文档，未经本站实测，每页均有标注。",
@@ -517,6 +549,7 @@ _CATALOGUE = {
     # show
     "cases": ("用例", "cases"),
     "cases.failed": ("{cases}个中{failed}个未通过", "{failed} of {cases} failed"),
+    "cases.predicted": ("{cases}个中预测{failed}个失败", "{failed} of {cases} predicted to fail"),
     "cases.passed": ("{cases}个全部通过", "{cases} of {cases} passed"),
     "case": ("调用", "call"),
     "message": ("信息", "message"),

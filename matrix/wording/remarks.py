@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from functools import partial
 
-from matrix.model.cells import Cell, Reason, Row, Status
+from matrix.model.cells import Cell, Depth, Reason, Row, Status
 from matrix.model.dtypes import DTYPES, NO_DTYPE, in_table_order
 from matrix.model.run import Run, SilentKernel
 from matrix.wording.catalogue import aside, labelled, listing, say
@@ -74,9 +74,8 @@ def cell_remarks(cell: Cell, silent_kernels: Mapping[str, SilentKernel], languag
         text = say(language, "silent_fallback", source=kernel.source)
         condition = kernel.when.get(language)
         sentences.append(say(language, "when", condition=condition, text=text) if condition else text)
-    sentences += [
-        say(language, key) for key, on in (("partial", cell.partial), ("device_only", cell.device_only)) if on
-    ]
+    device_only = "device_only.predicted" if cell.depth is Depth.PREDICTED else "device_only"
+    sentences += [say(language, key) for key, on in (("partial", cell.partial), (device_only, cell.device_only)) if on]
     return list(dict.fromkeys(sentences))
 
 
@@ -96,7 +95,9 @@ def device_remarks(run: Run, language: str) -> list[str]:
         dtype: cell.message for row in run.results.values() for dtype, cell in row.items() if cell.reason is reason
     }
     lines = [say(language, "unavailable", dtype=d, message=unavailable[d]) for d in in_table_order(unavailable)]
-    return lines + ([say(language, "saturates")] if run.environment.settings.get("inf_nan") == "saturate" else [])
+    # The sentence is about how values were compared, and a prediction compares none.
+    saturates = run.environment.settings.get("inf_nan") == "saturate" and not run.environment.predicted
+    return lines + ([say(language, "saturates")] if saturates else [])
 
 
 def _is_as_on_cpu(row: Row) -> bool:

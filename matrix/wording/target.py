@@ -1,12 +1,12 @@
 """The names of tables, and of what they are about."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from matrix.model.run import Environment
-from matrix.tables.measured import MeasuredTable
 from matrix.tables.pairing import Pair
 from matrix.tables.published import PublishedTable
+from matrix.tables.runs import RunTable
 from matrix.tables.table import Fact, Table, Target
 from matrix.wording.catalogue import aside, listing, say
 from matrix.wording.claims import provenance
@@ -39,7 +39,10 @@ def pair_names(compared: Sequence[Pair], language: str) -> list[str]:
 
 def source_sentence(table: Table, language: str) -> str:
     """Say in one sentence where a table comes from."""
-    if isinstance(table, MeasuredTable):
+    if table.fact is Fact.PREDICTED:
+        assert isinstance(table, RunTable)
+        return prediction_notice(table.run.environment, language)
+    if isinstance(table, RunTable):
         return say(language, "home.measured", versions=versions(table.run.environment, language))
     assert isinstance(table, PublishedTable)
     return provenance(table.claims, language)
@@ -47,11 +50,21 @@ def source_sentence(table: Table, language: str) -> str:
 
 def source_details(table: Table, language: str) -> list[str]:
     """Say where a table comes from. For a run, add its settings and what is true of its whole device."""
-    if not isinstance(table, MeasuredTable):
+    if not isinstance(table, RunTable):
         return [source_sentence(table, language)]
     environment = table.run.environment
     settings = (f"{name}={value}" for name, value in environment.settings.items())
-    return [" · ".join([versions(environment, language), *settings]), *device_remarks(table.run, language)]
+    notice = [prediction_notice(environment, language)] if environment.predicted else []
+    return [*notice, " · ".join([versions(environment, language), *settings]), *device_remarks(table.run, language)]
+
+
+def prediction_notice(environment: Environment, language: str) -> str:
+    return say(language, "predicted.notice", version=environment.versions["torch_npu"])
+
+
+def prediction_notices(tables: Iterable[Table], language: str) -> list[str]:
+    """Return the notice that a report needs for each prediction among the tables that it used."""
+    return list(dict.fromkeys(source_sentence(table, language) for table in tables if table.fact is Fact.PREDICTED))
 
 
 def versions(environment: Environment, language: str) -> str:

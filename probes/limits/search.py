@@ -55,6 +55,11 @@ def find_limits(runner: VariantRunner, plain: list[Attempt], most_elements: int)
     return [one for one in limits if one.kind is LimitKind.UNEXPLAINED or one.message not in unexplained], sizes.largest
 
 
+def find_rank_limit(runner: VariantRunner, passed: list[Attempt]) -> None:
+    """Search for this one kind of limit, and add it to the runner's findings."""
+    _search(runner, bounds.ranks, [attempt for attempt in passed if own_tensors(attempt.case)])
+
+
 def explain_failures(runner: VariantRunner, plain: list[Attempt]) -> list[Limit]:
     """Return limits that explain every failing ordinary case, or an empty list."""
     for finding in explanations(runner, plain):

@@ -41,10 +41,13 @@ class TorchSide:
                 tensor = tensor.to(
                     TORCH_DTYPES[argument.dtype]
                 )  # This runs on the CPU, because a device's cast may lose bits.
-            return tensor if argument.on_host or self._kind == "cpu" else tensor.to(self.name)
+            return tensor if argument.on_host or self._kind == "cpu" else self.moved(tensor)
         if isinstance(argument, DType):
             return TORCH_DTYPES[argument.name]
         return self.name if isinstance(argument, TheDevice) else argument
+
+    def moved(self, tensor: Any) -> Any:
+        return tensor.to(self.name)
 
     def read(self, result: Any) -> Any:
         if isinstance(result, torch.dtype):

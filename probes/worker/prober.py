@@ -22,7 +22,7 @@ from probes.worker.service import DeviceService
 
 
 @dataclass(frozen=True)
-class _Provisional:
+class Provisional:
     """A cell, before the device has been checked for whether it still works."""
 
     cell: Cell
@@ -50,7 +50,7 @@ class Prober(DeviceService):
         self.begin(confirming=lost_steps is not None)
         try:
             found = (
-                self._check(api, probe, depth)
+                self.check(api, probe, depth)
                 if isinstance(probe, Check)
                 else self._compute(spec, dtype, probe, depth, lost_steps or {})
             )
@@ -58,7 +58,7 @@ class Prober(DeviceService):
             return Measured(unfit.cell, needs_confirmation=True, step=STEPS.key)
         except Exception as error:
             cell = Cell(Status.UNTESTED, depth, Reason.PROBE_FAILED, message=describe(cause(error)))
-            found = _Provisional(cell, [Attempt(call(), error=Unprepared(cell.message))])
+            found = Provisional(cell, [Attempt(call(), error=Unprepared(cell.message))])
         STEPS.key = ""
         STEPS.announce(Stage.CALL)
         if grave := self.device_trouble(found.attempts, dtype, depth):
@@ -67,9 +67,9 @@ class Prober(DeviceService):
 
     def _compute(
         self, spec: ApiSpec, dtype: str, recipe: Recipe, depth: Depth, lost_steps: dict[str, Cell]
-    ) -> _Provisional:
+    ) -> Provisional:
         saturates = self.environment.settings.get("inf_nan") == "saturate"
-        trial = Trial(spec, dtype, recipe, self.backend.host, self.backend.device, saturates)
+        trial = self.new_trial(spec, dtype, recipe, saturates)
         candidates = trial.candidates()
         attempts = trial.accepted_by_cpu(candidates)
         not_applicable = None
@@ -79,11 +79,11 @@ class Prober(DeviceService):
             not_applicable = self._refused_by_cpu(trial, depth)
             attempts = trial.accepted_when_wider(candidates)
             if not attempts:
-                return _Provisional(not_applicable, [])
+                return Provisional(not_applicable, [])
         if unavailable := self.health.transfer_trouble(dtype):
             status, message = unavailable
             cell = not_applicable or Cell(status, depth, Reason.DTYPE_UNAVAILABLE, message=message)
-            return _Provisional(cell, [Attempt(call(), error=Unprepared(message))])
+            return Provisional(cell, [Attempt(call(), error=Unprepared(message))])
 
         is_leading_dtype = depth is Depth.FULL and is_leading(trial)
         with self.watch.observe(always=is_leading_dtype) as sighting:
@@ -100,12 +100,22 @@ class Prober(DeviceService):
         )
         if is_leading_dtype:
             cell = replace(cell, operators=tuple(sorted(sighting.reached - transfer_operators(self, trial, attempts))))
-        some_pass = cell.status in (*WORKS, Status.WRONG) and not all(attempt.troubled for attempt in attempts)
-        if depth is Depth.FULL and some_pass:
-            if grave := self.device_trouble(attempts, dtype, depth):
-                raise WorkerUnfit(grave)
-            cell = at_full_depth(self, cell, trial, attempts, is_leading_dtype, lost_steps)
-        return _Provisional(cell, attempts, replace_worker=used_up or self.watch.has_used_up_an_unnamed_warning)
+        if depth is not Depth.SMOKE:
+            cell = self.deepened(cell, trial, attempts, is_leading_dtype, lost_steps)
+        return Provisional(cell, attempts, replace_worker=used_up or self.watch.has_used_up_an_unnamed_warning)
+
+    def new_trial(self, spec: ApiSpec, dtype: str, recipe: Recipe, saturates: bool) -> Trial:
+        return Trial(spec, dtype, recipe, self.backend.host, self.backend.device, saturates)
+
+    def deepened(
+        self, cell: Cell, trial: Trial, attempts: list[Attempt], is_leading_dtype: bool, lost_steps: dict[str, Cell]
+    ) -> Cell:
+        """Add to a cell what its plain cases do not show."""
+        if cell.status not in (*WORKS, Status.WRONG) or all(attempt.troubled for attempt in attempts):
+            return cell
+        if grave := self.device_trouble(attempts, trial.dtype, cell.depth):
+            raise WorkerUnfit(grave)
+        return at_full_depth(self, cell, trial, attempts, is_leading_dtype, lost_steps)
 
     def _refused_by_cpu(self, trial: Trial, depth: Depth) -> Cell:
         """Return a `not_applicable` cell. Raise if the cause is the recipe or the machine, and not the dtype."""
@@ -117,7 +127,7 @@ class Prober(DeviceService):
             raise error or ValueError("no case has values to check")
         return Cell(Status.NOT_APPLICABLE, depth, message=describe(error))
 
-    def _check(self, api: str, check: Check, depth: Depth) -> _Provisional:
+    def check(self, api: str, check: Check, depth: Depth) -> Provisional:
         def repro() -> str:
             calling = 'def call():\n    return check()(device if device == "cpu" else device + ":0")\n'
             return f"{calling}\n{standalone('check', check.function, {})}"
@@ -139,4 +149,4 @@ class Prober(DeviceService):
         with self.watch.observe() as sighting:
             attempts = [on_device()]
         retire = check.alone or self.watch.has_used_up_a_warning(sighting, on_device)
-        return _Provisional(cell_from_attempts(attempts, NO_DTYPE, depth), attempts, retire)
+        return Provisional(cell_from_attempts(attempts, NO_DTYPE, depth), attempts, retire)

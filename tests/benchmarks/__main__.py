@@ -56,6 +56,16 @@ def depth(folder):
     print(f"largest process {full.largest_process_mb:.0f} MB", flush=True)
 
 
+def predicting(folder):
+    timed(command_line("emulator", "setup"), folder)
+    smoke = timed(command_line("probe", "--depth=smoke", "--out=smoke.json"), folder)
+    whole = timed(command_line("predict", "--chip=A2", "--out=prediction.json"), folder)
+    print(
+        f"a prediction: {whole.seconds:.0f} s, {whole.seconds / smoke.seconds:.1f} times the CPU's smoke run; ", end=""
+    )
+    print(f"largest process {whole.largest_process_mb:.0f} MB", flush=True)
+
+
 def commands(folder):
     """On the committed data."""
     older = ROOT / "data/runs/torch-2.7.1-cpu.json"
@@ -76,7 +86,7 @@ def operators(folder):
         print(f"{count} operators: import {read:.1f} s, render {write:.1f} s", flush=True)
 
 
-PARTS = {part.__name__: part for part in (commands, operators, claims, site, checking, depth, probing)}
+PARTS = {part.__name__: part for part in (commands, operators, claims, site, checking, depth, predicting, probing)}
 
 
 def main():

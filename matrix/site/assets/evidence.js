@@ -12,7 +12,7 @@ export async function evidence(row, dtype, index, words) {
   const known = apis[api];
   const inLanguage = (pair) => pair?.[Number(language === "en")];
   const holding = (wanted) => known.cells.find(([dtypes]) => dtypes.split(" ").includes(wanted));
-  const [, depth, cases, failed, largest, said, failures = []] = holding(dtype) ?? holding("") ?? [];
+  const [, depth, cases, failed, largest, said, failures = [], chain] = holding(dtype) ?? holding("") ?? [];
   const column = Math.max(0, index.dtypes.indexOf(dtype));
   const badge = (letter) => [element("span", { class: `mark is-${letter.toLowerCase()}` }, words.mark(letter)), ` ${words.label(letter)}`];
   const lines = (text) => text?.filter(Boolean).map((line) => element("div", {}, line));
@@ -25,16 +25,17 @@ export async function evidence(row, dtype, index, words) {
     ["explorer.published", lines(inLanguage(known.published))],
     ["explorer.notes", lines(inLanguage(known.notes))],
     ["explorer.since", since],
-    ["explorer.cases", cases && `${say(failed ? "cases.failed" : "cases.passed", { cases, failed })} · ${say(`depth.${depth}`)}`],
+    ["explorer.cases", cases && `${say(depth === "predicted" ? "cases.predicted" : failed ? "cases.failed" : "cases.passed", { cases, failed })} · ${say(`depth.${depth}`)}`],
     ["largest", largest && say("largest.elements", { count: largest })],
+    ["chain", lines(texts[chain]?.split("; "))],
     ["operators", operators.apis[api]?.replaceAll(" ", ", ")],
-    [target.claimed ? "explorer.source" : "versions", lines(target.about[language])],
+    [target.unmeasured ? "explorer.source" : "versions", lines(target.about[language])],
   ];
   const docs = known.docs?.replace("{language}", language).replace("{suffix}", language === "zh" ? "cn" : "en");
   const table = new URL(`../../${language}/${target.slug}/${row.namespace[1]}/#${api}`, import.meta.url);
   return [
     element("h2", { id: "evidence-title" }, `${api} ${dtype}`),
-    element("p", { class: target.claimed && "claimed" }, target.name[language]),
+    element("p", { class: target.unmeasured && "claimed" }, target.name[language]),
     element("dl", {}, facts.filter(([, value]) => value?.length).map(([key, value]) => [element("dt", {}, say(key)), element("dd", {}, value)])),
     ...failures.map((failure) => failureBlock(api, failure, texts, say)),
     element(

@@ -77,7 +77,7 @@ export async function start(frame) {
     form.elements.differences.disabled = targets.length < 2;
     about.replaceChildren(
       ...targets.map((target, side) =>
-        element("p", { class: target.claimed && "claimed" }, targets.length > 1 && element("b", {}, `${"AB"[side]} ${target.name[frame.lang]} · `), target.about[frame.lang].join(" ")),
+        element("p", { class: target.unmeasured && "claimed" }, targets.length > 1 && element("b", {}, `${"AB"[side]} ${target.name[frame.lang]} · `), target.about[frame.lang].join(" ")),
       ),
     );
   }

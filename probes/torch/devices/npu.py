@@ -8,6 +8,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from matrix.model.emulation import EMULATED_CHIP, EMULATION_VARIABLE
 from matrix.model.errors import UserError
 from matrix.model.products import product_of
 from matrix.model.run import SilentKernel
@@ -26,7 +27,8 @@ def _open(index: int) -> CardInfo:
     torch.npu.conv.allow_hf32 = False
     torch.npu.set_compile_mode(jit_compile=False)
     torch.npu.config.allow_internal_format = False
-    soc = torch.npu.get_device_name(index)
+    # A run on the emulated device names no real chip, so nothing can take it for a measurement of one.
+    soc = EMULATED_CHIP if EMULATION_VARIABLE in os.environ else torch.npu.get_device_name(index)
     return CardInfo(
         cards=cards,
         chip=soc,
@@ -46,6 +48,10 @@ def _open(index: int) -> CardInfo:
 
 
 def _import_torch_npu() -> Any:
+    if EMULATION_VARIABLE in os.environ:
+        from probes.emulator.start import start
+
+        start()
     if find_spec("torch_npu") is None:
         raise UserError("no npu device is available: torch_npu is not installed beside this torch.")
     try:

@@ -1,0 +1,1 @@
+"""Getting torch_npu and the stand-in for CANN, and predicting a table with them."""

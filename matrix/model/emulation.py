@@ -1,0 +1,50 @@
+"""What is emulated: the chip, and where the wheel and the stand-in for CANN are."""
+
+from msgspec import Struct
+
+from matrix.model.errors import UserError
+from matrix.model.products import families, product_of
+
+EMULATION_VARIABLE = "MATRIX_EMULATION"  # It holds an `Emulation` as JSON, and makes `npu` the emulated device.
+EMULATED_CHIP = "emulated"
+CANN_LIBRARIES = tuple(
+    f"lib{name}.so"
+    for name in ("ascendcl", "hccl", "acl_op_compiler", "acl_tdt_channel", "ge_runner", "graph", "opapi", "runtime")
+)
+# The SoC that stands for each family, when a user names only the family.
+_USUAL_SOCS = {
+    "ascend910b": "Ascend910B3",
+    "ascend910_93": "Ascend910_9382",
+    "ascend950": "Ascend950PR_9579",
+    "ascend310p": "Ascend310P3",
+}
+_FAMILY_NAMES = {
+    **dict.fromkeys(("a2", "910b"), "ascend910b"),
+    **dict.fromkeys(("a3", "910c", "910_93"), "ascend910_93"),
+    **dict.fromkeys(("950", "950pr", "950dt"), "ascend950"),
+    "310p": "ascend310p",
+}
+
+
+class Emulation(Struct, frozen=True):
+    soc: str
+    wheel: str  # The folder that holds the package `torch_npu`.
+    cann: str  # The folder that stands in for CANN's.
+
+    @property
+    def family(self) -> str:
+        return min(families(product_of(self.soc)))
+
+
+def soc_named(chip: str) -> str:
+    """Return the SoC for a family's name or a SoC's, in any letter case."""
+    short = chip.strip().lower().removeprefix("ascend").removeprefix("atlas").strip()
+    # A SoC called Ascend910B is of the first generation, though the family 910B is A2.
+    if short in _FAMILY_NAMES and chip.strip().lower() != "ascend910b":
+        return _USUAL_SOCS[_FAMILY_NAMES[short]]
+    soc = f"Ascend{short.upper()}"
+    if product_of(soc) == soc or not families(product_of(soc)) & _USUAL_SOCS.keys():
+        raise UserError(
+            f"cannot predict for the chip {chip!r}. Name A2, A3, 950 or 310P, or a SoC such as Ascend910B3."
+        )
+    return soc

@@ -1,0 +1,86 @@
+"""What the emulated device was asked to do, and what it could not tell."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+
+@dataclass
+class Frame:
+    """An operator that torch_npu is running."""
+
+    operator: str
+    result_shapes: Callable[[], list[tuple[int, ...]]] = list  # It computes the shapes of the results on the CPU.
+    lacks_values: bool = False  # A kernel was launched, and nothing has written its results.
+
+
+@dataclass
+class Record:
+    links: dict[tuple[str, str], None] = field(default_factory=dict)  # Each operator with a kernel, in order.
+    refusals: list[str] = field(default_factory=list)
+    unknown: list[str] = field(default_factory=list)  # These say which calls the facts could not judge.
+    bounds_rank: bool = False  # Some kernel that was called takes fewer dimensions than the probe tries.
+    doubts: list[str] = field(default_factory=list)  # These say why a later error may be the stand-in's fault.
+
+
+class _Frames(threading.local):
+    def __init__(self) -> None:
+        self.open: list[Frame] = []
+
+
+class Ledger:
+    def __init__(self) -> None:
+        self.record = Record()  # Backward runs in another thread, which writes to the same record.
+        self.reached: set[str] = set()
+        self._frames = _Frames()
+
+    def begin(self) -> Record:
+        self.record = Record()
+        return self.record
+
+    @contextmanager
+    def trace(self) -> Iterator[set[str]]:
+        """Collect the operators that a block reaches. It is several times faster than torch's profiler."""
+        self.reached = reached = set[str]()
+        try:
+            yield reached
+        finally:
+            self.reached = set()
+
+    @property
+    def frames(self) -> list[Frame]:
+        return self._frames.open
+
+    @contextmanager
+    def inside(self, frame: Frame) -> Iterator[Frame]:
+        self.frames.append(frame)
+        self.reached.add(frame.operator)
+        try:
+            yield frame
+        except Exception:
+            if frame.lacks_values:
+                self.doubt(f"{frame.operator} failed after a kernel whose results the stand-in had not computed")
+            raise
+        finally:
+            self.frames.pop()
+        if frame.lacks_values:
+            self.leave_without_values(frame.operator)
+
+    def launched(self, kernel: str) -> None:
+        operators = (frame.operator for frame in reversed(self.frames))
+        self.record.links[next(operators, ""), kernel] = None
+
+    def leave_without_values(self, producer: str) -> None:
+        """Note that some results are not written. The operator around this call may still take its own from the CPU."""
+        if self.frames:
+            self.frames[-1].lacks_values = True
+        else:
+            self.doubt(f"the stand-in has no values for {producer}")
+
+    def doubt(self, reason: str) -> None:
+        if reason not in self.record.doubts:
+            self.record.doubts.append(reason)
+
+
+LEDGER = Ledger()

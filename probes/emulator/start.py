@@ -1,0 +1,43 @@
+"""Loads the stand-in for CANN and then the real torch_npu, in this process."""
+
+import ctypes
+import functools
+import importlib
+import os
+import sys
+from pathlib import Path
+
+import msgspec
+
+from matrix.model.emulation import CANN_LIBRARIES, EMULATION_VARIABLE, Emulation
+from matrix.storage.kernels import read_kernel_facts
+from probes.emulator.kernels import Kernels
+from probes.emulator.operators import wrap_operators
+
+# torch_npu chooses some kernels by these versions.
+CANN_VERSION, _DRIVER_VERSION = "9.0.0", "25.5.0"
+_Callback = ctypes.CFUNCTYPE(ctypes.c_uint64, ctypes.c_char_p, ctypes.POINTER(ctypes.c_uint64))
+
+
+def emulation() -> Emulation:
+    return msgspec.json.decode(os.environ[EMULATION_VARIABLE], type=Emulation)
+
+
+@functools.cache
+def start() -> object:
+    """Start the emulated device, once. The result is the callback, which the cache keeps alive."""
+    wanted = emulation()
+    os.environ.update(ASCEND_HOME_PATH=wanted.cann, ASCEND_OPP_PATH=f"{wanted.cann}/opp", ASCEND_LAUNCH_BLOCKING="1")
+    # Once loaded, these are found by their names, so the process needs no search path for them.
+    runtime, *_ = (ctypes.CDLL(str(Path(wanted.cann, "lib64", name)), ctypes.RTLD_GLOBAL) for name in CANN_LIBRARIES)
+    for name, text in {"soc": wanted.soc, "cann_version": CANN_VERSION, "driver_version": _DRIVER_VERSION}.items():
+        (ctypes.c_char * 64).in_dll(runtime, f"stand_in_{name}").value = text.encode()
+    if wanted.family == "ascend310p":
+        (ctypes.c_int * 2).in_dll(runtime, "stand_in_attributes")[:] = [0, 0]
+    error_text = (ctypes.c_char * 1024).in_dll(runtime, "stand_in_error")
+    callback = _Callback(Kernels(read_kernel_facts(), wanted.family, error_text))
+    ctypes.c_void_p.in_dll(runtime, "stand_in_callback").value = ctypes.cast(callback, ctypes.c_void_p).value
+    sys.path.insert(0, wanted.wheel)
+    importlib.import_module("torch_npu")
+    wrap_operators()
+    return callback
