@@ -1,7 +1,7 @@
 """A cell: the verdict on one API in one dtype, with its evidence."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
 from msgspec import Struct
@@ -163,6 +163,14 @@ class Cell(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
         """Every operator that the cell is known to reach."""
         chained = re.findall(r"aten::[\w.]+|aclnn\w+", self.chain) if self.chain else ()
         return *self.operators, *self.host_operators, *chained, *(self.backward.reached if self.backward else ())
+
+    def with_limits(self, limits: Sequence[Limit]) -> "Cell":
+        """Return the cell with these limits, if any. It takes their worst status, and they hold its evidence."""
+        if not limits:
+            return self
+        worst = min((limit.status for limit in limits), key=BEYOND_A_LIMIT.index)
+        no_evidence = {"reason": None, "case": "", "message": "", "difference": None, "repro": ""}
+        return replace(self, status=worst, limits=tuple(limits), **no_evidence)
 
     def clears(self, condition: Condition) -> bool:
         """Say whether a case beyond the condition ran and passed."""

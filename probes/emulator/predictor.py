@@ -5,18 +5,17 @@ from functools import partial
 
 from msgspec.structs import replace as with_fields
 
-from matrix.model.cells import BEYOND_A_LIMIT, WORKS, Cell, Depth, Limit, Reason, Status
+from matrix.model.cells import WORKS, Cell, Depth, Limit, Reason, Status
 from matrix.model.conditions import LimitKind
 from matrix.model.dtypes import NO_DTYPE
 from matrix.model.products import product_of
 from matrix.model.protocol import DeviceInfo
-from matrix.storage.kernels import read_kernel_facts
 from probes.cases.numerics import is_inexact
 from probes.cases.recipe import Check, Judge, Misbehaved, Recipe
 from probes.cases.spec import ApiSpec
 from probes.devices.error_text import describe
 from probes.emulator.ledger import LEDGER, Record
-from probes.emulator.start import CANN_VERSION, emulation
+from probes.emulator.start import CANN_VERSION, emulation, kernel_facts
 from probes.emulator.trial import EmulatedTrial, Unverified, explained
 from probes.judge.properties import UNINITIALISED
 from probes.limits.backward import backward_recipe
@@ -38,7 +37,7 @@ class Predictor(Prober):
             opened.environment,
             chip=soc,
             product=product_of(soc),
-            versions=versions | {name: credit.commit for name, credit in read_kernel_facts().repositories.items()},
+            versions=versions | {name: credit.commit for name, credit in kernel_facts().repositories.items()},
             settings=opened.environment.settings | {"assumed_cann": CANN_VERSION},
             predicted=True,
         )
@@ -60,10 +59,9 @@ class Predictor(Prober):
         if cell.status is Status.NOT_APPLICABLE:
             return cell
         cell = _with_evidence(cell, attempts, [trial.records[attempt] for attempt in attempts])
+        # The CPU refuses this dtype, and nothing says that the chip differs.
         if cell.status is Status.UNTESTED and attempts[0].reference_dtype:
-            return Cell(
-                Status.NOT_APPLICABLE, cell.depth
-            )  # The CPU refuses it, and nothing says that the chip differs.
+            return Cell(Status.NOT_APPLICABLE, cell.depth)
         passed = [attempt for attempt in attempts if not attempt.troubled]
         # If only some cases give a narrower result, as a pooling does with `return_indices`, that is a limit.
         if not (cell.status in WORKS or (cell.status is Status.DOWNCAST and passed)):
@@ -76,9 +74,7 @@ class Predictor(Prober):
             limits = explain_failures(runner, attempts)
         if cell.status is Status.DOWNCAST and not limits:
             limits = [Limit(LimitKind.UNEXPLAINED, cell.status, case=cell.case, message=cell.message)]
-        if limits:
-            worst = min((limit.status for limit in limits), key=BEYOND_A_LIMIT.index)
-            cell = with_fields(cell, status=worst, limits=tuple(limits), reason=None, case="", message="")
+        cell = cell.with_limits(limits)
         return with_fields(cell, backward=self._backward(runner, passed)) if is_inexact(trial.dtype) else cell
 
     def _backward(self, forward: VariantRunner, passed: list[Attempt]) -> Cell:

@@ -17,6 +17,7 @@ from probes.emulator.operators import wrap_operators
 # torch_npu chooses some kernels by these versions.
 CANN_VERSION, _DRIVER_VERSION = "9.0.0", "25.5.0"
 _Callback = ctypes.CFUNCTYPE(ctypes.c_uint64, ctypes.c_char_p, ctypes.POINTER(ctypes.c_uint64))
+kernel_facts = functools.cache(read_kernel_facts)  # Forked workers then inherit the facts, and read no file.
 
 
 def emulation() -> Emulation:
@@ -35,7 +36,7 @@ def start() -> object:
     if wanted.family == "ascend310p":
         (ctypes.c_int * 2).in_dll(runtime, "stand_in_attributes")[:] = [0, 0]
     error_text = (ctypes.c_char * 1024).in_dll(runtime, "stand_in_error")
-    callback = _Callback(Kernels(read_kernel_facts(), wanted.family, error_text))
+    callback = _Callback(Kernels(kernel_facts(), wanted.family, error_text))
     ctypes.c_void_p.in_dll(runtime, "stand_in_callback").value = ctypes.cast(callback, ctypes.c_void_p).value
     sys.path.insert(0, wanted.wheel)
     importlib.import_module("torch_npu")

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 from msgspec.structs import replace as with_fields
 
-from matrix.model.cells import BEYOND_A_LIMIT, Cell, Depth, Limit, Reason, Status
+from matrix.model.cells import Cell, Depth, Limit, Reason, Status
 from matrix.model.conditions import LimitKind
 from matrix.model.protocol import DEFAULT_MAX_ELEMENTS, MAX_ELEMENTS_VARIABLE
 from probes.calls.steps import STEPS
@@ -101,8 +101,4 @@ def _with_limits(plain: Cell, limits: list[Limit], largest: int) -> Cell:
     unexplained = any(limit.kind is LimitKind.UNEXPLAINED and limit.status is plain.status for limit in limits)
     if not plain.listed and unexplained:
         return plain
-    if not limits:
-        return with_fields(plain, largest=largest)
-    worst = min((limit.status for limit in limits), key=BEYOND_A_LIMIT.index)
-    no_evidence = {"reason": None, "case": "", "message": "", "difference": None, "repro": ""}  # The limits hold it.
-    return with_fields(plain, status=worst, limits=tuple(limits), largest=largest, **no_evidence)
+    return with_fields(plain.with_limits(limits), largest=largest)
