@@ -4,6 +4,7 @@ import json
 import random
 import subprocess
 import sys
+import zipfile
 from importlib.util import find_spec
 
 import pytest
@@ -81,15 +82,19 @@ def test_the_evidence_is_the_chain_and_the_list_that_decided(predicted):
     assert [limit.condition.compact for limit in predicted.results["torch.channel_shuffle"]["fp32"].limits] == [
         "rank<=7"
     ]
+    layout = predicted.results["torch.Tensor.float"]["bf16"].limits[0]
+    assert layout.condition.compact == "memory_format!=torch.channels_last"
     assert predicted.results["torch.nn.LSTM"]["fp32"].reason == "no_facts"
 
 
 @pytest.mark.slow
 def test_a_page_that_is_narrower_than_the_code_refuses_nothing(emulator, tmp_path):
-    found = statuses(predict(tmp_path, ["erf", "cos"], ["bf16"], chip="950", out="950.json"))
-    assert set(found.values()) == {"supported"}
-    found = statuses(predict(tmp_path, ["cumsum", "torch.linalg.vector_norm"], ["fp64", "bool"]))
-    assert found["torch.cumsum", "bool"] == found["torch.linalg.vector_norm", "fp64"] == "untested"
+    found = statuses(predict(tmp_path, ["erf", "cos", "tan_"], ["bf16", "int8"], chip="950", out="950.json"))
+    assert found["torch.erf", "bf16"] == found["torch.cos", "bf16"] == "supported"
+    assert found["torch.tan_", "int8"] == "not_applicable"  # Its list has int8, but the result would not fit.
+    found = statuses(predict(tmp_path, ["cumsum", "gcd", "torch.linalg.vector_norm"], ["fp64", "int8", "bool"]))
+    assert (found["torch.cumsum", "bool"], found["torch.linalg.vector_norm", "fp64"]) == ("supported", "untested")
+    assert found["torch.gcd", "int8"] == "unsupported"  # Its page lists int8, and its C++ refuses two of them.
 
 
 @pytest.mark.slow
@@ -152,6 +157,20 @@ def test_setting_up_again_changes_nothing_and_installs_nothing(emulator, tmp_pat
     assert find_spec("torch_npu") is None
 
 
+@pytest.mark.slow
+def test_a_wheel_file_needs_no_index(emulator, tmp_path):
+    unpacked = next(CACHE.glob("*/*/wheel"))
+    name = next(unpacked.glob("*.dist-info")).stem
+    with zipfile.ZipFile(wheel := tmp_path / f"{name}-py3-none-any.whl", "w") as archive:
+        for file in unpacked.rglob("*"):
+            if file.is_file() and not {"__pycache__", "bin"} & {*file.relative_to(unpacked).parts}:
+                archive.write(file, file.relative_to(unpacked))
+    offline = {"XDG_CACHE_HOME": str(tmp_path / "cache"), "PIP_NO_INDEX": "1"}
+    matrix("emulator", "setup", "--wheel", wheel, cwd=tmp_path, **offline)
+    matrix("predict", "--chip=A2", "--out=one.json", *selecting(["exp"], ["fp32"]), cwd=tmp_path, **offline)
+    assert statuses(read_run(tmp_path / "one.json")) == {("torch.exp", "fp32"): "supported"}
+
+
 def with_torch(folder, version, cuda=None):
     """The variables for a torch of which only the version file exists, and an empty cache."""
     (folder / "torch").mkdir()
@@ -166,6 +185,7 @@ def with_torch(folder, version, cuda=None):
     [
         ("predict --chip H100", ("2.13.0+cpu",), "true", "Name A2, A3, 950 or 310P"),
         ("predict --chip Ascend910B", ("2.13.0+cpu",), "true", "cannot predict for the chip"),
+        ("predict --chip Ascend910B9", ("2.13.0+cpu",), "true", "cannot predict for the chip"),
         ("predict --chip a2", ("2.13.0+cu130", "13.0"), "true", "Install the CPU build"),
         ("emulator setup", ("2.7.1",), "true", "needs 2.9.0 or newer"),
         ("emulator setup", ("2.13.0",), "no-such-compiler", "there is no C compiler"),

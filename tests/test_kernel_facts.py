@@ -136,6 +136,9 @@ PAGE_CASES = {
     "Reserved": ({"below": f"{ON_A2}BFLOAT16仅支持该产品。"}, FLOATS, BOTH),
     "Nested": ({"below": f"{ON_A2}\n    - x：数据类型支持FLOAT16。"}, HALF, FLOATS),
     "Conditional": ({"below": f"{ON_A2}当rate为0时，不支持FLOAT。"}, None, FLOATS),
+    "OnlyInCondition": ({"below": f"{ON_A2}当x为FLOAT16时，more的数据类型支持INT32。"}, FLOATS, FLOATS),
+    "FewerInOneCase": ({"below": f"{ON_A2}当rate为0时，x仅支持FLOAT。"}, FLOATS, FLOATS),
+    "MoreInOneCase": ({"below": f"{ON_A2}当rate为0时，x支持DOUBLE。"}, None, FLOATS),
     "UnderCondition": ({"below": f"  - rate为0的场景：\n  {ON_A2}不支持FLOAT。"}, None, FLOATS),
     "NotUnderstood": ({"below": f"{ON_A2}x以FLOAT16为限。"}, None, FLOATS),
     "Setting": ({"below": f"{ON_A2}rate=1，当输入为FLOAT时会转换。"}, FLOATS, FLOATS),
@@ -170,6 +173,10 @@ def calls(tmp_path_factory):
     pages["Ending"] = page("Ending").replace("aclTensor* x,", "aclTensor* xOptional,")
     pages["Mixed"] = page("Mixed", support=ALL_SUPPORTED.replace("950PR</term>：", "950PR</term>：不"))
     bodies = {name: body for name, (body, _) in CODE_CASES.items()}
+    promoted = "auto type = op::PromoteType(x->GetDataType(), out->GetDataType());"
+    bodies["Promoted"] = f"{promoted} if (!CheckType(type, SMALL)) {FAIL};"
+    for name, check in {"Widening": "", "CheckedElsewhere": "CHECK_RET(CheckInput(x), 1);"}.items():
+        pages[name], bodies[name] = page(name), f"{check} auto wide = l0op::Cast(x, DT_FLOAT, e);"
     bodies["UnknownBound"] = f"OP_CHECK_MAX_DIM(x, 2, {FAIL}); OP_CHECK_MIN_DIM(x, FROM_A_MISSING_HEADER, {FAIL});"
     bodies["Mixed"] = f"""
         auto soc = GetCurrentPlatformInfo().GetSocVersion();
@@ -196,6 +203,21 @@ def test_dtypes_are_read_from_the_page(calls, name):
 def test_a_page_may_have_a_bom_crlf_and_loose_names(calls):
     for name, expected in [("Windows", BOTH), ("Heading", FLOATS), ("Ending", FLOATS), ("Fence", FLOATS)]:
         assert as_set(calls[f"aclnn{name}"].parameters[0].on(A2).dtypes.on_page) == expected
+
+
+def test_a_check_on_the_promoted_dtype_decides_when_both_dtypes_are_equal(calls):
+    def answer(x, out):
+        call = calls["aclnnPromoted"].given(A2, {"x": x, "out": out})
+        return call.answer(A2, call.parameters[0], x)
+
+    assert (answer("fp16", "fp16"), answer("int8", "int8")) == (Answer.ACCEPTED, Answer.REFUSED_BY_CODE)
+    assert answer("int8", "fp16") is Answer.UNKNOWN
+
+
+@pytest.mark.parametrize(("name", "answer"), [("Widening", "UNKNOWN"), ("CheckedElsewhere", "REFUSED_BY_PAGE")])
+def test_a_page_cannot_refuse_what_the_code_casts_unchecked(calls, name, answer):
+    call = calls[f"aclnn{name}"]
+    assert call.answer(A2, call.parameters[0], "int8").name == answer
 
 
 def test_a_bound_that_cannot_be_read_accepts_no_rank(calls):

@@ -46,6 +46,17 @@ def test_a_kernel_leads_to_the_apis_that_call_it(folder):
     assert matrix("show", "aclnnExp", cwd=folder).stdout.count("  torch.exp\n") == 2
 
 
+def test_check_names_the_kernel_that_refuses(folder):
+    (folder / "model.py").write_text("import torch\ntorch.exp(torch.ones(2, dtype=torch.int32))\n")
+    done = matrix("check", "model.py", "--trace", "--against", A2, cwd=folder, status=1)
+    assert "aclnnExp refuses" in done.stdout
+
+
+def test_a_diff_says_when_it_compares_two_products(folder):
+    assert "two different products" in matrix("diff", A2, A3, cwd=folder).stdout
+    assert "two different products" not in matrix("diff", A2, A2, cwd=folder).stdout
+
+
 def test_it_has_no_repro(folder):
     assert "has no repro scripts" in matrix("show", "torch.exp", "--repro", cwd=folder, status=2).stderr
 

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from matrix.check.against import row_name
 from matrix.model.calls import Call
-from matrix.model.cells import FAILS, Cell, Row, Status
+from matrix.model.cells import FAILS, Cell, Depth, Row, Status
 from matrix.model.conditions import LimitKind
 from matrix.model.dtypes import NO_DTYPE
 from matrix.model.vocabulary import Vocabulary
@@ -71,6 +71,13 @@ def findings(calls: list[Call], tables: list[Table], data: Path, language: str) 
         found.values(),
         key=lambda one: (list(Severity).index(one.severity), suspect not in one.reason, -one.count, one.api, one.dtype),
     )
+
+
+def _predicted_cause(cell: Cell | None) -> str:
+    """Return what a prediction rests on, so that the reader can weigh it. The dtypes that work are given elsewhere."""
+    if cell and cell.depth is Depth.PREDICTED and cell.status in (Status.UNSUPPORTED, Status.UNTESTED):
+        return cell.message.partition(". It takes ")[0]
+    return ""
 
 
 @dataclass
@@ -140,12 +147,13 @@ class _CallJudge:
 
     def _about_cell(self, call: Call, cell: Cell | None) -> Iterator[Outcome]:
         if cell is None or cell.status in (Status.UNTESTED, Status.NOT_APPLICABLE):
-            yield Severity.UNVERIFIED, self._say("status.untested")
+            text = self._say("status.untested")
+            yield Severity.UNVERIFIED, aside(self.language, text, why) if (why := _predicted_cause(cell)) else text
             return
         if not cell.listed:
             text = self._say(f"status.{cell.status}")
-            reason = aside(self.language, text, self._say(f"reason.{cell.reason}")) if cell.reason else text
-            yield _SEVERITY.get(cell.status, Severity.BLOCKER), reason
+            why = _predicted_cause(cell) or (cell.reason and self._say(f"reason.{cell.reason}"))
+            yield _SEVERITY.get(cell.status, Severity.BLOCKER), aside(self.language, text, why) if why else text
             return
         for limit in cell.limits:
             if limit.condition in call.beyond:

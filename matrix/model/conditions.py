@@ -210,6 +210,11 @@ class Out(Condition, frozen=True, tag="out"):
         return call.argument("out") is not None
 
 
+def can_be_stated(value: object) -> bool:
+    """Say whether a condition can name the value: a number, a string or a constant such as `torch.channels_last`."""
+    return isinstance(value, bool | int | float | str | None) or type(value).__name__ in ("memory_format", "layout")
+
+
 class Argument(Condition, frozen=True, tag="argument"):
     form = "{name}!={value}"
     name: str
@@ -220,7 +225,7 @@ class Argument(Condition, frozen=True, tag="argument"):
     def matches(self, given: object) -> bool:
         if not self.value:
             return given is not None
-        return isinstance(given, bool | int | float | str | None) and str(given) == self.value.strip('"')
+        return can_be_stated(given) and str(given) == self.value.strip('"')
 
     @property
     def assignment(self) -> str:

@@ -1,5 +1,7 @@
 """What is emulated: the chip, and where the wheel and the stand-in for CANN are."""
 
+import re
+
 from msgspec import Struct
 
 from matrix.model.errors import UserError
@@ -18,6 +20,8 @@ _USUAL_SOCS = {
     "ascend950": "Ascend950PR_9579",
     "ascend310p": "Ascend310P3",
 }
+# torch_npu knows these SoCs. It takes any name of the 950 family.
+_SOCS = r"Ascend(?:910B(?:[1-4]|2C|4-1)|910_93(?:6[23]|72|8[12]|9[12])|950(?:PR|DT)_\w+|310P[1-57])"
 _FAMILY_NAMES = {
     **dict.fromkeys(("a2", "910b"), "ascend910b"),
     **dict.fromkeys(("a3", "910c", "910_93"), "ascend910_93"),
@@ -43,7 +47,7 @@ def soc_named(chip: str) -> str:
     if short in _FAMILY_NAMES and chip.strip().lower() != "ascend910b":
         return _USUAL_SOCS[_FAMILY_NAMES[short]]
     soc = f"Ascend{short.upper()}"
-    if product_of(soc) == soc or not families(product_of(soc)) & _USUAL_SOCS.keys():
+    if not re.fullmatch(_SOCS, soc):
         raise UserError(
             f"cannot predict for the chip {chip!r}. Name A2, A3, 950 or 310P, or a SoC such as Ascend910B3."
         )

@@ -1,9 +1,10 @@
 """What CANN's aclnn calls accept, as read from their pages and from the checks in their C++."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from enum import Enum
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from matrix.model.dtypes import LONG_NAMES, known_dtype
 
@@ -70,6 +71,7 @@ class Allowed(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tru
     code: str | None = None
     page: str | None = None
     excluded: str = ""  # Values that the C++ refuses, where its whole list was not read.
+    cast: bool = False  # The C++ has no list and casts the tensor, so the page's list may be too narrow.
 
     @classmethod
     def of(
@@ -99,7 +101,7 @@ class Allowed(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tru
         if value in self.excluded.split():
             return Answer.REFUSED_BY_CODE
         if (on_page := self.on_page) is not None:
-            return Answer.ACCEPTED if value in on_page else Answer.REFUSED_BY_PAGE
+            return Answer.ACCEPTED if value in on_page else Answer.UNKNOWN if self.cast else Answer.REFUSED_BY_PAGE
         return Answer.UNKNOWN
 
     def disagreement(self) -> tuple[list[str], list[str]]:
@@ -128,6 +130,14 @@ class Parameter(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=T
         return next((facts for facts in self.accepts if family in facts.families), Accepts((family,)))
 
 
+class Alike(Struct, frozen=True, forbid_unknown_fields=True):
+    """The dtypes that the C++ accepts when these parameters, which it promotes, all have the same one."""
+
+    families: tuple[str, ...]
+    parameters: tuple[str, ...]
+    dtypes: str
+
+
 class Call(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     """One call. Its parameters are those of `GetWorkspaceSize`, less the final workspace size and executor."""
 
@@ -136,6 +146,20 @@ class Call(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     supported: tuple[str, ...] = ()  # The families that the page lists as supported.
     unsupported: tuple[str, ...] = ()  # The families that the page lists as not supported.
     rejected: tuple[str, ...] = ()  # The families on which the C++ returns an error for any arguments.
+    alike: tuple[Alike, ...] = ()
+
+    def given(self, family: str, dtypes: Mapping[str, str]) -> "Call":
+        """Return the facts for a call whose parameters have these dtypes. They are more exact if some are equal."""
+        for alike in self.alike:
+            if family in alike.families and len({dtypes.get(name) for name in alike.parameters}) == 1:
+                parameters = (
+                    replace(one, accepts=(replace(one.on(family), dtypes=Allowed(code=alike.dtypes)),))
+                    if one.name in alike.parameters
+                    else one
+                    for one in self.parameters
+                )
+                return replace(self, parameters=tuple(parameters))
+        return self
 
     def answer(self, family: str, parameter: Parameter, dtype: str | None = None, rank: int | None = None) -> Answer:
         """Say whether the parameter accepts a dtype and a rank. Either may be left out.

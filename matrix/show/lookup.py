@@ -152,7 +152,7 @@ def _facts(level: int, facts: dict[str, str], language: str) -> Iterator[str]:
 
 
 def _evidence(api: str, cell: Cell, language: str) -> dict[str, str]:
-    outcome = "predicted" if cell.depth is Depth.PREDICTED else "failed" if cell.failed else "passed"
+    outcome = ("predicted_" if cell.depth is Depth.PREDICTED else "") + ("failed" if cell.failed else "passed")
     counts = say(language, f"cases.{outcome}", cases=cell.cases, failed=cell.failed)
     return {
         "cases": counts if cell.cases else "",

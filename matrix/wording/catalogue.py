@@ -27,7 +27,10 @@ _CATALOGUE = {
         "May fall back to the CPU (read in the vendor's source, {source}; not measured)",
     ),
     "partial": ("仅部分场景可用，与CPU一致", "Only some inputs are accepted, as on the CPU"),
-    "device_only.predicted": ("CPU不支持", "The CPU refuses it"),
+    "device_only.predicted": (
+        "CPU不支持，但预测设备支持",
+        "The CPU refuses it, and the device is predicted to take it",
+    ),
     "device_only": ("CPU不支持，结果与更宽的数据类型比对", "The CPU refuses it; checked against a wider dtype"),
     "no_probe": ("暂无探测用例", "No probe yet"),
     "not_probed": ("本次未探测", "not probed in this run"),
@@ -128,6 +131,10 @@ _CATALOGUE = {
     "diff.counts": (
         "**变化的单元格**：退化{regression}个，修复{fix}个，新增{new}个，其他{other}个。",
         "**Changed cells:** {regression} regressed, {fix} fixed, {new} new, {other} other.",
+    ),
+    "diff.two_products": (
+        "比较的是两种不同的产品：“退化”指后者较差，“修复”指后者较好。",
+        "These are two different products. A regression is worse on the second, and a fix is better on it.",
     ),
     "diff.regression": ("退化", "Regressions"),
     "diff.fix": ("修复", "Fixes"),
@@ -549,7 +556,8 @@ _CATALOGUE = {
     # show
     "cases": ("用例", "cases"),
     "cases.failed": ("{cases}个中{failed}个未通过", "{failed} of {cases} failed"),
-    "cases.predicted": ("{cases}个中预测{failed}个失败", "{failed} of {cases} predicted to fail"),
+    "cases.predicted_failed": ("{cases}个中预测{failed}个失败", "{failed} of {cases} predicted to fail"),
+    "cases.predicted_passed": ("预测{cases}个全部可用", "{cases} of {cases} predicted to work"),
     "cases.passed": ("{cases}个全部通过", "{cases} of {cases} passed"),
     "case": ("调用", "call"),
     "message": ("信息", "message"),

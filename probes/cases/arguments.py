@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from itertools import islice, takewhile
 from typing import Any
 
+from matrix.model.conditions import can_be_stated
 from probes.cases.case import Case, DType, TheDevice, leaves
 
 REQUIRED = inspect.Parameter.empty
@@ -108,4 +109,4 @@ def spelt(value: Any) -> str:
     """Write a value as a condition states it. It is empty if only the fact that a value is given can be stated."""
     if value is LEFT_OUT or value is None:
         return "None"
-    return f'"{value}"' if isinstance(value, str) else repr(value) if isinstance(value, bool | int | float) else ""
+    return f'"{value}"' if isinstance(value, str) else repr(value) if can_be_stated(value) else ""

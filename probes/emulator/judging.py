@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from matrix.model.kernels import HIGH_RANK, Allowed, Answer, Call, Kind, Parameter
+from probes.cases.numerics import is_inexact
 from probes.emulator.handles import Operand
 from probes.emulator.ledger import LEDGER
 from probes.limits.bounds import MAX_RANK
@@ -25,6 +26,9 @@ def refusal(kernel: str, call: Call, family: str, arguments: list[Argument]) -> 
     """Return why CANN would refuse the call, or an empty string. What the facts leave open goes into the ledger."""
     if family in call.rejected:
         return f"{kernel} refuses every call on this chip, by its C++"
+    call = call.given(family, {one.parameter.name: one.operands[0].dtype for one in arguments if one.operands})
+    parameters = {parameter.name: parameter for parameter in call.parameters}
+    arguments = [one._replace(parameter=parameters[one.parameter.name]) for one in arguments]
     is_unlisted = family not in call.supported and not any(one.parameter.on(family).dtypes.in_code for one in arguments)
     for parameter, _, operands in arguments:
         facts = parameter.on(family)
@@ -33,19 +37,14 @@ def refusal(kernel: str, call: Call, family: str, arguments: list[Argument]) -> 
             # An output's dtype follows from the inputs', and torch passes every number in its widest type. Pages are
             # often too narrow about both, so there only the C++ counts.
             is_data = operand.shape is not None and (not parameter.output or parameter is call.parameters[0])
-            # The C++ may cast an operand that it lets through, either past a check of its own or into the output.
-            if (
-                answer is Answer.REFUSED_BY_PAGE
-                and is_data
-                and (facts.dtypes.excluded or _is_converted(operand, family, arguments))
-            ):
-                LEDGER.record.unknown.append(f"{kernel}'s page omits {operand.dtype}, which its C++ may convert")
-            elif answer is Answer.REFUSED_BY_CODE or (answer.refused and is_data):
+            if answer is Answer.REFUSED_BY_CODE or (answer.refused and is_data):
                 return _refused(kernel, parameter, f"in {operand.dtype}", answer, facts.dtypes)
             if operand.shape is None:
                 continue
-            if answer is Answer.UNKNOWN and (is_data or is_unlisted):
-                LEDGER.record.unknown.append(_unknown(kernel, call, family, parameter))
+            is_placeholder = 0 in operand.shape and parameter.name.endswith("Optional")
+            is_settled = is_placeholder or (facts.dtypes.cast and _is_widened(operand, family, arguments))
+            if answer is Answer.UNKNOWN and (is_data or is_unlisted) and not is_settled:
+                LEDGER.record.unknown.append(_unknown(kernel, call, family, parameter, operand.dtype))
             # A page's ranks often describe only the usual case, so only the C++ can refuse one.
             if facts.ranks.answer(str(min(len(operand.shape), HIGH_RANK))) is Answer.REFUSED_BY_CODE:
                 given = f"with {len(operand.shape)} dimensions"
@@ -54,10 +53,10 @@ def refusal(kernel: str, call: Call, family: str, arguments: list[Argument]) -> 
     return ""
 
 
-def _is_converted(operand: Operand, family: str, arguments: list[Argument]) -> bool:
-    """Say whether the C++ has a list for the first output only, and that output has another dtype than the operand."""
+def _is_widened(operand: Operand, family: str, arguments: list[Argument]) -> bool:
+    """Say whether an integer or a flag goes into an output of another dtype, for which the C++ has a list."""
     output = next((argument for argument in arguments if argument.parameter.output and argument.operands), None)
-    if output is None or output.parameter.on(family).dtypes.in_code is None:
+    if output is None or output.parameter.on(family).dtypes.in_code is None or is_inexact(operand.dtype):
         return False
     return output.operands[0].dtype not in (operand.dtype, "bool")
 
@@ -69,7 +68,9 @@ def _refused(kernel: str, parameter: Parameter, given: str, answer: Answer, allo
     return f"{kernel} refuses `{parameter.name}` {given}, by its {source}{listed}"
 
 
-def _unknown(kernel: str, call: Call, family: str, parameter: Parameter) -> str:
+def _unknown(kernel: str, call: Call, family: str, parameter: Parameter, dtype: str) -> str:
     if family not in call.supported:
         return f"the page of {kernel} does not list this chip"
+    if (facts := parameter.on(family).dtypes).cast and facts.on_page:
+        return f"the page of {kernel} omits {dtype}, which its C++ casts"
     return f"the dtypes of `{parameter.name}` in {kernel} could not be read"

@@ -84,8 +84,8 @@ class Kernels:
             room.view(-1)[: result.numel()] = result.flatten()
             self._calls.shapes = [tuple(result.shape)]
             return 0
-        # Leftover memory could be read as a size, and would differ between runs. An operand that is changed in place
-        # has values already, and so has a running mean, which torch does not declare as changed.
+        # Leftover memory could be read as a size, and would differ between runs. An operand that is changed in place,
+        # such as `selfRef` or `runningMeanRef`, keeps its values.
         for argument in outputs:
             if not argument.parameter.name.endswith("Ref") and "Inplace" not in kernel:
                 for operand in argument.operands:

@@ -60,7 +60,7 @@ class Predictor(Prober):
             return cell
         cell = _with_evidence(cell, attempts, [trial.records[attempt] for attempt in attempts])
         # The CPU refuses this dtype, and nothing says that the chip differs.
-        if cell.status is Status.UNTESTED and attempts[0].reference_dtype:
+        if attempts[0].reference_dtype and (cell.status is Status.UNTESTED or _narrows_its_result(trial)):
             return Cell(Status.NOT_APPLICABLE, cell.depth)
         passed = [attempt for attempt in attempts if not attempt.troubled]
         # If only some cases give a narrower result, as a pooling does with `return_indices`, that is a limit.
@@ -105,6 +105,11 @@ class Predictor(Prober):
             attempt.error = Unverified(Reason.STAND_IN, describe(attempt.error))
         cell = _with_evidence(cell_from_attempts([attempt], NO_DTYPE, depth), [attempt], [record])
         return replace(found, cell=cell, attempts=[attempt])
+
+
+def _narrows_its_result(trial: Trial) -> bool:
+    """Say whether the call would write floats into integers. CANN forbids that as torch does, though no list shows it."""
+    return any("can't be cast to the desired output type" in str(attempt.error) for attempt in trial.cpu_refusals)
 
 
 def _is_from_torch_npu(error: Exception) -> bool:

@@ -221,10 +221,12 @@ class Evaluator:
                 outcomes += self._inline(function, arguments, values, after)
             elif known := library.FUNCTIONS.get((name, len(values))):
                 outcomes += known(after, *values)
+            elif qualified.startswith("l0op::"):
+                outcomes.append((after, None))
             else:
-                outcomes.append(
-                    (after if qualified.startswith("l0op::") else _after_unread_call(after, arguments), None)
-                )
+                is_check = "check" in name.lower()
+                after = library.after_unread_check(after, values) if is_check else after
+                outcomes.append((_forgetting_passed(after, arguments), None))
         return outcomes
 
     def _method(self, owner: Node, name: str, arguments: list[Node], path: Path) -> Outcomes:
@@ -237,11 +239,11 @@ class Evaluator:
                     (after.binding({text_of(owner): (*value, values[0] if len(values) == 1 else None)}), None)
                 )
             else:
-                outcomes.append((_after_unread_call(after, arguments).forgetting([variable_in(owner)]), None))
+                outcomes.append((_forgetting_passed(after, arguments).forgetting([variable_in(owner)]), None))
         return outcomes
 
 
-def _after_unread_call(path: Path, arguments: Sequence[Node]) -> Path:
+def _forgetting_passed(path: Path, arguments: Sequence[Node]) -> Path:
     """Forget the variables that a function could have changed through a reference. Arguments of the call are kept."""
     names = [text_of(argument) for argument in arguments if argument.type == "identifier"]
     kept = (Aspect.ITSELF, Aspect.LIST, Aspect.DTYPE, Aspect.RANK)

@@ -1,11 +1,25 @@
 """Joins what a call's page says with what its C++ checks."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from matrix.model.errors import UserError
-from matrix.model.kernels import FAMILIES, HIGH_RANK, KERNEL_DTYPES, RANKS, Accepts, Allowed, Call, Parameter
+from matrix.model.kernels import (
+    FAMILIES,
+    HIGH_RANK,
+    KERNEL_DTYPES,
+    RANKS,
+    Accepts,
+    Alike,
+    Allowed,
+    Call,
+    Kind,
+    Parameter,
+)
 from matrix.operators.aclnn.checkouts import Checkout
 from matrix.operators.aclnn.interpreter import passing_arguments
 from matrix.operators.aclnn.pages import PageCall, read_page
@@ -91,12 +105,32 @@ def _call(repository: str, page: PageCall | None, function: Function | None) -> 
         supported=tuple(family for family in FAMILIES if page.support.get(family)),
         unsupported=tuple(family for family in FAMILIES if page.support.get(family) is False),
         rejected=tuple(family for family in FAMILIES if passing[family] is None),
+        alike=_alike(function, declared, parameters, passing) if function else (),
     )
 
 
-def _checked(function: Function, declared: list[Declared], family: str) -> Knowledge | None:
+def _alike(
+    function: Function, declared: list[Declared], parameters: list[Parameter], passing: dict[str, Knowledge | None]
+) -> tuple[Alike, ...]:
+    """Read the checks on a promoted dtype, by running the function again with the promoted tensors in one dtype."""
+    grouped: dict[tuple[tuple[str, ...], str], list[str]] = {}
+    for family, knowledge in passing.items():
+        promoted = sorted(knowledge.promoted if knowledge else (), key=lambda one: one.position)
+        tensors = [one for one in promoted if parameters[one.position].kind is Kind.TENSOR]
+        if len(tensors) < 2 or not (when_alike := _checked(function, declared, family, tensors)):
+            continue
+        listed = _allowed(when_alike, tensors[0], None).code
+        own = [parameters[one.position] for one in tensors]
+        if listed and any(listed.split() != parameter.on(family).dtypes.in_code for parameter in own):
+            grouped.setdefault((tuple(parameter.name for parameter in own), listed), []).append(family)
+    return tuple(Alike(tuple(families), names, listed) for (names, listed), families in grouped.items())
+
+
+def _checked(
+    function: Function, declared: list[Declared], family: str, alike: Collection[Argument] = ()
+) -> Knowledge | None:
     try:
-        return passing_arguments(function, [parameter.kind for parameter in declared], family)
+        return passing_arguments(function, [parameter.kind for parameter in declared], family, alike)
     except RecursionError:  # Code that is nested this deeply stays unread.
         return Knowledge()
 
@@ -123,6 +157,8 @@ def _accepts(
         if declared.kind.has_rank:
             on_page = page.ranks(name, family) if is_listed else None
             ranks = _allowed(knowledge, Argument(position, Aspect.RANK), on_page)
+        if dtypes.in_code is None and Argument(position, Aspect.ITSELF) in knowledge.cast - knowledge.escaped:
+            dtypes = replace(dtypes, cast=True)
         if (dtypes, ranks) != (Allowed(), Allowed()):
             grouped.setdefault((dtypes, ranks), []).append(family)
     return tuple(Accepts(tuple(families), dtypes, ranks) for (dtypes, ranks), families in grouped.items())

@@ -4,8 +4,9 @@ A condition that is not understood takes both branches. So the result can allow 
 path refuses.
 """
 
+import itertools
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 
 from tree_sitter import Node
@@ -39,11 +40,17 @@ _ASPECTS = {
 }
 
 
-def passing_arguments(function: Function, kinds: Sequence[Kind], family: str) -> Knowledge | None:
-    """Return what is known of the arguments for which the function can succeed, or None if it never does."""
+def passing_arguments(
+    function: Function, kinds: Sequence[Kind], family: str, alike: Collection[Argument] = ()
+) -> Knowledge | None:
+    """Return what is known of the arguments for which the function can succeed, or None if it never does.
+
+    The dtypes in `alike` are assumed to be equal.
+    """
+    assumed = Knowledge(equal=frozenset(itertools.permutations(alike, 2)))
     values = tuple(Argument(index, _ASPECTS[kind]) if kind in _ASPECTS else None for index, kind in enumerate(kinds))
     passing = None
-    for path, status in _Run(family).inline(function, [], values, Path(Knowledge(), {})):
+    for path, status in _Run(family).inline(function, [], values, Path(assumed, {})):
         if status is not Marker.POSITIVE and not (isinstance(status, int) and status):
             passing = passing.joined(path.knowledge) if passing else path.knowledge
     return passing

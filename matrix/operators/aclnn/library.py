@@ -12,6 +12,7 @@ from matrix.operators.aclnn.paths import (
     Marker,
     Outcomes,
     Path,
+    Record,
     Value,
     compared,
     contained,
@@ -65,7 +66,7 @@ def method(path: Path, owner: Value, name: str, arguments: tuple[Value, ...]) ->
     """Return the outcomes of a method call. Tensors and lists of tensors are assumed not to be empty."""
     if has_aspect(owner, Aspect.ITSELF, Aspect.LIST):
         if name in _SETTERS:
-            return [(path.overwriting(owner.its(_SETTERS[name])), None)]
+            return [(path.marking("overwritten", owner.its(_SETTERS[name])), None)]
         results = {
             "GetDataType": _aspect(path, owner, Aspect.DTYPE),
             "GetViewShape": _aspect(path, owner, Aspect.SHAPE),
@@ -124,6 +125,24 @@ def _unchanged(path: Path, value: Value, *_: Value) -> Outcomes:
     return [(path, value)]
 
 
+def _promoted(path: Path, first: Value, second: Value) -> Outcomes:
+    if first == second or (first, second) in path.knowledge.equal:
+        return [(path, first)]
+    are_arguments = has_aspect(first, Aspect.DTYPE) and has_aspect(second, Aspect.DTYPE)
+    return [(path.marking("promoted", first, second) if are_arguments else path, None)]
+
+
+def _cast(path: Path, tensor: Value, *_: Value) -> Outcomes:
+    return [(path.marking("cast", tensor) if has_aspect(tensor, Aspect.ITSELF) else path, None)]
+
+
+def after_unread_check(path: Path, arguments: tuple[Value, ...]) -> Path:
+    """Mark the tensors that a missing helper was given, because it may have refused their dtypes."""
+    fields = [value for one in arguments if isinstance(one, Record) for _, value in one.fields]
+    given = (one for one in (*arguments, *fields) if has_aspect(one, Aspect.ITSELF, Aspect.DTYPE))
+    return path.marking("escaped", *(one.its(Aspect.ITSELF) for one in given))
+
+
 # Each function is listed by its name and its number of arguments.
 FUNCTIONS: dict[tuple[str, int], Callable[..., Outcomes]] = {
     ("CheckType", 2): contained,
@@ -131,7 +150,8 @@ FUNCTIONS: dict[tuple[str, int], Callable[..., Outcomes]] = {
     ("IsComplexType", 1): lambda path, dtype: _in_class(path, dtype, _COMPLEX, set()),
     ("IsIntegralType", 1): _is_integral,
     ("IsIntegralType", 2): _is_integral,
-    ("PromoteType", 2): lambda path, first, second: [(path, first if first == second else None)],
+    ("PromoteType", 2): _promoted,
+    ("Cast", 3): _cast,
     ("CanCast", 2): lambda path, *_: [(path, None)],
     ("find", 3): lambda path, items, end, item: method(path, items if end is Marker.END else None, "find", (item,)),
     ("Contiguous", 2): _unchanged,
@@ -150,7 +170,7 @@ def _of_tensor(aspect: Aspect, test: Callable[[Path, Value, Value], Outcomes]) -
     def passes(path: Path, tensor: Value, expected: Value) -> Outcomes:
         is_limit = aspect is Aspect.RANK or test is contained
         if expected is None and is_limit and (subject := _aspect(path, tensor, aspect)):
-            path = path.with_unread(subject)
+            path = path.marking("unread", subject)
         paths = path.with_presence(tensor, True) if has_aspect(tensor, Aspect.ITSELF) else [path]
         return [outcome for one in paths for outcome in test(one, _aspect(one, tensor, aspect), expected)]
 

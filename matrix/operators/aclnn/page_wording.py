@@ -11,8 +11,12 @@ _DTYPE = r"(?<![A-Za-z0-9_])(?:(?:B|HI)?FLOAT|Q?U?INT(?![A-Z])|COMPLEX|BF16|FP\d
 _DTYPES = rf"{_DTYPE}(?:(?:[、，,/ ]|以及|[和或及与])+{_DTYPE})*"
 _WORD = r"[A-Za-z_][A-Za-z0-9_]*"
 _CONDITIONAL = re.compile("当(?!前)|(?<![暂同])时|若|如果|场景|情况|模式|推导")
-# Such a line says what one value of an option does, as for `cubeMathType=1`, and so changes no list.
-_ABOUT_A_SETTING = re.compile(rf"[ *-]*(?:{_WORD}=\d|当[^，。]*时不支持{_WORD}=\d)")
+# Such a sentence says what one value of an option does, as for `cubeMathType=1`, or is about a pair of dtypes.
+_ABOUT_ONE_CASE = re.compile(
+    rf"^[ *-]*{_WORD}=\d|不支持{_WORD}=\d|枚举值为\d|为\d[（(]\w+[）)]时|不支持(?:两个输入分别为|.*其中一个输入为)"
+)
+_WHEN = re.compile("当(?!前)[^，,]*?时")
+_DEMANDS = re.compile("支持|必须|只能|仅|需|应|要求|可以?[是为]")
 _FILLER = re.compile('参数|入参|出参|输入|输出|数据类型|类型|数据|的|目前|当前|暂时?|均|都|[ ：:*“”"-]')
 
 
@@ -22,6 +26,7 @@ class Change(Enum):
     REPLACE = auto()
     RESERVE = auto()  # No other product has these dtypes.
     COMBINE = auto()  # These dtypes occur in a table of combinations.
+    SOMETIMES = auto()  # These dtypes are supported under a condition.
     UNKNOWN = auto()
 
 
@@ -36,6 +41,10 @@ class Rule(NamedTuple):
     change: Change
     parameters: frozenset[str]
     dtypes: frozenset[str] = frozenset()
+    unaffected: frozenset[str] = frozenset()  # The clause names these parameters only in a condition.
+
+    def is_about(self, parameter: str) -> bool:
+        return (not self.parameters or parameter in self.parameters) and parameter not in self.unaffected
 
 
 def names_in(text: str, names: Collection[str]) -> frozenset[str]:
@@ -92,21 +101,38 @@ def mentions_ranks(text: str) -> bool:
 def rules(text: str, names: Collection[str]) -> list[Rule]:
     """Return what a product's sentences say about dtypes. A sentence that is not understood makes them unknown."""
     found = []
-    if _ABOUT_A_SETTING.match(text) and not re.search(f"支持{_DTYPE}", text):
-        return []
+    is_about_one_case = _ABOUT_ONE_CASE.match(text) is not None
     for sentence in re.split("[。；;]", text):
-        if re.search(_DTYPE, sentence) and not _leaves_lists_alone(sentence):
-            understood = None if _CONDITIONAL.search(sentence) else _clauses(sentence, names)
-            found += understood or [Rule(Change.UNKNOWN, names_in(sentence, names))]
+        if not re.search(_DTYPE, sentence) or _leaves_lists_alone(sentence, is_about_one_case):
+            continue
+        if _CONDITIONAL.search(sentence):
+            found += _conditional(sentence, names)
+        else:
+            found += _clauses(sentence, names) or [Rule(Change.UNKNOWN, names_in(sentence, names))]
     return found
 
 
-def _leaves_lists_alone(sentence: str) -> bool:
-    """Say whether a sentence is about a pair of dtypes, one value of an option, or how a result is computed."""
-    if re.search(r"不支持两个输入分别为|枚举值为\d|为\d[（(]\w+[）)]时", sentence):
+def _leaves_lists_alone(sentence: str, is_about_one_case: bool) -> bool:
+    """Say whether a sentence is about one case, or about how a result is computed."""
+    if is_about_one_case or _ABOUT_ONE_CASE.search(sentence):
         return re.search(f"支持{_DTYPE}", sentence) is None
     is_about_precision = re.search(f"计算精度|中间(?:计算)?结果|累加|转(?:换为|成){_DTYPE}", sentence)
     return bool(is_about_precision) and "支持" not in sentence
+
+
+def _conditional(sentence: str, names: Collection[str]) -> list[Rule]:
+    """A dtype in a condition restricts nothing. One in the consequence can make the lists that it is about unknown."""
+    conditions = " ".join(re.findall(_WHEN, sentence))
+    consequence = re.sub(_WHEN, "，", sentence)
+    if not _DEMANDS.search(consequence) or not re.search(f"{_DTYPE}|不支持$", consequence.strip()):
+        return []
+    understood = _clauses(re.sub(r"^ *(?:场景|\w+=\w+时)[： ]*", "", consequence), names) or []
+    if understood and all(rule.change is Change.ADD and rule.parameters for rule in understood):
+        return understood
+    named = names_in(consequence, names)
+    is_one_case = re.search("当(?!前).*时|场景下", sentence) and "不支持" not in consequence
+    change = Change.SOMETIMES if is_one_case else Change.UNKNOWN
+    return [Rule(change, named, dtypes_in(consequence), names_in(conditions, names) - named)]
 
 
 def _clauses(sentence: str, names: Collection[str]) -> list[Rule] | None:

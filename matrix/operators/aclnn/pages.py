@@ -61,7 +61,7 @@ class PageCall:
         cell = self.rows[name].dtypes
         leader = wording.followed_parameter(cell)
         dtypes = self.dtypes(leader, family, (*seen, name)) if leader else wording.listed_dtypes(cell)
-        relevant = [(scope, rule) for scope, rule in self.rules if not rule.parameters or name in rule.parameters]
+        relevant = [(scope, rule) for scope, rule in self.rules if rule.is_about(name)]
         for scope, rule in relevant:
             is_exclusive = rule.change is Change.RESERVE or (rule.change is Change.ADD and rule.parameters)
             if dtypes and is_exclusive and family not in scope:
@@ -83,7 +83,7 @@ class PageCall:
         typed = {parameter.name for parameter in self.parameters if parameter.kind.has_dtype}
         for rule in wording.rules(text, names):
             named = rule.parameters or subject
-            if rule.change is Change.UNKNOWN:
+            if rule.change in (Change.UNKNOWN, Change.SOMETIMES):
                 # A sentence about one setting, such as `mode=1`, leaves the dtypes of the other settings as they are.
                 settings = wording.names_in(" ".join(re.findall(r"(\w+) *= *\d", text, re.ASCII)), names)
                 named = (rule.parameters & (typed | settings)) | subject
@@ -97,6 +97,8 @@ def _changed(dtypes: frozenset[str] | None, rule: Rule) -> frozenset[str] | None
     if rule.change is Change.REPLACE and rule.parameters:
         # A list that shares nothing with the table's may be meant in addition to it.
         return None if dtypes and dtypes.isdisjoint(rule.dtypes) else rule.dtypes
+    if dtypes and rule.change is Change.SOMETIMES:
+        return dtypes if rule.dtypes <= dtypes else None
     if dtypes is None or rule.change in (Change.RESERVE, Change.COMBINE):
         return dtypes
     if rule.change is Change.REMOVE:
@@ -176,7 +178,7 @@ def _as_condition(table: re.Match[str]) -> str:
     is_by_parameter = len(header) > 1 and all(re.match("[a-z]", title) for title in header)
     if is_by_parameter and "<term>" not in table[0] and all(len(row) == len(header) for row in rows):
         return "".join(f"\n{' ' * 40}{_COLUMN}{'：'.join(column)}\n" for column in zip(header, *rows, strict=True))
-    return "".join(f"{' ' * 40}场景 {' '.join(' '.join(row).split())}\n" for row in _grid(table[0]))
+    return "".join(f"{' ' * 40}场景支持 {' '.join(' '.join(row).split())}\n" for row in _grid(table[0]))
 
 
 def _read_parameters(call: PageCall, section: str) -> None:

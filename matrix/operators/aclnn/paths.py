@@ -4,13 +4,14 @@ import operator
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
-from typing import Any
+from typing import Any, Literal, get_args
 
 from matrix.model.kernels import HIGH_RANK, KERNEL_DTYPES
 
 # None is a value about which nothing is known. Booleans, statuses and null pointers are integers, a dtype is its name,
 # and a list is a tuple. The classes below are the other values.
 Value = Any
+Mark = Literal["overwritten", "unread", "promoted", "cast", "escaped"]  # These are sets in `Knowledge`.
 MAX_PATHS = 12
 ABSENT = "absent"  # The argument is a null pointer.
 OTHER_DTYPE = "other"  # If this survives the checks, then they hold no complete list of dtypes.
@@ -86,6 +87,9 @@ class Knowledge:
     equal: frozenset[tuple[Argument, Argument]] = frozenset()
     overwritten: frozenset[Argument] = frozenset()  # Later checks of these say nothing about what the caller passed.
     unread: frozenset[Argument] = frozenset()  # These were checked against a bound or a list that is not known.
+    promoted: frozenset[Argument] = frozenset()  # These dtypes were promoted with another argument's.
+    cast: frozenset[Argument] = frozenset()  # These tensors were cast to another dtype.
+    escaped: frozenset[Argument] = frozenset()  # These were passed to a check that was not read.
 
     def is_unread(self, subject: Argument) -> bool:
         return subject in self.unread or any((subject, other) in self.equal for other in self.unread)
@@ -102,9 +106,8 @@ class Knowledge:
             for key, values in self.narrowed.items()
             if key in theirs
         }
-        return Knowledge(
-            narrowed, self.equal & other.equal, self.overwritten | other.overwritten, self.unread | other.unread
-        )
+        marks = {mark: getattr(self, mark) | getattr(other, mark) for mark in get_args(Mark)}
+        return Knowledge(narrowed, self.equal & other.equal, **marks)
 
 
 @dataclass(frozen=True)
@@ -118,12 +121,10 @@ class Path:
     def forgetting(self, names: Iterable[str]) -> "Path":
         return self.binding({name: None for name in names if self.variables.get(name) is not None})
 
-    def overwriting(self, subject: Argument) -> "Path":
-        known = self.knowledge
-        return Path(replace(known, overwritten=known.overwritten | {subject}), self.variables)
-
-    def with_unread(self, subject: Argument) -> "Path":
-        return Path(replace(self.knowledge, unread=self.knowledge.unread | {subject}), self.variables)
+    def marking(self, mark: Mark, *subjects: Argument) -> "Path":
+        if (marked := getattr(self.knowledge, mark)).issuperset(subjects):
+            return self
+        return Path(replace(self.knowledge, **{mark: marked.union(subjects)}), self.variables)
 
     def narrowing(self, subject: Argument, allowed: Iterable[Value]) -> list["Path"]:
         """Return this path with the subject limited to `allowed`, or no path if that is impossible."""

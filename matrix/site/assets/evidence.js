@@ -25,7 +25,7 @@ export async function evidence(row, dtype, index, words) {
     ["explorer.published", lines(inLanguage(known.published))],
     ["explorer.notes", lines(inLanguage(known.notes))],
     ["explorer.since", since],
-    ["explorer.cases", cases && `${say(depth === "predicted" ? "cases.predicted" : failed ? "cases.failed" : "cases.passed", { cases, failed })} · ${say(`depth.${depth}`)}`],
+    ["explorer.cases", cases && `${say(`cases.${depth === "predicted" ? "predicted_" : ""}${failed ? "failed" : "passed"}`, { cases, failed })} · ${say(`depth.${depth}`)}`],
     ["largest", largest && say("largest.elements", { count: largest })],
     ["chain", lines(texts[chain]?.split("; "))],
     ["operators", operators.apis[api]?.replaceAll(" ", ", ")],
