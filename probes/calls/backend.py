@@ -26,6 +26,9 @@ class Side(Protocol):
     def place(self, argument: Any) -> Any:
         """Turn a `Tensor`, `DType` or `DEVICE` into the framework's own. Anything else comes back as it is."""
 
+    def cast(self, tensor: Any, dtype: Any) -> Any:
+        """Convert one of the framework's tensors where it is."""
+
     def read(self, result: Any) -> Any:
         """Turn one leaf of a result into a `Tensor` or `DType`, if it is one of the framework's."""
 

@@ -66,3 +66,15 @@ class preparing:
 def cause(error: Exception) -> BaseException:
     """Return the framework's own error, which `preparing` may have wrapped."""
     return error.__cause__ if isinstance(error, Unprepared) and error.__cause__ else error
+
+
+def without_frames(error: Exception) -> Exception:
+    """Drop the tracebacks of an error that is to be kept.
+
+    Their frames hold the failed call's tensors. A lazy device would compute those again at each later call, and fail.
+    """
+    chained: list[BaseException] = [error]
+    for each in chained:  # The list grows as causes are found.
+        each.__traceback__ = None
+        chained += [one for one in (each.__cause__, each.__context__) if one and one not in chained]
+    return error

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from probes.cases.layouts import as_stored
 from probes.cases.numerics import Array, converted, is_complex, is_inexact
 
 
@@ -14,14 +15,13 @@ class Tensor:
     values: Array
     dtype: str
     on_host: bool = False  # It is an operand that must stay on the CPU, or a result that was found there.
-    layout: str = ""  # With "transposed" or "strided", it has the same values but is not contiguous.
+    layout: str = ""  # With "transposed", "channels_last" or "strided", it has the same values but is not contiguous.
     # A large operand keeps its original rows and the name of the function that grew them, so that a script stays short.
     grown_from: tuple[Array, str] | None = None
 
     def stored(self) -> "Tensor":
         """Return the contiguous tensor of which this one is a view. Moving a view would make it contiguous."""
-        values = self.values.T if self.layout == "transposed" else self.values.repeat(2, axis=-1)
-        return replace(self, values=values, layout="")
+        return replace(self, values=as_stored(self.values, self.layout), layout="")
 
     def cast(self, dtype: str) -> "Tensor":
         return replace(self, values=converted(self.values, dtype), dtype=dtype)
@@ -113,7 +113,7 @@ class Case:
                 return "device"
             if callable(value) or isinstance(value, np.ndarray):
                 return f"<{type(value).__name__}>"
-            return f"{value:.6g}" if isinstance(value, float | complex) and len(repr(value)) > 8 else repr(value)
+            return repr(value)
 
         named = (f"{name}={brief(value)}" for name, value in self.kwargs.items())
         return ", ".join([*map(brief, self.args), *named])

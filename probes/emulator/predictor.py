@@ -108,7 +108,7 @@ class Predictor(Prober):
 
 
 def _narrows_its_result(trial: Trial) -> bool:
-    """Say whether the call would write floats into integers. CANN forbids that as torch does, though no list shows it."""
+    """Say whether the call would write floats into integers. CANN forbids that too, though no list shows it."""
     return any("can't be cast to the desired output type" in str(attempt.error) for attempt in trial.cpu_refusals)
 
 

@@ -7,6 +7,7 @@ import paddle
 
 from matrix.model.dtypes import LONG_NAMES, known_dtype
 from probes.cases.case import DType, Tensor, TheDevice, exactly
+from probes.cases.layouts import as_viewed
 from probes.cases.numerics import STAND_INS, Array, from_bfloat16_bits, to_bfloat16_bits
 
 
@@ -39,17 +40,15 @@ class PaddleSide:
 
     def place(self, argument: Any) -> Any:
         if isinstance(argument, Tensor) and argument.layout:
-            stored = self.place(argument.stored())
-            return (
-                stored.transpose(list(reversed(range(stored.ndim))))
-                if argument.layout == "transposed"
-                else stored[..., ::2]
-            )
+            return as_viewed(self.place(argument.stored()), argument.layout, paddle.transpose)
         if isinstance(argument, Tensor):
             return paddle.to_tensor(to_numpy(argument), place=paddle.CPUPlace() if argument.on_host else None)
         if isinstance(argument, DType):
             return LONG_NAMES[argument.name]
         return self.name if isinstance(argument, TheDevice) else argument
+
+    def cast(self, tensor: Any, dtype: Any) -> Any:
+        return tensor.astype(dtype)
 
     def read(self, result: Any) -> Any:
         if isinstance(result, np.ndarray | np.generic):

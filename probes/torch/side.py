@@ -7,6 +7,7 @@ import torch
 
 from matrix.model.dtypes import LONG_NAMES
 from probes.cases.case import DType, Tensor, TheDevice
+from probes.cases.layouts import as_viewed
 from probes.cases.numerics import STAND_INS
 
 TORCH_DTYPES = {dtype: getattr(torch, name) for dtype, name in LONG_NAMES.items()}
@@ -31,10 +32,7 @@ class TorchSide:
 
     def place(self, argument: Any) -> Any:
         if isinstance(argument, Tensor) and argument.layout:
-            stored = self.place(argument.stored())
-            return (
-                stored.permute(*reversed(range(stored.dim()))) if argument.layout == "transposed" else stored[..., ::2]
-            )
+            return as_viewed(self.place(argument.stored()), argument.layout, torch.permute)
         if isinstance(argument, Tensor):
             tensor = torch.from_numpy(np.array(argument.values, order="C"))
             if argument.dtype in STAND_INS:
@@ -48,6 +46,9 @@ class TorchSide:
 
     def moved(self, tensor: Any) -> Any:
         return tensor.to(self.name)
+
+    def cast(self, tensor: Any, dtype: Any) -> Any:
+        return tensor.to(dtype)
 
     def read(self, result: Any) -> Any:
         if isinstance(result, torch.dtype):

@@ -13,7 +13,7 @@ from matrix.model.dtypes import DTYPES
 from matrix.model.protocol import Stage
 from probes.calls.backend import Side
 from probes.calls.execution import Result, execute
-from probes.calls.steps import STEPS, Unprepared
+from probes.calls.steps import STEPS, Unprepared, without_frames
 from probes.cases.case import Case, Tensor
 from probes.cases.numerics import bits, kind
 from probes.cases.recipe import Recipe
@@ -116,7 +116,7 @@ class Trial:
             try:
                 attempt.actual = execute(self.device, self.recipe, attempt.case)
             except Exception as error:
-                attempt.error = error
+                attempt.error = without_frames(error)
 
     def compare(self, attempts: list[Attempt]) -> None:
         STEPS.announce(Stage.REFERENCE)

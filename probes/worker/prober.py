@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from matrix.model.cells import WORKS, Cell, Depth, Reason, Status
 from matrix.model.dtypes import NO_DTYPE
 from matrix.model.protocol import Measured, Stage
-from probes.calls.steps import STEPS, Unprepared, cause
+from probes.calls.steps import STEPS, Unprepared, cause, without_frames
 from probes.cases.case import call
 from probes.cases.recipe import Check, Recipe
 from probes.cases.spec import ApiSpec
@@ -140,7 +140,7 @@ class Prober(DeviceService):
                 check.function(self.backend.device.name)
                 self.backend.device.synchronize()
             except Exception as error:
-                return Attempt(call(), error=error, repro=repro)
+                return Attempt(call(), error=without_frames(error), repro=repro)
             return Attempt(call())
 
         self.backend.host.activate()

@@ -10,7 +10,8 @@ import numpy as np
 
 from probes.calls.gradients import InPlace, gradients_of, output_leaves
 from probes.cases.growing import drawn_rows, sorted_rows
-from probes.repro.script.for_torch import AUTOGRAD, put, transposed
+from probes.cases.layouts import as_stored, as_viewed
+from probes.repro.script.for_torch import AUTOGRAD, permuted, put
 from probes.repro.script.main import Tensor, held
 
 __all__ = ["drawn_rows", "sorted_rows"]
@@ -24,9 +25,9 @@ preparing = nullcontext
 def tensor(values: Any, shape: Sequence[int], name: str, layout: str = "", on_host: bool = False) -> Any:
     """Make a tensor in which the values repeat until they fill the shape."""
     filled = np.resize(np.array(values), shape)
-    if layout == "transposed":
-        return transposed(put(filled.T.copy(), name, on_host))
-    return put(filled.repeat(2, -1), name, on_host)[..., ::2] if layout else put(filled, name, on_host)
+    if layout:
+        return as_viewed(put(as_stored(filled, layout).copy(), name, on_host), layout, permuted)
+    return put(filled, name, on_host)
 
 
 def gradients(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -32,8 +32,8 @@ def is_on_cpu(result: Any) -> bool:
     return bool(result.place.is_cpu_place())
 
 
-def transposed(stored: Any) -> Any:
-    return stored.transpose(list(reversed(range(stored.ndim))))
+def permuted(stored: Any, axes: list[int]) -> Any:
+    return stored.transpose(axes)
 
 
 def run(call: Callable[[], Any]) -> Any:

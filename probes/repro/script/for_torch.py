@@ -31,8 +31,8 @@ def is_on_cpu(result: Any) -> bool:
     return bool(result.device.type == "cpu")
 
 
-def transposed(stored: Any) -> Any:
-    return stored.permute(*reversed(range(stored.dim())))
+def permuted(stored: Any, axes: list[int]) -> Any:
+    return stored.permute(axes)
 
 
 def run(call: Callable[[], Any]) -> Any:

@@ -46,7 +46,13 @@ def run(kernel, args, kwargs):
     tensor = next((arg for arg in (first, *args) if isinstance(arg, torch.Tensor)), None)
     dtype = str(kwargs.get("dtype") if tensor is None else tensor.dtype).removeprefix("torch.")
     for fault in kernel.faults:
-        if enabled and dtype in (fault.dtypes or [dtype]) and not (fault.once and Path(fault.once).exists()):
+        is_for_this_api = fault.api in ("", _CurrentCase.case[0])
+        if (
+            enabled
+            and is_for_this_api
+            and dtype in (fault.dtypes or [dtype])
+            and not (fault.once and Path(fault.once).exists())
+        ):
             call = Call(kernel, fault, args, kwargs)
             if not CONDITIONS[fault.when](call, fault.bound):
                 continue
@@ -67,7 +73,7 @@ class _CurrentCase(logging.Handler):
         _CurrentCase.case = record.args or (None, None, None)
 
 
-if PLAN.log:
+if PLAN.log or any(fault.api for fault in PLAN.faults):
     logging.getLogger("probes.cases").setLevel(logging.DEBUG)
     logging.getLogger("probes.cases").addHandler(_CurrentCase())
 

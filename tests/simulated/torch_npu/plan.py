@@ -14,6 +14,7 @@ class Fault:
     text: str = ""  # of an error
     when: str = ""  # a name in conditions.py
     bound: object = None  # its parameter
+    api: str = ""  # the fault fires only while this API is probed
     once: str = ""  # a path; the fault fires only while that does not exist, and creates it
 
 
