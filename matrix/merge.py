@@ -25,6 +25,7 @@ def merge(files: list[Path], out: Path) -> None:
         merged.silent_kernels |= run.silent_kernels
         merged.name_lists |= run.name_lists
         merged.spellings |= run.spellings
+        merged.rules = run.rules or merged.rules
         for api, row in run.results.items():
             for dtype, cell in row.items():
                 known = merged.results.get(api, {})

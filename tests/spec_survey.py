@@ -23,7 +23,8 @@ def main(framework):
     described = {
         spec.name: {
             "left_out": [kind for kind in LimitKind if not spec.allows(kind)],
-            "cost": spec.cost.name,
+            "uncompared": [kind for kind in LimitKind if not spec.compares(kind)],
+            "work": spec.work,
             "random": spec.probe.judge.statistical,
         }
         for spec in specs

@@ -152,7 +152,7 @@ class _CallJudge:
             return
         if not cell.listed:
             text = self._say(f"status.{cell.status}")
-            why = _predicted_cause(cell) or (cell.reason and self._say(f"reason.{cell.reason}"))
+            why = _predicted_cause(cell) or (self._say(f"reason.{cell.reason}") if cell.reason else "")
             yield _SEVERITY.get(cell.status, Severity.BLOCKER), aside(self.language, text, why) if why else text
             return
         for limit in cell.limits:

@@ -42,6 +42,7 @@ class Reason(Vocabulary):
     BROKEN_INSTALL = "broken_install"
     NO_FACTS = "no_facts"  # This and the next occur only in a prediction.
     STAND_IN = "stand_in"
+    RETRACTED = "retracted"  # A note says that the cell was misjudged. No run holds this.
     # These explain `unsupported` or `downcast`.
     DTYPE_UNAVAILABLE = "dtype_unavailable"
     UNLISTED = "unlisted"  # A claim's list of dtypes leaves it out.
@@ -113,15 +114,22 @@ def require_valid_limit(condition: Condition, status: Status) -> None:
 
 
 class Tried(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
-    """How far a cell's passing cases went. It is the evidence for dropping a published limit."""
+    """How far a cell's passing cases went, and which inputs were left out."""
 
     rank: int = 0
     magnitude: int = 0
-    beyond: tuple[AnyCondition, ...] = ()  # A case beyond each of these passed.
+    beyond: tuple[AnyCondition, ...] = ()  # A case beyond each of these passed, which refutes it as a published limit.
+    # Inputs beyond these may be valid, but they were not run, or their results could not be compared.
+    left_out: tuple[AnyCondition, ...] = ()
 
     @classmethod
-    def of(cls, rank: int, magnitude: int, beyond: Iterable[AnyCondition]) -> "Tried":
-        return cls(rank, magnitude, tuple(sorted(set(beyond), key=lambda condition: condition.compact)))
+    def of(
+        cls, rank: int, magnitude: int, beyond: Iterable[AnyCondition], left_out: Iterable[AnyCondition] = ()
+    ) -> "Tried":
+        def in_order(conditions: Iterable[AnyCondition]) -> tuple[AnyCondition, ...]:
+            return tuple(sorted(set(conditions), key=lambda condition: condition.compact))
+
+        return cls(rank, magnitude, in_order(beyond), in_order(left_out))
 
 
 class Cell(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -157,6 +165,10 @@ class Cell(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     def listed(self) -> bool:
         """Whether the table names this dtype under 支持."""
         return self.status in WORKS or bool(self.limits)
+
+    @property
+    def left_out(self) -> tuple[AnyCondition, ...]:
+        return self.tried.left_out if self.tried else ()
 
     @property
     def reached(self) -> tuple[str, ...]:

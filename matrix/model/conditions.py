@@ -7,16 +7,13 @@ catalogue words it. The probe, `check` and `sync` all ask these classes, so they
 import functools
 import math
 import re
-from collections.abc import Sequence
-from itertools import zip_longest
-from typing import Any, ClassVar, Protocol, get_args
+from typing import Any, ClassVar, get_args
 
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
+from matrix.model.operands import WAYS_OF_INDEXING, Operands, broadcast_count, form_of
 from matrix.model.vocabulary import Vocabulary
-
-Shape = tuple[int, ...]
 
 
 class LimitKind(Vocabulary):
@@ -32,32 +29,14 @@ class LimitKind(Vocabulary):
     BROADCAST = "broadcast"
     UNALIGNED = "unaligned"
     OUT = "out"
+    LENGTH = "length"
+    SHAPE = "shape"
+    BROADCAST_COUNT = "broadcast_count"
+    INDEXING = "indexing"
+    DTYPE = "dtype"  # This and the next are rules of a whole device.
+    CAST = "cast"
     UNEXPLAINED = "unexplained"
     BACKWARD = "backward"  # Only a claim has this kind. A measured cell has a status for its backward.
-
-
-class Operands(Protocol):
-    """What a condition can ask about one call, whether the probe made it or a traced program did."""
-
-    def shapes(self) -> Sequence[Shape]:
-        """Return the shapes of the tensors that the call is given, in order."""
-
-    def size(self) -> int:
-        """Return the most elements in an input or a result."""
-
-    def magnitude(self) -> float:
-        """Return the largest finite magnitude in the data. Indices, masks and weights do not count."""
-
-    def holds(self, value: str) -> bool:
-        """Say whether the data holds a `NaN` or an `Inf`."""
-
-    def is_contiguous(self) -> bool: ...
-
-    def index_dtypes(self) -> set[str]:
-        """Return the dtypes of the indices and masks."""
-
-    def argument(self, name: str) -> object:
-        """Return an argument as it was given. One that was left out is its default if that is a flag or a string."""
 
 
 class Condition(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True, tag_field="kind"):
@@ -126,6 +105,41 @@ class Size(_Bounded, frozen=True, tag="size"):
         return call.size() > self.bound
 
 
+class Length(_Bounded, frozen=True, tag="length"):
+    """One axis of one operand must not be longer than the bound."""
+
+    form = "{name}.shape[{value}]<={bound}"
+    name: str
+    value: str  # The axis. A negative one counts from the last.
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"-?\d{1,2}", self.value):
+            raise ValueError(f"Invalid value '{self.value[:20]}' for an axis")
+
+    def _is_beyond(self, call: Operands) -> bool:
+        axis = int(self.value)
+        shapes = (shape for name, shape in call.named_shapes() if name == self.name)
+        return any(-len(shape) <= axis < len(shape) and shape[axis] > self.bound for shape in shapes)
+
+    def _covers(self, other: Any) -> bool:
+        return (self.name, self.value) == (other.name, other.value) and super()._covers(other)
+
+
+class ShapeForm(Condition, frozen=True, tag="shape"):
+    """One operand must not have a shape of this form: `[]` for 0-d, or `[*,1,1,*]`, where a star is not 1."""
+
+    form = "{name}.shape!={value}"
+    name: str
+    value: str
+
+    def _is_beyond(self, call: Operands) -> bool:
+        return any(name == self.name and form_of(shape) == self.value for name, shape in call.named_shapes())
+
+    @property
+    def wording(self) -> str:
+        return "limit.shape_0d" if self.value == "[]" else "limit.shape"
+
+
 class ZeroDim(Condition, frozen=True, tag="zero_dim"):
     """The first operand must have a dimension."""
 
@@ -160,9 +174,20 @@ class Layout(Condition, frozen=True, tag="layout"):
     """Every operand must be contiguous."""
 
     form = "contiguous"
+    value: str = ""  # `channels_last` if no other layout fails.
 
     def _is_beyond(self, call: Operands) -> bool:
-        return not call.is_contiguous()
+        return call.is_channels_last() if self.value else not call.is_contiguous()
+
+    def _covers(self, other: Any) -> bool:
+        return not self.value or bool(other.value)
+
+    def _form(self) -> str:
+        return "no-layout-{value}" if self.value else self.form
+
+    @property
+    def wording(self) -> str:
+        return "limit.channels_last" if self.value else "limit.layout"
 
 
 class Broadcast(Condition, frozen=True, tag="broadcast"):
@@ -172,9 +197,7 @@ class Broadcast(Condition, frozen=True, tag="broadcast"):
     value: str = ""  # `0d` if a 0-d operand is allowed all the same.
 
     def _is_beyond(self, call: Operands) -> bool:
-        shapes = {shape for shape in call.shapes() if shape or not self.value}
-        axes = zip_longest(*map(reversed, shapes), fillvalue=1)
-        return len(shapes) > 1 and all(len({*sizes} - {1}) <= 1 for sizes in axes)
+        return broadcast_count([shape for shape in call.shapes() if shape or not self.value]) > 0
 
     def _covers(self, other: Any) -> bool:
         return not self.value or bool(other.value)
@@ -185,6 +208,48 @@ class Broadcast(Condition, frozen=True, tag="broadcast"):
     @property
     def wording(self) -> str:
         return "limit.broadcast_except_0d" if self.value else "limit.broadcast"
+
+
+class BroadcastCount(_Bounded, frozen=True, tag="broadcast_count"):
+    """At most this many operands may have another shape than the result."""
+
+    form = "broadcast<={bound}"
+
+    def _is_beyond(self, call: Operands) -> bool:
+        return broadcast_count(call.shapes()) > self.bound
+
+
+class Indexing(Condition, frozen=True, tag="indexing"):
+    form = "no-indexing-by-{value}"
+    value: str
+
+    def __post_init__(self) -> None:
+        if self.value not in WAYS_OF_INDEXING:
+            raise ValueError(f"Invalid value '{self.value[:20]}' for a way of indexing")
+
+    def _is_beyond(self, call: Operands) -> bool:
+        return self.value in call.ways_of_indexing()
+
+    @property
+    def wording(self) -> str:
+        return f"limit.indexing.{self.value}"
+
+
+class HeldDtype(Condition, frozen=True, tag="dtype"):
+    """The device cannot hold a tensor of this dtype."""
+
+    form = "no-tensor-of-{value}"
+    value: str
+
+    def _is_beyond(self, call: Operands) -> bool:
+        return self.value in call.dtypes()
+
+
+class Cast(Condition, frozen=True, tag="cast"):
+    """The device cannot convert its tensors to this dtype. The operands of a call do not show whether it converts."""
+
+    form = "no-cast-to-{value}"
+    value: str
 
 
 class NotFinite(Condition, frozen=True, tag="not_finite"):
@@ -260,7 +325,7 @@ class Backward(Condition, frozen=True, tag="backward"):
 
 AnyCondition = (
     Rank | Range | Size | ZeroDim | Empty | Unaligned | Layout | Broadcast | NotFinite | IndexDtype | Out | Argument
-) | (Unexplained | Backward)
+) | (Length | ShapeForm | BroadcastCount | Indexing | HeldDtype | Cast | Unexplained | Backward)
 _CLASSES: dict[str, type[AnyCondition]] = {kind.__struct_config__.tag: kind for kind in get_args(AnyCondition)}
 
 
@@ -283,9 +348,10 @@ def from_compact(written: str) -> AnyCondition:
     when = Argument(name, value) if name else None
     # An argument's forms come last, because `out=None` and `index!=int32` fit them too.
     forms = [(kind, each.form) for kind, each in _CLASSES.items() if each is not Argument]
-    forms += [("broadcast", Broadcast("0d")._form()), ("argument", Argument("")._form()), ("argument", Argument.form)]
-    for kind, form in forms:
-        pattern = form.format(bound=r"(?P<bound>\d{1,20})", name=r"(?P<name>\w+)", value="(?P<value>.+)")
+    others = Broadcast("0d"), Layout("channels_last"), Argument(""), Argument("", "None")
+    for kind, form in [*forms, *((other.kind, other._form()) for other in others)]:
+        literal = re.sub(r"[.\[\]]", r"\\\g<0>", form)
+        pattern = literal.format(bound=r"(?P<bound>\d{1,20})", name=r"(?P<name>\w+)", value="(?P<value>.+)")
         if match := re.fullmatch(pattern, stated.replace(" ", "")):
             parts = match.groupdict()
             bound = int(parts["bound"]) if "bound" in parts else None

@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 from msgspec import Struct, field
 
-from matrix.model.cells import Cell, Depth, Row, Status
+from matrix.model.cells import Cell, Depth, Limit, Row, Status
 from matrix.model.dtypes import EVERY_DTYPE, NO_DTYPE
 from matrix.model.products import is_chip_of, same_product
 from matrix.model.spellings import Spellings
 
 UNKNOWN_CHIP = "unknown"
+DEVICE_RULES = "device"  # A worker is asked for the rules of its device as for an API of this name.
 
 
 class SilentKernel(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -94,6 +95,7 @@ class Run(Struct):
     name_lists: dict[str, list[str]] = field(default_factory=dict)  # The framework's lists, such as base classes.
     shard: Shard | None = None
     spellings: dict[str, str] = field(default_factory=dict)  # Each other spelling of an API, with its row's name.
+    rules: tuple[Limit, ...] = ()  # These limits hold across the device, so no cell repeats them.
 
     def update(self, api: str, dtype: str, cell: Cell) -> None:
         """Store a newly measured cell, unless it would replace a deeper finding."""

@@ -11,6 +11,7 @@ from matrix.model.cells import BEYOND_A_LIMIT, Status
 from matrix.model.claims import Claim, ClaimedLimit, Verdict
 from matrix.model.conditions import Argument, LimitKind
 from matrix.model.dtypes import SPELLINGS, known_dtype
+from matrix.model.operands import WAYS_OF_INDEXING
 from matrix.model.products import same_product
 from matrix.wording.catalogue import LANGUAGES, aside, say
 
@@ -22,7 +23,7 @@ _MAX_PARSED_LENGTH = 2000  # A line with more characters than this is kept as fr
 _DTYPE = rf"`?(?:torch\.|dt_)?(?:{'|'.join(sorted(SPELLINGS, key=len, reverse=True))})(?![a-z0-9_])`?"
 _LIST_SEPARATOR = r"\s*(?:[，,、;；/]\s*(?:and |or )?|和|或|and |or |\s)\s*"
 # In the patterns below, <D> is a list of dtypes, <N> a number, <P> a power of two, <A> an argument's name,
-# <V> an argument with its value, and <S> the argument that a list of dtypes is about.
+# <V> an argument with its value, <X> an axis, <F> a form of shape, and <S> the argument that a list of dtypes is about.
 _PLACEHOLDERS = {
     "D": rf"\s*(?P<dtypes>{_DTYPE}(?:{_LIST_SEPARATOR}{_DTYPE})*)\s*(?:(?:数据)?类型|(?:data )?types?)?",
     "N": r"\s*(?P<number>\d{1,20})\s*",
@@ -30,6 +31,8 @@ _PLACEHOLDERS = {
     "P": r"\s*[\d$]{0,8}?2\^\{?(?P<power>\d{1,2})\}?\$?",
     "A": r"`?(?P<name>[a-z_]\w*)`?",
     "V": r"""`?(?P<name>[a-z_]\w*)=(?P<value>-?[\w.]+|"[^"]*")`?""",
+    "X": r"(?P<value>-?\d{1,2})",
+    "F": r"(?P<value>\[[1*](?:,[1*])*\])",
     "S": r"(?:`?(?P<subject>[a-z_]\w*)`?\s*)??",
 }
 _NON_DATA_ARGUMENTS = {"indices", "index", "target", "mask", "weight", "weights", "offsets", "out", "condition"}
@@ -89,6 +92,16 @@ _LIMITS = [
         (LimitKind.BROADCAST, 0, ["simultaneous broadcasting of three tensors is not supported under<D>"]),
         (LimitKind.BROADCAST, 0, ["除(?P<value>0维)tensor外不支持广播"]),
         (LimitKind.BROADCAST, 0, ["broadcasting is not supported except of (?P<value>0-d) tensors"]),
+        (LimitKind.BROADCAST_COUNT, 0, ["最多支持<N>个tensor同时广播", "at most<N>of the operands may be broadcast"]),
+        (LimitKind.LAYOUT, 0, ["不支持(?P<value>channels_last)布局"]),
+        (LimitKind.LAYOUT, 0, ["the (?P<value>channels_last) layout" + _NOT_SUPPORTED]),
+        (LimitKind.LENGTH, 0, ["<A>第<X>维的长度不超过<N>", "axis <X> of <A> may be at most<N>long"]),
+        (LimitKind.SHAPE, 0, ["不支持shape形如<F>的<A>", "<A> shaped like <F>" + _NOT_SUPPORTED]),
+        (LimitKind.SHAPE, 0, ["不支持(?P<value>0维的)<A>", "(?P<value>a 0-d) <A>" + _NOT_SUPPORTED]),
+        (LimitKind.INDEXING, 0, ["不支持(?P<value>整数|切片|tensor|掩码)索引"]),
+        (LimitKind.INDEXING, 0, ["indexing by an? (?P<value>integer|slice|tensor|mask)" + _NOT_SUPPORTED]),
+        (LimitKind.DTYPE, 0, [r"无法存放(?P<value>\w+)的tensor", r"tensors of (?P<value>\w+) cannot be held"]),
+        (LimitKind.CAST, 0, [r"不支持转换为(?P<value>\w+)", r"casting to (?P<value>\w+)" + _NOT_SUPPORTED]),
         (LimitKind.UNALIGNED, 0, ["不支持元素个数非对齐的较大输入", "large inputs of unaligned size" + _NOT_SUPPORTED]),
         (LimitKind.BACKWARD, 0, ["不支持反向(?:计算)?", "backward" + _NOT_SUPPORTED]),
         (LimitKind.UNEXPLAINED, 0, ["不支持部分输入", "some inputs are refused"]),
@@ -101,6 +114,8 @@ _WITH_ARGUMENT = [
     for pattern in ("<V>场景下[，,]", "带<A>参数的场景下[，,]", r"with <V>:\s*", r"with the <A> argument:\s*")
 ]
 _VALUES = {"nan": "NaN", "inf": "Inf", "true": "True", "false": "False", "0维": "0d", "0-d": "0d"}
+_VALUES |= {"0维的": "[]", "a 0-d": "[]", "整数": "integer", "切片": "slice", "掩码": "mask"}
+_VALUES |= {way: way for way in WAYS_OF_INDEXING}
 _STATUS_SUFFIXES = {
     aside(language, "", say(language, f"beyond.{status}")): status
     for language in LANGUAGES

@@ -11,10 +11,11 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from matrix.frameworks import launch_for
-from matrix.model.cells import Cell, Depth, Reason, Status
+from matrix.model.cells import Cell, Depth, Limit, Reason, Status
+from matrix.model.dtypes import EVERY_DTYPE
 from matrix.model.errors import UserError
 from matrix.model.protocol import DEFAULT_MAX_ELEMENTS, MAX_ELEMENTS_VARIABLE, Launch, Survey
-from matrix.model.run import UNKNOWN_CHIP, Environment, Run, Shard, is_deep
+from matrix.model.run import DEVICE_RULES, UNKNOWN_CHIP, Environment, Run, Shard, is_deep
 from matrix.runner.journal import Journal
 from matrix.runner.pool import LocalPool, Pool, first_card
 from matrix.runner.progress import progress_bar, summary
@@ -73,14 +74,14 @@ def probe(request: Request) -> None:
             doing = "Writing" if environment.predicted else "Probing"
             print(f"{doing} {run.environment}: {run.environment.product}", file=sys.stderr)
             try:
-                _measure(request, pool, survey, wanted, journal)
+                rules = _measure(request, pool, survey, wanted, journal)
             except (KeyboardInterrupt, UserError, OSError):
                 if journal.cells:
                     kept = f"{len(journal.cells)} finished cells are kept in {journal.path}"
                     print(f"{kept}; the same command resumes.", file=sys.stderr)
                 raise
             run.namespaces = survey.inventory.namespaces
-            run.name_lists, run.shard = survey.name_lists, shard
+            run.name_lists, run.shard, run.rules = survey.name_lists, shard, rules
             run.silent_kernels |= opened.silent_kernels
             for (api, dtype), cell in journal.cells.items():
                 run.update(api, dtype, cell)
@@ -152,8 +153,10 @@ def _run_to_update(
     return Run(environment, []) if changed else replace(old, environment=environment)
 
 
-def _measure(request: Request, pool: Pool, survey: Survey, wanted: dict[str, list[str]], journal: Journal) -> None:
-    """Measure the wanted cells that the journal does not hold yet, and record each one in it."""
+def _measure(
+    request: Request, pool: Pool, survey: Survey, wanted: dict[str, list[str]], journal: Journal
+) -> tuple[Limit, ...]:
+    """Measure the wanted cells that the journal does not hold yet, and record each one. Return the device's rules."""
     if journal.cells:
         print(f"Resuming after {len(journal.cells)} finished cells.", file=sys.stderr)
     pending: dict[str, list[str]] = {}
@@ -166,12 +169,18 @@ def _measure(request: Request, pool: Pool, survey: Survey, wanted: dict[str, lis
             else:
                 journal.record(api, dtype, Cell(Status.UNTESTED, request.depth, Reason.NO_PROBE))
     total = sum(len(dtypes) for api, dtypes in wanted.items() if api in survey.probes)
+    rules: dict[str, tuple[Limit, ...]] = dict.fromkeys(() if request.methods else EVERY_DTYPE, ())
     with progress_bar(total - sum(map(len, pending.values())), total) as advance:
 
         def record(api: str, dtype: str, cell: Cell) -> None:
+            if api == DEVICE_RULES:
+                rules[dtype] = cell.limits
+                return
             if request.depth is Depth.PREDICTED and cell.status in (Status.CRASH, Status.TIMEOUT):
                 cell = Cell(Status.UNTESTED, cell.depth, Reason.STAND_IN, message=cell.message)  # No chip was there.
             journal.record(api, dtype, cell)
             advance(api)
 
-        measure_all(pool.runners(request.jobs, max(1, len(pending))), pending, record)
+        runners = pool.runners(request.jobs, max(1, len(pending)))
+        measure_all(runners, pending | ({DEVICE_RULES: list(rules)} if rules else {}), record)
+    return tuple(rule for found in rules.values() for rule in found)

@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from matrix.model.cells import Cell, Row, Tried, with_messages
+from matrix.model.cells import Cell, Limit, Row, Tried, with_messages
 from matrix.model.dtypes import NO_DTYPE
 from matrix.model.errors import UserError
 from matrix.model.run import Environment, Prediction, Run, Shard, SilentKernel
@@ -36,6 +36,7 @@ class _Stored(Struct, forbid_unknown_fields=True):
     name_lists: dict[str, list[str]] = {}
     shard: Shard | None = None
     spellings: dict[str, str] = {}
+    rules: tuple[Limit, ...] = ()
 
 
 def write_run(path: Path, run: Run) -> None:
@@ -69,6 +70,8 @@ def write_run(path: Path, run: Run) -> None:
         "tried": tried,
         "silent_kernels": {operator: run.silent_kernels[operator] for operator in reached},
     }
+    if run.rules:
+        document["rules"] = run.rules
     if run.shard:
         document["shard"] = run.shard
     if run.name_lists:
@@ -120,6 +123,7 @@ class RunFile:
         stored = self._stored
         kind = Prediction if stored.environment.predicted else Run
         run = kind(stored.environment, stored.namespaces, {}, stored.silent_kernels, stored.name_lists, stored.shard)
+        run.rules = stored.rules
         is_current = stored.format_version == FORMAT_VERSION
         run.spellings = stored.spellings if is_current else migrated_spellings(stored.environment)
         for api in self.apis if apis is None else apis:

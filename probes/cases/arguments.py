@@ -62,6 +62,13 @@ class Arguments:
             return given[name]
         return next((one[name] for one in self._signatures if isinstance(one.get(name), bool | str)), None)
 
+    def is_optional(self, name: str) -> bool:
+        return self.defaults.get(name, REQUIRED) is not REQUIRED
+
+    def refitted(self, case: Case) -> Case:
+        """Return a changed case with weights that fit it. Only a module has any that follow from its arguments."""
+        return case
+
     def changed(self, case: Case, name: str, value: Any) -> Case:
         positions = self._positional(case)
         if name not in positions:
@@ -83,7 +90,7 @@ class Arguments:
                 yield name, not current
             elif given.get(name) is None and name in ("dtype", "dim", "axis"):
                 yield name, DType(dtype) if name == "dtype" else 0
-            elif given.get(name) is not None and name != "dtype" and defaults.get(name, REQUIRED) is not REQUIRED:
+            elif given.get(name) is not None and name != "dtype" and self.is_optional(name):
                 yield name, LEFT_OUT
 
     def _positional(self, case: Case) -> list[str]:
@@ -110,3 +117,8 @@ def spelt(value: Any) -> str:
     if value is LEFT_OUT or value is None:
         return "None"
     return f'"{value}"' if isinstance(value, str) else repr(value) if can_be_stated(value) else ""
+
+
+def stated_name(name: str) -> str:
+    """Write a parameter's name as a condition states it. One that is known only by its position becomes `arg2`."""
+    return name.replace("args[", "arg").removesuffix("]")

@@ -19,3 +19,12 @@ def sorted_rows(values: Any, shape: Sequence[int]) -> Any:
     """Return an array of this shape, in which the rows of `values` repeat in their order."""
     rows = np.reshape(values, [-1, *shape[1:]])
     return rows.take(np.arange(shape[0]) * len(rows) // max(shape[0], 1), axis=0)
+
+
+def stretched(values: Any, original: Sequence[int], shape: Sequence[int]) -> Any:
+    """Return an array of this shape, in which the slices of `values` repeat in their order along each axis."""
+    grown = np.reshape(values, original)
+    for axis, (before, after) in enumerate(zip(original, shape, strict=True)):
+        if before != after:
+            grown = grown.take(np.arange(after) * before // after, axis=axis)
+    return grown

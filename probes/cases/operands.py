@@ -4,8 +4,8 @@ from functools import cached_property
 
 import numpy as np
 
-from matrix.model.conditions import Shape
-from probes.cases.arguments import Arguments
+from matrix.model.operands import Shape, ways_of_indexing
+from probes.cases.arguments import Arguments, stated_name
 from probes.cases.case import Case, Tensor, leaves
 from probes.cases.roles import Role, roles_of
 
@@ -46,16 +46,33 @@ class CaseOperands:
 
     @cached_property
     def data(self) -> list[Tensor]:
-        """The data that has the cell's own dtype."""
-        return [tensor for tensor in self._having(Role.DATA) if tensor.dtype == self._dtype]
+        """The data that has the cell's own dtype. A module that is given none has it in its weights."""
+        given = [tensor for tensor in self._having(Role.DATA) if tensor.dtype == self._dtype]
+        return given or [tensor for tensor in _on_device(self.case.kwargs.get("state")) if tensor.dtype == self._dtype]
 
     @cached_property
     def indices(self) -> list[Tensor]:
         """The indices and masks."""
         return self._having(Role.INDEX, Role.MASK)
 
+    @cached_property
+    def masks(self) -> list[Tensor]:
+        return self._having(Role.MASK)
+
+    @cached_property
+    def weights(self) -> list[Tensor]:
+        return [*self._having(Role.WEIGHT), *_on_device(self.case.kwargs.get("state"))]
+
+    @cached_property
+    def named(self) -> list[tuple[str, Tensor]]:
+        """Each operand, with the name by which a condition knows it."""
+        return [(stated_name(name), tensor) for name, tensor in self._named]
+
     def shapes(self) -> list[Shape]:
         return [tensor.values.shape for _, tensor in self._named]
+
+    def named_shapes(self) -> list[tuple[str, Shape]]:
+        return [(name, tensor.values.shape) for name, tensor in self.named]
 
     def size(self) -> int:
         return max([self._result_size, *(tensor.values.size for tensor in self.case.tensors())])
@@ -69,6 +86,15 @@ class CaseOperands:
 
     def is_contiguous(self) -> bool:
         return all(_is_contiguous(tensor) for _, tensor in self._named)
+
+    def is_channels_last(self) -> bool:
+        return any(tensor.layout == "channels_last" and not _is_contiguous(tensor) for _, tensor in self._named)
+
+    def dtypes(self) -> set[str]:
+        return {tensor.dtype for _, tensor in self._named}
+
+    def ways_of_indexing(self) -> set[str]:
+        return ways_of_indexing(self.case.argument(1), lambda part: part.dtype if isinstance(part, Tensor) else "")
 
     def index_dtypes(self) -> set[str]:
         return {tensor.dtype for tensor in self.indices}
@@ -86,8 +112,10 @@ def _magnitude(tensor: Tensor) -> float:
 
 
 def _is_contiguous(tensor: Tensor) -> bool:
-    """Transposing or striding leaves a tensor contiguous unless it has enough axes that are longer than one."""
+    """Another layout leaves a tensor contiguous unless it has enough axes that are longer than one."""
     if not (tensor.layout and tensor.values.size):
         return True
+    if tensor.layout == "channels_last":
+        return 1 in (tensor.values.shape[1], max(tensor.values.shape[2:]))
     long_axes = sum(size > 1 for size in tensor.values.shape)
     return long_axes < (2 if tensor.layout == "transposed" else 1)

@@ -30,6 +30,7 @@ class Recipe:
     judge: Judge = field(default_factory=Judge)
     in_place: bool = False  # The first argument is the result.
     source: str = ""  # This is `function` as an expression in a repro script.
+    model_calls: Sampler = lambda dtype, seed: ()  # These are all tried, beside the first few of `cases`.
     definitions: Callable[[], str] = str  # It returns source that defines the names in `source`.
 
 

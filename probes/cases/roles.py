@@ -14,8 +14,9 @@ class Role(Enum):
 # Both frameworks name their parameters alike.
 _BY_PARAMETER = {
     **dict.fromkeys(("index", "indices", "offsets", "pivots", "LU_pivots", "sorter", "repeats"), Role.INDEX),
+    **dict.fromkeys(("crow_indices", "col_indices", "ccol_indices", "row_indices"), Role.INDEX),
     **dict.fromkeys(("mask", "attn_mask", "key_padding_mask", "condition"), Role.MASK),
-    **dict.fromkeys(("weight", "bias", "running_mean", "running_var"), Role.WEIGHT),
+    **dict.fromkeys(("weight", "bias", "running_mean", "running_var", "_random_samples"), Role.WEIGHT),
 }
 _BY_DTYPE = {"int64": Role.INDEX, "int32": Role.INDEX, "bool": Role.MASK, "uint8": Role.MASK}
 

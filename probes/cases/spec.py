@@ -11,7 +11,7 @@ from probes.cases.arguments import Arguments, Signature
 from probes.cases.case import Case
 from probes.cases.operands import CaseOperands
 from probes.cases.recipe import Check, Recipe
-from probes.cases.restrictions import Cost, Restriction
+from probes.cases.restrictions import Restriction
 
 Stated = TypeVar("Stated")
 
@@ -47,20 +47,28 @@ class ApiSpec(ABC):
         return list(dict.fromkeys(self._find_restrictions()))
 
     @property
-    def cost(self) -> Cost:
-        return max((restriction.cost for restriction in self.restrictions), default=Cost.LINEAR)
+    def work(self) -> int:
+        return max((restriction.work for restriction in self.restrictions), default=1)
+
+    @property
+    def is_stepwise(self) -> bool:
+        return any(restriction.stepwise for restriction in self.restrictions)
 
     @property
     def operands_depend(self) -> bool:
         return any(restriction.operands_depend for restriction in self.restrictions)
 
     @property
-    def grows_by_batch_only(self) -> bool:
-        return any(restriction.grows_by_batch_only for restriction in self.restrictions)
+    def by_batch_only(self) -> bool:
+        return any(restriction.by_batch_only for restriction in self.restrictions)
 
     def allows(self, kind: LimitKind) -> bool:
         """Say whether the API is given the edge inputs that would find a limit of this kind."""
         return not any(kind in restriction.leaves_out for restriction in self.restrictions)
+
+    def compares(self, kind: LimitKind) -> bool:
+        """Say whether the results of those edge inputs are compared. If not, only an error is a finding."""
+        return not any(kind in restriction.uncompared for restriction in self.restrictions)
 
     def operands(self, case: Case, dtype: str, result_size: int = 0) -> CaseOperands:
         """Return a case's operands with their roles, for conditions to ask about."""

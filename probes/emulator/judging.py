@@ -7,7 +7,7 @@ from matrix.model.kernels import HIGH_RANK, Allowed, Answer, Call, Kind, Paramet
 from probes.cases.numerics import is_inexact
 from probes.emulator.handles import Operand
 from probes.emulator.ledger import LEDGER
-from probes.limits.bounds import MAX_RANK
+from probes.limits.bounds import USUAL_MAX_RANK
 
 
 class Argument(NamedTuple):
@@ -49,7 +49,7 @@ def refusal(kernel: str, call: Call, family: str, arguments: list[Argument]) -> 
             if facts.ranks.answer(str(min(len(operand.shape), HIGH_RANK))) is Answer.REFUSED_BY_CODE:
                 given = f"with {len(operand.shape)} dimensions"
                 return _refused(kernel, parameter, given, Answer.REFUSED_BY_CODE, facts.ranks)
-            LEDGER.record.bounds_rank |= facts.ranks.answer(str(MAX_RANK)) is Answer.REFUSED_BY_CODE
+            LEDGER.record.bounds_rank |= facts.ranks.answer(str(USUAL_MAX_RANK)) is Answer.REFUSED_BY_CODE
     return ""
 
 

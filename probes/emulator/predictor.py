@@ -67,7 +67,9 @@ class Predictor(Prober):
         if not (cell.status in WORKS or (cell.status is Status.DOWNCAST and passed)):
             return cell
         device_trouble = partial(self.device_trouble, dtype=trial.dtype, depth=cell.depth)
-        runner = VariantRunner(trial, attempts[0].reference_dtype, lost_steps, device_trouble)
+        runner = VariantRunner(
+            trial, attempts[0].reference_dtype, lost_steps, device_trouble, is_device_rule=self.rules.state
+        )
         with self.watch.observe(traced=False):
             if trial.spec.allows(LimitKind.RANK) and any(trial.records[one].bounds_rank for one in passed):
                 find_rank_limit(runner, passed)
@@ -79,7 +81,7 @@ class Predictor(Prober):
 
     def _backward(self, forward: VariantRunner, passed: list[Attempt]) -> Cell:
         assert isinstance(forward.trial, EmulatedTrial)
-        recipe = backward_recipe(self.backend.autograd, replace(forward.trial.recipe, judge=Judge()), passed)
+        recipe = backward_recipe(self.backend.autograd, replace(forward.trial.recipe, judge=Judge()), passed, [])
         assert recipe is not None
         trial = replace(forward.trial, recipe=replace(recipe, judge=UNINITIALISED, source=""), cpu_refusals=[])
         references = map(replace(forward, trial=trial).with_reference, trial.candidates())

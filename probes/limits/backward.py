@@ -14,7 +14,9 @@ from probes.trial.trial import Attempt
 _CASES = 4
 
 
-def backward_recipe(autograd: Autograd, forward: Recipe, passed: list[Attempt]) -> Recipe | None:
+def backward_recipe(
+    autograd: Autograd, forward: Recipe, passed: list[Attempt], model_calls: list[Case]
+) -> Recipe | None:
     """Return None where a gradient would depend on a choice that the device is free to make."""
     if forward.judge.statistical or (forward.judge.canonical and not forward.judge.only_ties):
         return None
@@ -22,9 +24,11 @@ def backward_recipe(autograd: Autograd, forward: Recipe, passed: list[Attempt]) 
         passed = sorted(filter(_can_be_untied, passed), key=lambda attempt: attempt.case.tensors()[0].values.size)
         if not passed:
             return None
+    of_models = [attempt for attempt in passed if attempt.case in model_calls]
+    chosen = of_models[:_CASES] + [attempt for attempt in passed if attempt not in of_models][:_CASES]
     return Recipe(
         partial(gradients_of, autograd, InPlace(forward.function) if forward.in_place else forward.function),
-        partial(_cases, forward.judge, passed[:_CASES]),
+        partial(_cases, forward.judge, chosen),
         Judge(gradient=True),
         source=f"gradients({forward.source})",
         definitions=forward.definitions,

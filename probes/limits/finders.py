@@ -1,31 +1,17 @@
 """The search for each kind of limit that has no number: derive an input beyond the condition, and see if it fails.
 
-A finder takes the runner and the bases, which are the passing cases that inputs are derived from. `bounds.py` and
-`sizes.py` hold the other finders.
+A finder takes the runner and the bases, which are the passing cases that inputs are derived from. The other finders
+have modules of their own, and `search.py` lists them all.
 """
 
 from collections.abc import Callable, Iterable, Iterator
 
-import numpy as np
-
-from matrix.model.conditions import (
-    Argument,
-    Broadcast,
-    Condition,
-    Empty,
-    IndexDtype,
-    Layout,
-    NotFinite,
-    Out,
-    Unexplained,
-    ZeroDim,
-)
+from matrix.model.conditions import Argument, Condition, Empty, IndexDtype, Layout, Out, Unexplained, ZeroDim
 from probes.cases.arguments import spelt
 from probes.cases.case import Case, DType
-from probes.cases.numerics import is_complex, is_inexact, kind
 from probes.cases.operands import CaseOperands
 from probes.limits import variants
-from probes.limits.reference_checks import has_unrelated_shape, spreads_either_way
+from probes.limits.reference_checks import has_unrelated_shape
 from probes.limits.variant_runner import Finding, VariantRunner
 from probes.trial.trial import Attempt
 
@@ -42,10 +28,6 @@ def conditions_on(name: str, failing: CaseOperands) -> list[Argument]:
     value = failing.argument(name)
     any_value = [] if isinstance(value, bool | str | None) else [Argument(name)]
     return [*any_value, Argument(name, spelt(value))] if spelt(value) else any_value
-
-
-def broadcast_condition(failing: CaseOperands, passed: list[CaseOperands]) -> Condition:
-    return widest_with_no_pass((one for one in (Broadcast(), Broadcast("0d")) if one.is_beyond(failing)), passed)
 
 
 def arguments(runner: VariantRunner, bases: list[Attempt]) -> Iterator[Finding]:
@@ -76,7 +58,11 @@ def index_dtypes(runner: VariantRunner, bases: list[Attempt]) -> Iterator[Findin
 
 
 def layouts(runner: VariantRunner, bases: list[Attempt]) -> Iterator[Finding]:
-    return _first_failure(runner, bases, Layout(), lambda base: variants.non_contiguous(base.case))
+    def in_layouts(*names: str) -> Callable[[Attempt], list[Case]]:
+        return lambda base: [variants.laid_out(base.case, name) for name in names]
+
+    yield from _first_failure(runner, bases, Layout(), in_layouts("transposed", "strided"))
+    yield from _first_failure(runner, bases, Layout("channels_last"), in_layouts("channels_last"))
 
 
 def outs(runner: VariantRunner, bases: list[Attempt]) -> Iterator[Finding]:
@@ -87,7 +73,7 @@ def outs(runner: VariantRunner, bases: list[Attempt]) -> Iterator[Finding]:
 
 
 def zero_dimensions(runner: VariantRunner, bases: list[Attempt]) -> Iterator[Finding]:
-    return _first_failure(runner, bases, ZeroDim(), lambda base: variants.zero_dimensional(base.case))
+    return _first_failure(runner, bases, ZeroDim(), lambda base: variants.zero_dimensional(runner.operands(base.case)))
 
 
 def empties(runner: VariantRunner, bases: list[Attempt]) -> Iterator[Finding]:
@@ -95,35 +81,6 @@ def empties(runner: VariantRunner, bases: list[Attempt]) -> Iterator[Finding]:
         return filter(None, (variants.with_length(base.case, 0, which) for which in ("alike", "first")))
 
     return _first_failure(runner, bases, Empty(), derive, is_excused=has_unrelated_shape)
-
-
-def broadcasts(runner: VariantRunner, bases: list[Attempt]) -> Iterator[Finding]:
-    for number, base in enumerate(bases[: 2 * BASES]):
-        for way, case in enumerate(variants.broadcast(base.case)):
-            if (outcome := runner.run(f"broadcast {number} {way}", case)) and outcome.failure:
-                passed = [runner.operands(attempt.case) for attempt in bases]
-                yield Finding(broadcast_condition(runner.operands(case), passed), outcome)
-                return
-
-
-def not_finite_values(runner: VariantRunner, bases: list[Attempt]) -> Iterator[Finding]:
-    if not is_inexact(runner.trial.dtype) or is_complex(runner.trial.dtype) or runner.trial.saturates:
-        return
-    for name, value in (("NaN", np.nan), ("Inf", np.inf)):
-        for number, base in enumerate(bases[:BASES]):
-            if data := runner.operands(base.case).data:
-                case = variants.with_value(base.case, data[0], value)
-                outcome = runner.run(f"{name} {number}", case, _has_defined_result)
-                if outcome and outcome.failure and not spreads_either_way(outcome.attempt):
-                    yield Finding(NotFinite(name), outcome, base.case)
-                    break
-
-
-def _has_defined_result(attempt: Attempt) -> bool:
-    """A NaN cast to an integer is undefined, and so is how far it spreads through a whole result."""
-    results = attempt.expected.tensors if attempt.expected else []
-    is_local = all(tensor.values.size == 1 or np.isfinite(tensor.values).any() for tensor in results)
-    return is_local and not any(kind(tensor.dtype) == "int" for tensor in results)
 
 
 def _first_failure(
@@ -136,7 +93,7 @@ def _first_failure(
     valid = 0
     for number, base in enumerate(bases):
         beyond = (case for case in derive(base) if condition.is_beyond(runner.operands(case)))
-        outcome = runner.first_valid(f"{condition.kind} {number}", beyond)
+        outcome = runner.first_valid(f"{condition.compact} {number}", beyond)
         if outcome and outcome.failure and not is_excused(outcome.attempt, base):
             yield Finding(condition, outcome)
             return

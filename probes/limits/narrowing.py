@@ -74,10 +74,14 @@ def _removals(runner: VariantRunner, case: Case) -> list[tuple[str, list[str]]]:
 
     A later argument may be valid only together with an earlier one, as `keepdim` is with `dim`.
     """
+    arguments = runner.trial.spec.arguments
     names = [
         name
-        for name, value in runner.trial.spec.arguments.variable(case).items()
-        if name.isidentifier() and not any(isinstance(leaf, Tensor) for leaf in leaves(value))
+        for name, value in arguments.variable(case).items()
+        if name.isidentifier()
+        and value is not None
+        and name != "out"
+        and (arguments.is_optional(name) or not any(isinstance(leaf, Tensor) for leaf in leaves(value)))
     ]
     return [*((name, [name]) for name in names), *((name, names[at:]) for at, name in enumerate(names[:-1]))]
 

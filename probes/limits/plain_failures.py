@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from matrix.model.cells import Depth
-from matrix.model.conditions import Broadcast, Condition, Unexplained
+from matrix.model.conditions import Broadcast, BroadcastCount, Condition, Indexing, Unexplained
 from probes.cases.arguments import LEFT_OUT, spelt
 from probes.cases.case import Case
 from probes.cases.operands import CaseOperands
 from probes.limits import variants
-from probes.limits.finders import broadcast_condition, conditions_on, widest_with_no_pass
+from probes.limits.finders import conditions_on, widest_with_no_pass
+from probes.limits.operand_shapes import shape_condition
 from probes.limits.variant_runner import Finding, Outcome, VariantRunner
 from probes.trial.trial import Attempt
 from probes.trial.verdict import cell_from_attempts
@@ -36,7 +37,9 @@ def _repairs(runner: VariantRunner, key: str, case: Case, passed: list[CaseOpera
         outcome = runner.run(f"{key} {change}", changed)
         return bool(outcome and not outcome.failure)
 
-    if isinstance(on_shapes := broadcast_condition(failing, passed), Broadcast):
+    if runner.trial.spec.name.endswith(("__getitem__", "__setitem__")):
+        yield widest_with_no_pass(map(Indexing, sorted(failing.ways_of_indexing())), passed)
+    if isinstance(on_shapes := shape_condition(failing, [failing], passed), Broadcast | BroadcastCount):
         yield on_shapes if passes("shape", variants.unbroadcast(case)) else Unexplained()
     for name, value in arguments.variable(case).items():
         if not name.isidentifier():  # A reader could do nothing with a condition on a position.

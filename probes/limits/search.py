@@ -7,11 +7,13 @@ from matrix.model.cells import Limit
 from matrix.model.conditions import Argument, LimitKind, Unexplained
 from probes.cases.arguments import LEFT_OUT
 from probes.cases.operands import own_tensors
-from probes.judge.properties import UNINITIALISED
-from probes.limits import bounds, finders
+from probes.limits import bounds, finders, values
+from probes.limits.lengths import Lengths
 from probes.limits.narrowing import narrowed
+from probes.limits.operand_shapes import operand_shapes
 from probes.limits.plain_failures import explanations
 from probes.limits.sizes import Sizes
+from probes.limits.tried import is_compared
 from probes.limits.variant_runner import Finding, VariantRunner
 from probes.trial.trial import Attempt
 
@@ -23,30 +25,31 @@ _OPERAND_FINDERS: dict[LimitKind, Finder] = {
     LimitKind.LAYOUT: finders.layouts,
     LimitKind.OUT: finders.outs,
     LimitKind.RANK: bounds.ranks,
-    LimitKind.BROADCAST: finders.broadcasts,
+    LimitKind.BROADCAST: operand_shapes,
     LimitKind.ZERO_DIM: finders.zero_dimensions,
     LimitKind.EMPTY: finders.empties,
-    LimitKind.RANGE: bounds.ranges,
-    LimitKind.NOT_FINITE: finders.not_finite_values,
+    LimitKind.RANGE: values.ranges,
+    LimitKind.NOT_FINITE: values.not_finite_values,
 }
 _MOST_ROUNDS = 3  # Each round of one finder may find a limit that needs another argument.
 
 
 def find_limits(runner: VariantRunner, plain: list[Attempt], most_elements: int) -> tuple[list[Limit], int]:
     """Return a cell's limits, and the most elements that passed."""
-    spec, judge = runner.trial.spec, runner.trial.recipe.judge
+    spec = runner.trial.spec
     passed = [attempt for attempt in plain if not attempt.troubled]
     runner.passed += [runner.operands(attempt.case) for attempt in passed]
     _search(runner, finders.arguments, passed)
-    # A random result can be judged only in bulk, and its parameters have ranges of their own.
-    bases = [attempt for attempt in passed if own_tensors(attempt.case) and not judge.statistical]
+    bases = [attempt for attempt in passed if own_tensors(attempt.case)]
     for kind, find in _OPERAND_FINDERS.items():
-        has_no_values = judge is UNINITIALISED and kind in (LimitKind.RANGE, LimitKind.NOT_FINITE)
-        if spec.allows(kind) and not has_no_values:
-            _search(runner, find, bases)
-    sizes = Sizes(most_elements)
+        if spec.allows(kind):
+            _search(runner if is_compared(runner.trial, kind) else runner.uncompared(), find, bases)
+    lengths, sizes = Lengths(), Sizes(most_elements)
+    if spec.allows(LimitKind.LENGTH):
+        _search(runner, lengths.find, bases)
     if spec.allows(LimitKind.SIZE):
         _search(runner, sizes.find, passed)
+    _search(runner, lengths.unexplained_by_size, bases)
     for finding in explanations(runner, plain):
         _record(runner, finding)
     limits = [finding.limit for finding in runner.findings]
@@ -75,7 +78,7 @@ def _search(runner: VariantRunner, find: Finder, bases: list[Attempt]) -> None:
         own_runner = replace(runner, key_prefix=f"round {round_number} ")
         needed: list[Argument] = []
         for finding in find(own_runner, bases):
-            for stated in narrowed(own_runner, finding, bases):
+            for stated in () if runner.is_device_rule(finding.limit) else narrowed(own_runner, finding, bases):
                 _record(runner, stated)
                 needed += filter(None, [stated.condition.when])
         if not needed:

@@ -5,12 +5,13 @@ from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain
 
-from matrix.model.conditions import Size, Unaligned, Unexplained
+from matrix.model.conditions import LimitKind, Size, Unaligned, Unexplained
+from matrix.model.protocol import DEFAULT_MAX_ELEMENTS
 from probes.cases.case import Case
 from probes.cases.numerics import bits, is_inexact
 from probes.cases.operands import own_tensors
-from probes.cases.restrictions import Cost
 from probes.limits import variants
+from probes.limits.axes import stretches
 from probes.limits.bounds import bisect
 from probes.limits.variant_runner import Finding, Outcome, VariantRunner
 from probes.trial.trial import Attempt
@@ -18,6 +19,7 @@ from probes.trial.trial import Attempt
 ELEMENTS_OF_EVERY_CELL = 1 << 17
 _UNALIGNED, _ALIGNED = 4099, 4096
 _MOST_STEPWISE_ROWS = 512
+_PRODUCTS_PER_UNIT = 32  # A vector unit does about this many in the time that it takes to move one element.
 
 Grow = Callable[[int], Case | None]  # It returns the case with that many rows.
 
@@ -29,6 +31,7 @@ class _Growth:
     runner: VariantRunner
     key: str
     grow: Grow
+    base: Case
     per_row: int = 0  # The elements that each row adds.
     rows: int = 0  # The pilot passed with this many rows.
     _outcomes: dict[int, Outcome | None] = field(default_factory=dict)
@@ -38,6 +41,26 @@ class _Growth:
             case = self.grow(rows)
             self._outcomes[rows] = self.runner.run(f"{self.key} {rows}", case) if case else None
         return self._outcomes[rows]
+
+    @property
+    def is_stepwise(self) -> bool:
+        """Whether the rows are the steps of a sequence. In a model's call they are its batch."""
+        trial = self.runner.trial
+        is_batch = (
+            self.base in trial.model_calls and self.runner.operands(self.base).argument("batch_first") is not False
+        )
+        return trial.spec.is_stepwise and not is_batch
+
+    def affordable(self, wanted: int) -> int:
+        """Return the most elements that cost no more than the default size costs an elementwise kernel.
+
+        Each result element takes a product with one row of a weight. A user who asks for more than the default gets it.
+        """
+        weights = self.runner.operands(self.base).weights
+        products = max((tensor.values[0].size for tensor in weights if tensor.values.ndim > 1), default=0)
+        work = max(self.runner.trial.spec.work, products // _PRODUCTS_PER_UNIT)
+        most = max(DEFAULT_MAX_ELEMENTS // work, ELEMENTS_OF_EVERY_CELL)
+        return wanted if wanted > DEFAULT_MAX_ELEMENTS else min(wanted, most)
 
     def pilot(self) -> bool:
         """Try two small sizes, and say whether this way is valid and its results grow linearly."""
@@ -61,7 +84,9 @@ class Sizes:
 
     def find(self, runner: VariantRunner, bases: list[Attempt]) -> Iterator[Finding]:
         ways = enumerate(_ways(runner, [base.case for base in bases]))
-        growths = filter(_Growth.pilot, (_Growth(own, f"size {number}", grow) for number, (own, grow) in ways))
+        growths = filter(
+            _Growth.pilot, (_Growth(own, f"size {number}", grow, base) for number, (own, grow, base) in ways)
+        )
         if (growth := next(growths, None)) is None:
             return
         found, largest = self._grow(growth)
@@ -77,11 +102,11 @@ class Sizes:
         """Return the limit, if there is one, and the most elements that passed."""
         passing, pilot = growth.rows, growth.run(growth.rows)
         largest = pilot.elements if pilot else 0
-        is_stepwise = growth.runner.trial.spec.cost is Cost.STEPWISE
-        most_rows = _MOST_STEPWISE_ROWS if is_stepwise else self.most_elements
+        most_elements = growth.affordable(self.most_elements)
+        most_rows = _MOST_STEPWISE_ROWS if growth.is_stepwise else most_elements
         if unaligned := self._unaligned(growth, most_rows):
             return unaligned, largest
-        for elements in sorted({min(ELEMENTS_OF_EVERY_CELL, self.most_elements), self.most_elements}):
+        for elements in sorted({min(ELEMENTS_OF_EVERY_CELL, most_elements), most_elements}):
             if (rows := min(elements // growth.per_row, most_rows)) <= passing:
                 continue
             if (outcome := growth.run(rows)) is None:
@@ -114,30 +139,46 @@ class Sizes:
         return Finding(Size(bound), failed, remake=partial(growth.grow, rows + 1)), last.elements
 
 
-def _ways(runner: VariantRunner, passing: list[Case]) -> list[tuple[VariantRunner, Grow]]:
-    """Return the ways to grow the cases, the best first, each with the runner that can judge it."""
+def _ways(runner: VariantRunner, passing: list[Case]) -> Iterator[tuple[VariantRunner, Grow, Case]]:
+    """Yield the ways to grow the cases, the best first, each with the runner that can judge it and with its case."""
     spec, dtype, is_random = runner.trial.spec, runner.trial.dtype, runner.trial.recipe.judge.statistical
     # A random result cannot be judged by one more draw, and neither can a scatter whose indices now repeat.
     unjudged = runner.without_values()
     judged = unjudged if is_random else runner
-    bases = [case for case in passing if variants.rank(case) > (2 if spec.grows_by_batch_only else 0)]
+    bases = [case for case in passing if variants.rank(case) > (2 if spec.by_batch_only else 0)]
+    if spec.by_batch_only and not bases:
+        bases = [next(variants.with_batch_axes(case, variants.rank(case) + 1)) for case in passing]
     # A vector, if one is valid, lets a bound be found to the element.
-    may_flatten = not (spec.operands_depend or spec.grows_by_batch_only)
+    may_flatten = not (spec.operands_depend or spec.by_batch_only or spec.is_stepwise)
     vectors = [next(variants.at_rank(base, 1)) for base in bases if may_flatten and variants.rank(base) > 1]
-    ways: list[tuple[VariantRunner, Grow]] = []
-    last_resorts: list[tuple[VariantRunner, Grow]] = []
-    for base in {base.describe(dtype): base for base in sorted(bases + vectors, key=_row_size)}.values():
-        together, alone, last = (partial(variants.with_length, base, which=one) for one in ("alike", "first", "last"))
-        if spec.operands_depend and not all(is_inexact(tensor.dtype) for tensor in own_tensors(base)):
-            ways += [(judged, alone), (unjudged, together)]
+    ordered = list({base.describe(dtype): base for base in sorted(bases + vectors, key=_row_size)}.values())
+    if spec.is_stepwise:
+        ordered = [*(base for base in bases if base in runner.trial.model_calls), *ordered]
+
+    def has_indices(base: Case) -> bool:
+        return spec.operands_depend and not all(is_inexact(tensor.dtype) for tensor in own_tensors(base))
+
+    for base in ordered:
+        together, alone = (partial(variants.with_length, base, which=one) for one in ("alike", "first"))
+        if spec.by_batch_only:
+            yield judged, together, base
+        elif has_indices(base):
+            yield from ((judged, alone, base), (unjudged, together, base))
         else:
-            ways += [(judged, together), (judged, alone)]
-            last_resorts.append((judged, last))
+            yield from ((judged, together, base), (judged, alone, base))
     # A factory's size is an argument. What it counts up to would overflow a narrow type.
     counting = judged if bits(dtype) >= 24 else unjudged
     for base in passing[:3] if not bases or is_random else ():
-        ways += [(counting, partial(variants.with_count, base, position=at)) for at in range(3)]
-    return ways + last_resorts
+        yield from ((counting, partial(variants.with_count, base, position=at), base) for at in range(3))
+    for base in () if spec.by_batch_only else ordered:
+        if not has_indices(base):
+            yield judged, partial(variants.with_length, base, which="last"), base
+    # The first axis may be tied to a later axis of another operand, or to an argument that states a shape.
+    for base in ordered[:3] if spec.allows(LimitKind.LENGTH) and not spec.by_batch_only else ():
+        first = own_tensors(base)[0]
+        for axis in range(first.values.ndim):
+            for stretch in stretches(base, first, axis, spec.arguments.refitted):
+                yield unjudged if has_indices(base) else judged, stretch.to, base
 
 
 def _row_size(case: Case) -> int:

@@ -1,4 +1,7 @@
-"""Recording how far a cell's passing cases went, which is the evidence for dropping a published limit."""
+"""Recording how far a cell's passing cases went, and which inputs that may be valid were left out."""
+
+import math
+from collections.abc import Iterator
 
 from matrix.model.cells import Tried
 from matrix.model.conditions import (
@@ -8,13 +11,21 @@ from matrix.model.conditions import (
     Empty,
     IndexDtype,
     Layout,
+    LimitKind,
     NotFinite,
     Out,
+    Range,
+    Rank,
+    Size,
     Unaligned,
     ZeroDim,
 )
-from probes.cases.arguments import Arguments, spelt
-from probes.cases.operands import CaseOperands
+from probes.cases.arguments import spelt
+from probes.cases.numerics import is_complex, is_inexact
+from probes.cases.restrictions import VALUES
+from probes.judge.properties import UNINITIALISED
+from probes.limits.variant_runner import VariantRunner
+from probes.trial.trial import Trial
 
 # A broadcast counts only between operands that have dimensions, because a 0-d one may take a path of its own.
 _ASKED: tuple[AnyCondition, ...] = (
@@ -24,7 +35,17 @@ _ASKED: tuple[AnyCondition, ...] = (
 _LEAST_MAGNITUDE = 1000  # Smaller ones come from the plain cases, and would differ from seed to seed.
 
 
-def tried_by(passed: list[CaseOperands], arguments: Arguments) -> Tried:
+def is_compared(trial: Trial, kind: LimitKind) -> bool:
+    """Say whether the results of one kind of edge input are compared in this cell."""
+    if trial.recipe.judge.statistical:  # A random result can be judged only in bulk, and from ordinary values.
+        return kind in (LimitKind.LAYOUT, LimitKind.OUT, LimitKind.RANK)
+    # Libraries differ in which part of a complex result overflows.
+    return trial.spec.compares(kind) and not (kind in VALUES and is_complex(trial.dtype))
+
+
+def tried_by(runner: VariantRunner, largest: int, wanted: int) -> Tried:
+    """`largest` is the most elements that passed, and `wanted` the most that the cell was to be given."""
+    passed, arguments = runner.passed, runner.trial.spec.arguments
     beyond = {condition for condition in _ASKED if any(map(condition.is_beyond, passed))}
     for operands in passed:
         beyond.update(map(IndexDtype, operands.index_dtypes()))
@@ -35,4 +56,28 @@ def tried_by(passed: list[CaseOperands], arguments: Arguments) -> Tried:
                 beyond.add(Argument(name))
     rank = max((len(shape) for operands in passed for shape in operands.shapes()), default=0)
     magnitude = int(max((operands.magnitude() for operands in passed), default=0))
-    return Tried.of(rank, magnitude if magnitude >= _LEAST_MAGNITUDE else 0, beyond)
+    left_out = [
+        condition
+        for condition in _left_out(runner, rank, magnitude, largest, wanted)
+        if not any(finding.condition.kind is condition.kind for finding in runner.findings)
+    ]
+    return Tried.of(rank, magnitude if magnitude >= _LEAST_MAGNITUDE else 0, beyond, left_out)
+
+
+def _left_out(runner: VariantRunner, rank: int, magnitude: int, largest: int, wanted: int) -> Iterator[AnyCondition]:
+    trial, passed = runner.trial, runner.passed
+    operand_count = max(len(operands.named) for operands in passed)
+    possible: list[AnyCondition] = [Rank(rank), ZeroDim(), Empty()] * bool(operand_count)
+    possible += [Broadcast()] * (operand_count > 1)
+    if trial.dtype != "bool" and any(operands.data for operands in passed):
+        possible.append(Range(10 ** math.ceil(math.log10(max(magnitude, 10)))))
+        possible += [NotFinite("NaN"), NotFinite("Inf")] * is_inexact(trial.dtype)
+    for condition in possible:
+        # A result that is random or uninitialised has no values that an edge input could get wrong.
+        has_values = not trial.recipe.judge.statistical and trial.recipe.judge is not UNINITIALISED
+        is_skipped = not trial.spec.allows(condition.kind) or (has_values and not is_compared(trial, condition.kind))
+        is_skipped |= trial.saturates and isinstance(condition, NotFinite)
+        if is_skipped and not any(map(condition.is_beyond, passed)):
+            yield condition
+    if 1 < (size := max(largest, *(operands.size() for operands in passed))) < wanted // 2:
+        yield Size(size)

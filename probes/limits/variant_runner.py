@@ -31,7 +31,7 @@ class Outcome:
     def __init__(self, attempt: Attempt, failure: Cell | None) -> None:
         self.failure = failure  # None if the device agreed with the CPU.
         self.result_sizes = [tensor.values.size for tensor in (attempt.expected.tensors if attempt.expected else ())]
-        self.elements = max([0, *self.result_sizes, *(tensor.values.size for tensor in attempt.case.tensors())])
+        self.elements = attempt.elements
         attempt.repro = str  # The repro refers back to the attempt, and that cycle would keep the arrays alive.
         self.attempt = attempt if self.elements <= _MOST_KEPT else Attempt(call())
 
@@ -65,12 +65,27 @@ class VariantRunner:
     device_trouble: Callable[[list[Attempt]], Cell | None]
     findings: list[Finding] = field(default_factory=list)
     passed: list[CaseOperands] = field(default_factory=list)
+    accepted: list[CaseOperands] = field(default_factory=list)  # These ran, and their values were not compared.
+    compares: bool = True  # If not, only an error is a failure.
+    is_device_rule: Callable[[Limit], bool] = lambda limit: False
     key_prefix: str = ""  # It keeps the steps of a second search for the same kind of limit apart from the first's.
 
     def without_values(self) -> "VariantRunner":
         """Return a runner that compares only shapes and dtypes. What passes there is no evidence against a limit."""
         trial = replace(self.trial, recipe=replace(self.trial.recipe, judge=UNINITIALISED))
-        return replace(self, trial=trial, passed=[])
+        return replace(self, trial=trial, passed=self.accepted)
+
+    def uncompared(self) -> "VariantRunner":
+        """Return a runner for inputs whose result is not defined, but which the device should still take."""
+        return replace(self, compares=False, passed=self.accepted)
+
+    def elements_on_cpu(self, key: str, case: Case) -> int:
+        """Return the size of a case without asking the device, or 0 if the CPU refuses the case."""
+        if (key := self.key_prefix + key) in self.lost_steps:
+            return 0
+        STEPS.key = key
+        attempt = self.with_reference(case)
+        return attempt.elements if attempt.expected else 0
 
     def operands(self, case: Case, result_size: int = 0) -> CaseOperands:
         return self.trial.spec.operands(case, self.trial.dtype, result_size)
@@ -83,8 +98,18 @@ class VariantRunner:
         outcomes = (self.run(f"{key}/{way}", case) for way, case in enumerate(cases))
         return next(filter(None, outcomes), None)
 
-    def run(self, key: str, case: Case, is_usable: Callable[[Attempt], bool] = lambda attempt: True) -> Outcome | None:
-        """Return None if the case says nothing: the CPU refuses it, it is not usable, or its inputs cannot be moved."""
+    def run(self, key: str, case: Case, is_defined: Callable[[Attempt], bool] = lambda attempt: True) -> Outcome | None:
+        """Return None if the case says nothing, because the CPU refuses it or its inputs cannot be moved.
+
+        A result that is not defined is not compared.
+        """
+        return self._run(key, case, lambda attempt: self if is_defined(attempt) else self.uncompared())
+
+    def run_if(self, key: str, case: Case, is_defined: Callable[[Attempt], bool]) -> Outcome | None:
+        """Run a case on the device only if the CPU's result is defined."""
+        return self._run(key, case, lambda attempt: self if is_defined(attempt) else None)
+
+    def _run(self, key: str, case: Case, choose: Callable[[Attempt], "VariantRunner | None"]) -> Outcome | None:
         if self.is_beyond_a_limit(case):  # It would fail, whatever else it is meant to test.
             return None
         key = self.key_prefix + key
@@ -92,18 +117,20 @@ class VariantRunner:
             return None if lost.status is Status.UNTESTED else Outcome(Attempt(case), lost)
         STEPS.key = key
         attempt = self.with_reference(case)
-        if attempt.expected is None or not is_usable(attempt):
-            return None
+        runner = choose(attempt) if attempt.expected else None
+        return runner._on_device(attempt) if runner else None
+
+    def _on_device(self, attempt: Attempt) -> Outcome | None:
         self.trial.run_on_device([attempt])
         try:
-            self.trial.compare([attempt])
+            self.trial.compare([attempt] if self.compares else [])
         except (IndexError, ValueError):  # The CPU's own result fails its judge, so the input was not valid.
             return None
         if attempt.troubled:
             return self._failure(attempt)
         outcome = Outcome(attempt, None)
         if outcome.elements < _MOST_KEPT:
-            self.passed.append(self.operands(case, outcome.elements))
+            self.passed.append(self.operands(attempt.case, outcome.elements))
         return outcome
 
     def with_reference(self, case: Case) -> Attempt:

@@ -12,7 +12,7 @@ import numpy as np
 from probes.cases.case import Case, Tensor
 from probes.cases.growing import drawn_rows, sorted_rows
 from probes.cases.numerics import converted, is_inexact
-from probes.cases.operands import own_tensors
+from probes.cases.operands import CaseOperands, own_tensors
 
 OTHER_INDEX_DTYPE = {"int64": "int32", "int32": "int64", "bool": "uint8", "uint8": "bool"}
 
@@ -48,8 +48,25 @@ def at_rank(case: Case, wanted: int) -> Iterator[Case]:
             yield _changed(case, {t: np.asarray(values) for t, values in kept.items()})
 
 
-def zero_dimensional(case: Case) -> Iterator[Case]:
-    for scalar in at_rank(case, 0):
+def with_batch_axes(case: Case, wanted: int) -> Iterator[Case]:
+    """Put the same axes of size one in front of every operand."""
+    added = (1,) * (wanted - rank(case))
+    yield _changed(case, {tensor: tensor.values.reshape(added + tensor.values.shape) for tensor in own_tensors(case)})
+
+
+def _zero_dimensional(operands: CaseOperands, group: list[Tensor]) -> Case:
+    """Keep the first value of each operand in the group. An index becomes 0, which fits any operand."""
+    indices = [tensor for tensor in operands.indices if tensor not in operands.masks]
+    kept = {t: np.asarray(t.values.flat[0] * (t not in indices), t.values.dtype) for t in group if t.values.size}
+    return _changed(operands.case, kept)
+
+
+def each_zero_dimensional(operands: CaseOperands) -> Iterator[Case]:
+    return (_zero_dimensional(operands, [tensor]) for tensor in own_tensors(operands.case)[:4] if tensor.values.ndim)
+
+
+def zero_dimensional(operands: CaseOperands) -> Iterator[Case]:
+    for scalar in (_zero_dimensional(operands, group) for group in _groups(operands.case)):
         yield scalar
         axes = {name: 0 for name in ("dim", "axis") if name in scalar.kwargs}
         # One integer is probably the axis, and the others are counts, like the `k` of `topk`. Or else all are axes.
@@ -94,12 +111,15 @@ def as_value(magnitude: int, dtype: str) -> np.ndarray:
 
 
 def with_magnitude(case: Case, operand: Tensor, magnitude: int, signs: str) -> Case:
-    """A plus in `signs` sets the operand's first value to `magnitude`, and a minus sets its last to the negative."""
+    """A plus in `signs` sets the operand's last value to `magnitude`, and a minus sets its first to the negative.
+
+    So a sorted operand stays sorted, and a matrix changes only on its diagonal.
+    """
     values, large = operand.values.copy(), as_value(magnitude, operand.dtype)
     if "-" in signs:
-        values.flat[-1] = -large
+        values.flat[0] = -large
     if "+" in signs:
-        values.flat[0] = large
+        values.flat[-1] = large
     return _changed(case, {operand: values})
 
 
@@ -109,22 +129,33 @@ def with_value(case: Case, operand: Tensor, value: float) -> Case:
     return _changed(case, {operand: values})
 
 
-def non_contiguous(case: Case) -> Iterator[Case]:
-    """Yield the case with its operands transposed, and then with them strided."""
-    own = own_tensors(case)
-    for layout, least_rank in (("transposed", 2), ("strided", 1)):
-        laid_out = {tensor: replace(tensor, layout=layout) for tensor in own if tensor.values.ndim >= least_rank}
-        yield _replaced(case, laid_out)
+def laid_out(case: Case, layout: str) -> Case:
+    """Give the layout to each operand that has the axes for it. A module's filters are moved with its images."""
+    ranks = {"strided": range(1, 10), "transposed": range(2, 10), "channels_last": (4, 5)}[layout]
+    tensors = case.tensors() if layout == "channels_last" else own_tensors(case)
+    return _replaced(case, {t: replace(t, layout=layout) for t in tensors if t.values.ndim in ranks and not t.on_host})
 
 
 def broadcast(case: Case) -> Iterator[Case]:
-    """Take the operands that have one shape, and cut some of them to size one along an axis."""
-    alike = [tensor for tensor in own_tensors(case) if tensor.values.shape == own_tensors(case)[0].values.shape]
-    axes = [axis for axis, size in enumerate(alike[0].values.shape) if size > 1] if len(alike) > 1 else []
-    for axis in axes[:2]:
+    """Take the operands that have one shape, and cut one, two and then all of them to size one along an axis."""
+    own = own_tensors(case)
+    alike = [tensor for tensor in own if tensor.values.shape == own[0].values.shape][:4]
+    axes = [axis for axis, size in enumerate(alike[0].values.shape) if size > 1] if len(own) > 1 else []
+    for axis in axes[:1]:
+        yield from (_changed(case, {tensor: tensor.values.take([0], axis)}) for tensor in alike)
+    for axis in axes[:2] if len(alike) > 1 else ():
         yield _changed(case, {tensor: tensor.values.take([0], axis) for tensor in alike[1:]})
-    if len(axes) > 1:  # Here no operand has the result's shape.
+    if len(axes) > 1 and len(alike) > 1:  # Here no operand has the result's shape.
         yield _changed(case, {t: t.values.take([0], axes[i % len(axes)]) for i, t in enumerate(alike)})
+
+
+def mask_forms(case: Case, mask: Tensor) -> Iterator[Case]:
+    """Cut a mask to size one along each choice of its leading axes, and then drop those axes."""
+    leading = range(min(mask.values.ndim - 1, 3))
+    for cut in itertools.product((slice(None), slice(1)), repeat=len(leading)):
+        if slice(1) in cut:
+            yield _changed(case, {mask: mask.values[cut]})
+    yield from (_changed(case, {mask: mask.values[(0,) * (axis + 1)]}) for axis in leading)
 
 
 def unbroadcast(case: Case) -> Case:

@@ -5,7 +5,7 @@ An entry also holds for the forms of that API: its method, its in-place form and
 
 from matrix.model.conditions import LimitKind
 from probes.cases import restrictions
-from probes.cases.restrictions import VALUES, Cost, Restriction
+from probes.cases.restrictions import SLOW, VALUES, Restriction, unchecked
 from probes.cases.spec import by_exact_name, under
 from probes.judge import properties
 
@@ -39,33 +39,42 @@ JUDGES = by_exact_name(
     },
 )
 
+UNCHECKED_INDICES = unchecked("Its kernel does not check indices against their bounds.", LimitKind.RANK)
+_INDICES_AS_DATA = unchecked("Its first operand holds indices that nothing checks.", LimitKind.RANK, *VALUES)
+_SPARSE_PARTS = unchecked(
+    "Its operands are the indices and values of a sparse tensor, and nothing checks them.",
+    LimitKind.RANK,
+    *VALUES,
+    work=SLOW,
+)
+_DESCRIBED_OPERANDS = unchecked(
+    "Other arguments describe what its operands hold, and nothing checks that they agree.", LimitKind.SIZE, *VALUES
+)
 _READS_PAST_A_BATCH = Restriction(
-    "It is a solver that reads out of bounds when only one operand grows.", (*VALUES, LimitKind.SIZE), Cost.SUPERLINEAR
+    "It is a solver that reads out of bounds when only one operand grows.", (*VALUES, LimitKind.SIZE, LimitKind.LENGTH)
 )
-_QUADRATIC_ON_CPU = Restriction(
-    "The CPU kernel takes quadratic time in the length of its axis.", grows_by_batch_only=True
-)
+_QUADRATIC_ON_CPU = Restriction("The CPU kernel takes quadratic time in the length of its axis.", by_batch_only=True)
 _EUCLID = Restriction(
     "It loops in Python over the whole tensor, and may never finish on the most negative integer.",
     VALUES,
-    Cost.SUPERLINEAR,
+    work=SLOW,
 )
 
 RESTRICTIONS = by_exact_name(
     "paddle",
     {
-        restrictions.UNCHECKED_INDICES: "Tensor.__getitem__ Tensor.__setitem__"
+        UNCHECKED_INDICES: "Tensor.__getitem__ Tensor.__setitem__"
         + under("nn.functional", "cross_entropy softmax_with_cross_entropy margin_cross_entropy nll_loss dice_loss")
         + under("nn.functional", "multi_margin_loss multi_label_margin_loss adaptive_log_softmax_with_loss npair_loss"),
-        restrictions.INDICES_AS_DATA: "shard_index scatter_nd" + under("nn.functional", "embedding one_hot"),
+        _INDICES_AS_DATA: "shard_index scatter_nd" + under("nn.functional", "embedding one_hot"),
         restrictions.UNCHECKED_SHAPES: "gammainc gammaincc masked_scatter diagonal_scatter select_scatter slice_scatter"
         " expand expand_as broadcast_to view view_as view_as_complex unfold"
         + under("Tensor", "fill_diagonal_ fill_diagonal_tensor to_sparse_coo to_sparse_csr")
         + under("nn.functional", "unfold fractional_max_pool2d fractional_max_pool3d"),
-        restrictions.DESCRIBED_OPERANDS: "as_strided multiplex Tensor.resize_ Tensor.set_"
+        _DESCRIBED_OPERANDS: "as_strided multiplex Tensor.resize_ Tensor.set_"
         + under("linalg", "svd_lowrank pca_lowrank householder_product ormqr lu_unpack lu_solve cholesky_solve")
         + under("nn.functional", "gather_tree hsigmoid_loss"),
-        restrictions.SPARSE_PARTS: under("Tensor", "indices values nnz to_dense coalesce is_coalesced crows cols")
+        _SPARSE_PARTS: under("Tensor", "indices values nnz to_dense coalesce is_coalesced crows cols")
         + under("Tensor", "is_sparse is_sparse_coo is_sparse_csr sparse_dim dense_dim"),
         restrictions.FACTORS: under("linalg", "cholesky cholesky_inverse cholesky_solve lu_unpack lu_solve ormqr")
         + under("linalg", "householder_product svd_lowrank pca_lowrank eig eigvals eigh eigvalsh"),

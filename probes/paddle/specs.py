@@ -2,19 +2,18 @@
 
 from collections.abc import Iterator
 
-from probes.cases import restrictions
 from probes.cases.arguments import Signature, python_signatures
 from probes.cases.recipe import Check, Recipe
 from probes.cases.restrictions import Restriction, implied_by_parameters
 from probes.cases.spec import ApiSpec
 from probes.paddle import catalogue
-from probes.paddle.exceptions import RESTRICTIONS
+from probes.paddle.exceptions import RESTRICTIONS, UNCHECKED_INDICES
 from probes.paddle.forms import forms_and_aliases
 from probes.paddle.inventory import resolve
 from probes.repro.function_source import with_source
 
 # Few of Paddle's kernels check an index against its bounds.
-_TAKES_INDICES = [({name}, restrictions.UNCHECKED_INDICES) for name in ("index", "indices")]
+_TAKES_INDICES = [({name}, UNCHECKED_INDICES) for name in ("index", "indices")]
 
 
 class PaddleSpec(ApiSpec):

@@ -9,6 +9,7 @@ import numpy as np
 from matrix.model.cells import Reason
 from matrix.model.dtypes import LONG_NAMES
 from probes.cases.case import Case, DType, Tensor, TheDevice
+from probes.cases.growing import stretched
 from probes.cases.numerics import converted, is_inexact
 from probes.cases.recipe import Recipe
 from probes.judge.comparison import Mismatch
@@ -67,7 +68,8 @@ def _literal(value: Any) -> str:
         numbers = ", ".join(map(str, flat[:_POOL] if repeats and not grown else flat))
         numbers = "1" if flat.size and (flat == 1).all() and not grown else numbers
         options = f', layout="{value.layout}"' * bool(value.layout) + ", on_host=True" * value.on_host
-        listed = f"{grown}([{numbers}], {list(value.values.shape)})" if grown else f"[{numbers}]"
+        original = f"{list(rows.shape)}, " if grown == stretched.__name__ else ""
+        listed = f"{grown}([{numbers}], {original}{list(value.values.shape)})" if grown else f"[{numbers}]"
         return f'tensor({listed}, {list(value.values.shape)}, "{LONG_NAMES[value.dtype]}"{options})'
     if isinstance(value, DType):
         return f'dtype("{LONG_NAMES[value.name]}")'

@@ -3,9 +3,10 @@
 An entry also holds for the forms of that API: its method, its in-place form, its aliases, and a module that calls it.
 """
 
+from matrix.model.conditions import LimitKind
 from probes.cases import restrictions
 from probes.cases.recipe import Judge
-from probes.cases.restrictions import SHAPES, VALUES, Cost, Restriction
+from probes.cases.restrictions import SHAPES, SLOW, VALUES, Restriction, unchecked
 from probes.cases.spec import by_exact_name, under
 from probes.judge import properties
 
@@ -52,28 +53,47 @@ JUDGES = by_exact_name(
     },
 )
 
+DISTRIBUTION = Restriction(
+    "Its parameters have ranges of their own, which are not checked.", uncompared=VALUES, operands_depend=True
+)
+DRAWS_BY_REJECTION = Restriction(
+    "It rejects draws or sums over its whole support, which may never end for extreme parameters.", VALUES, work=SLOW
+)
+OPTIMIZER = Restriction("Each gradient must be shaped as its parameter.", (LimitKind.BROADCAST,), operands_depend=True)
 _LOOKUP = Restriction(
     "Its offsets must fit its indices, and rows that it renormalises in place must not repeat.",
-    SHAPES,
+    (LimitKind.BROADCAST,),
     operands_depend=True,
 )
 _LENGTHS = Restriction(
     "Lengths or lists of classes describe its rows, and each row takes a step of its own.",
-    (*SHAPES, *VALUES),
-    Cost.STEPWISE,
+    SHAPES,
+    stepwise=True,
     operands_depend=True,
 )
-_CAST_STEPS = Restriction("It computes its steps as floats, and casting extreme ones to integers is undefined.", VALUES)
+_SPARSE_PARTS = unchecked("Its operands are the parts of a sparse tensor, and nothing checks them.", LimitKind.SIZE)
+_LOW_RANK = unchecked("Its result is determined only if `q` is the matrix's rank.", LimitKind.SIZE)
+_RANDOM_WINDOWS = Restriction(
+    "Its random numbers must be shaped as its batch.", (LimitKind.BROADCAST, LimitKind.ZERO_DIM), operands_depend=True
+)
+_SYMMETRIC = Restriction(
+    "Its matrix must be symmetric or positive definite, and nothing checks that.", uncompared=VALUES, by_batch_only=True
+)
+_CAST_STEPS = Restriction(
+    "It computes its steps as floats, and casting extreme ones to integers is undefined.", uncompared=VALUES
+)
+_SQUARES_REPEATEDLY = Restriction("A large value overflows as it is squared.", uncompared=VALUES, work=SLOW // 2)
 
 RESTRICTIONS = by_exact_name(
     "torch",
     {
         restrictions.WRITES_AT_INDICES: "Tensor.__setitem__",
         restrictions.RAW_MEMORY: "Tensor.resize_ resize_as_",
-        restrictions.DESCRIBED_OPERANDS: "svd_lowrank pca_lowrank sparse_coo_tensor sparse_csr_tensor sparse_csc_tensor"
-        " sparse_bsr_tensor sparse_bsc_tensor",
-        restrictions.CONSTRAINED_PARAMETERS: "nn.functional.fractional_max_pool2d nn.functional.fractional_max_pool3d",
-        restrictions.SYMMETRIC: "cholesky" + under("linalg", "cholesky cholesky_ex eigh eigvalsh"),
+        _SPARSE_PARTS: "sparse_coo_tensor sparse_csr_tensor sparse_csc_tensor sparse_bsr_tensor sparse_bsc_tensor",
+        _LOW_RANK: "svd_lowrank pca_lowrank",
+        _RANDOM_WINDOWS: "nn.functional.fractional_max_pool2d nn.functional.fractional_max_pool3d",
+        _SYMMETRIC: "cholesky" + under("linalg", "cholesky cholesky_ex eigh eigvalsh"),
+        _SQUARES_REPEATEDLY: "matrix_exp",
         restrictions.FACTORS: "cholesky_inverse cholesky_solve" + under("linalg", "ldl_factor ldl_factor_ex ldl_solve"),
         restrictions.SOLVER: "slogdet svd_lowrank pca_lowrank lu" + under("linalg", "lu lu_factor lu_factor_ex lstsq"),
         restrictions.UNCHECKED_SHAPES: "native_batch_norm",
@@ -84,7 +104,7 @@ RESTRICTIONS = by_exact_name(
         restrictions.PAIRWISE: "cdist nn.functional.pdist isin",
         restrictions.SLOW_PER_ELEMENT: "Tensor.tolist distributions.VonMises",
         restrictions.GROUPS_EQUAL_VALUES: "unique unique_consecutive",
-        restrictions.VALUES_SET_WORK: "bincount nn.functional.one_hot matrix_exp",
+        restrictions.VALUES_SET_WORK: "bincount nn.functional.one_hot",
         restrictions.VALUES_BECOME_INDICES: "histogram histogramdd",
         _LOOKUP: "nn.functional.embedding nn.functional.embedding_bag",
         _LENGTHS: "nn.functional.multilabel_margin_loss"

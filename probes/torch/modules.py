@@ -63,53 +63,52 @@ _STACKED = {
 }
 
 
-def _constructed_with(*init_args: Any, **init_kwargs: Any) -> Callable[..., Case]:
+def constructed_with(*init_args: Any, **init_kwargs: Any) -> Callable[..., Case]:
     return lambda *args, **kwargs: call(*args, **kwargs, init=(init_args, init_kwargs))
 
 
 def _unpool(spatial: int) -> Callable[[Draw], Case]:
     shape = (1, 1, *[1] * (spatial - 1), 2)
-    return lambda draw: _constructed_with(2)(
+    return lambda draw: constructed_with(2)(
         draw(*shape), Tensor(exactly([0, 3], "int64").values.reshape(shape), "int64")
     )
 
 
 def _dropout(*shape: int) -> Callable[[Draw], Case]:
-    return lambda draw: _constructed_with(0.3)(draw(1, 1 << 14, *shape, low=1))
+    return lambda draw: constructed_with(0.3)(draw(1, 1 << 14, *shape, low=1))
 
 
 _WRITTEN: dict[str, Callable[[Draw], Case]] = {
     **{
-        name: lambda draw: _constructed_with()(draw(2, 3, 4))
-        for name in ("Identity", "Hardsigmoid", "RReLU", "Flatten")
+        name: lambda draw: constructed_with()(draw(2, 3, 4)) for name in ("Identity", "Hardsigmoid", "RReLU", "Flatten")
     },
     **{f"MaxUnpool{rank}d": _unpool(rank) for rank in (1, 2, 3)},
     **{f"Dropout{rank}d": _dropout(*[1] * rank) for rank in (1, 2, 3)},
     **dict.fromkeys(("Dropout", "AlphaDropout", "FeatureAlphaDropout"), _dropout(1)),
     **{
-        name: lambda draw: _constructed_with(scale_factor=2)(draw(1, 2, 3, 3))
+        name: lambda draw: constructed_with(scale_factor=2)(draw(1, 2, 3, 3))
         for name in ("Upsample", "UpsamplingNearest2d", "UpsamplingBilinear2d")
     },
     **{
-        name: lambda draw: _constructed_with(2)(draw(1, 4, 4, 4))
+        name: lambda draw: constructed_with(2)(draw(1, 4, 4, 4))
         for name in ("PixelShuffle", "PixelUnshuffle", "ChannelShuffle", "Unfold")
     },
     **{
-        name: lambda draw: _constructed_with()(draw(3, 4), draw(3, 4), draw(3, 4))
+        name: lambda draw: constructed_with()(draw(3, 4), draw(3, 4), draw(3, 4))
         for name in ("TripletMarginLoss", "TripletMarginWithDistanceLoss")
     },
     **{
-        name: lambda draw: _constructed_with()(draw(3, 4), draw(3, 4))
+        name: lambda draw: constructed_with()(draw(3, 4), draw(3, 4))
         for name in ("CosineSimilarity", "PairwiseDistance")
     },
-    "Unflatten": lambda draw: _constructed_with(1, (2, 3))(draw(2, 6)),
-    "Fold": lambda draw: _constructed_with((4, 5), 2)(draw(1, 8, 12)),
-    "EmbeddingBag": lambda draw: _constructed_with(6, 3)(draw.indices(2, 3, below=6)),
-    "AdaptiveLogSoftmaxWithLoss": lambda draw: _constructed_with(8, 6, [2, 4], 2.0)(
+    "Unflatten": lambda draw: constructed_with(1, (2, 3))(draw(2, 6)),
+    "Fold": lambda draw: constructed_with((4, 5), 2)(draw(1, 8, 12)),
+    "EmbeddingBag": lambda draw: constructed_with(6, 3)(draw.indices(2, 3, below=6)),
+    "AdaptiveLogSoftmaxWithLoss": lambda draw: constructed_with(8, 6, [2, 4], 2.0)(
         draw(5, 8), draw.indices(5, below=6)
     ),
-    "TransformerEncoder": lambda draw: _constructed_with(8, 2, 8, num_layers=2)(draw(3, 2, 8)),
-    "TransformerDecoder": lambda draw: _constructed_with(8, 2, 8, num_layers=2)(draw(3, 2, 8), draw(4, 2, 8)),
+    "TransformerEncoder": lambda draw: constructed_with(8, 2, 8, num_layers=2)(draw(3, 2, 8)),
+    "TransformerDecoder": lambda draw: constructed_with(8, 2, 8, num_layers=2)(draw(3, 2, 8), draw(4, 2, 8)),
 }
 
 
@@ -125,7 +124,7 @@ def samples(name: str, dtype: str, seed: int) -> Iterator[Case]:
         # Large inputs saturate their gates, and leave only rounding to compare.
         cases = [(variant, case.map_tensors(_eighth)) for variant, case in cases]
     plain = [(variant, case) for variant, case in cases if not any(map(_is_opaque, leaves(case.kwargs["init"])))]
-    return map(functools.partial(_with_state, getattr(torch.nn, name), draw), most_varied_first(plain, dtype))
+    return map(functools.partial(with_state, getattr(torch.nn, name), draw), most_varied_first(plain, dtype))
 
 
 def _eighth(tensor: Tensor) -> Tensor:
@@ -136,14 +135,17 @@ def _is_opaque(argument: Any) -> bool:
     return isinstance(argument, torch.nn.Module) or getattr(argument, "__name__", "") == "<lambda>"
 
 
-def _with_state(module_class: Any, draw: Draw, case: Case) -> Case:
+def with_state(module_class: Any, draw: Draw, case: Case) -> Case:
+    """Give the case the weights that its module needs. It keeps those that it has, if they still fit."""
     given = Case(*case.kwargs["init"])
     # A tensor given to the constructor becomes a buffer, and keeps its values.
     shells = given.map(lambda leaf: torch.empty(leaf.values.shape, device="meta") if isinstance(leaf, Tensor) else leaf)
     module = _skeleton(module_class, (shells.args, shells.kwargs))
-    state = {}
+    state, before = {}, case.kwargs.get("state", {})
     for name, held in module.state_dict().items():
-        if not held.is_floating_point():
+        if name in before and before[name].values.shape == held.shape:
+            state[name] = before[name]
+        elif not held.is_floating_point():
             state[name] = Tensor(exactly(0, "int64").values, "int64")
         elif not any(tensor.values.shape == held.shape for tensor in given.tensors()):
             state[name] = draw(*held.shape, low=0.5 if "var" in name else -1, high=1)

@@ -6,12 +6,12 @@ from typing import Any
 
 import torch
 
-from matrix.model.conditions import Shape
 from matrix.model.dtypes import known_dtype
-from probes.cases.arguments import Arguments
+from matrix.model.operands import Shape, ways_of_indexing
+from probes.cases.arguments import Arguments, stated_name
 from probes.cases.case import Case
 from probes.cases.roles import Role, roles_of
-from probes.torch.signatures import signatures
+from probes.torch.signatures import constructor_signature, signatures
 
 
 def tensors_in(value: Any) -> list[Any]:
@@ -71,6 +71,9 @@ class TorchOperands:
     def shapes(self) -> list[Shape]:
         return [tuple(tensor.shape) for tensor in self._tensors]
 
+    def named_shapes(self) -> list[tuple[str, Shape]]:
+        return list(zip(map(stated_name, self._names), self.shapes(), strict=False))
+
     def size(self) -> int:
         tensors = (*self._tensors, *self.weights, *tensors_in(self.result))
         return int(max((tensor.numel() for tensor in tensors), default=0))
@@ -86,24 +89,41 @@ class TorchOperands:
         strided = (tensor for tensor in self._tensors if tensor.layout is torch.strided)
         return self._was_contiguous and all(tensor.is_contiguous() for tensor in strided)
 
+    def is_channels_last(self) -> bool:
+        images = (tensor for tensor in self._tensors if tensor.dim() in (4, 5) and tensor.layout is torch.strided)
+        return any(tensor.movedim(1, -1).is_contiguous() and not tensor.is_contiguous() for tensor in images)
+
     def index_dtypes(self) -> set[str]:
         return {_name(tensor.dtype) for tensor in self._having(Role.INDEX, Role.MASK)}
 
+    def ways_of_indexing(self) -> set[str]:
+        index = self._args[1] if len(self._args) > 1 else None
+        return ways_of_indexing(index, lambda part: _name(part.dtype) if isinstance(part, torch.Tensor) else "")
+
     def argument(self, name: str) -> object:
-        if self._settings is not None:  # There, 0 is how an option is left out.
-            return self._settings.get(name) if self._settings.get(name) is False else self._settings.get(name) or None
-        return _arguments(self.api).value_of(self._given, name)
+        if self._settings is None or name in self._given:
+            return _arguments(self.api).value_of(self._given, name)
+        value = self._settings.get(name)
+        if isinstance(value, bool | str | torch.Tensor):
+            return value
+        # A setting counts as left out if it is 0 or its default. A module may have repeated that for each axis.
+        parts = value if isinstance(value, tuple) else (value,)
+        return None if all(part in (0, constructor_signature(self.api).get(name)) for part in parts) else value
+
+    @functools.cached_property
+    def _names(self) -> list[str]:
+        return [name for name, value in self._given.items() if name != "out" for _ in tensors_in(value)]
 
     @functools.cached_property
     def _given(self) -> dict[str, Any]:
         return _arguments(self.api).by_name(Case(tuple(self._args), self._kwargs))
 
     def _having(self, *wanted: Role) -> list[Any]:
-        names = [name for name, value in self._given.items() if name != "out" for _ in tensors_in(value)]
-        roles = roles_of([(name, _name(t.dtype)) for name, t in zip(names, self._tensors, strict=False)], self.dtype())
+        named = zip(self._names, self._tensors, strict=False)
+        roles = roles_of([(name, _name(tensor.dtype)) for name, tensor in named], self.dtype())
         return [tensor for tensor, role in zip(self._tensors, roles, strict=False) if role in wanted]
 
     def _data(self) -> list[Any]:
         """Return the data whose values can be read."""
-        data = self._having(Role.DATA)
+        data = self._having(Role.DATA) or self.weights
         return [one.detach() for one in data if one.numel() and not one.is_meta and one.layout is torch.strided]

@@ -105,7 +105,9 @@ class _Recorder(TorchFunctionMode):  # type: ignore[misc]
     def module(self, module: Any, args: Any, result: Any) -> None:
         if type(module).__module__.startswith("torch.nn."):
             with torch._C.DisableTorchFunction():
-                operands = TorchOperands(f"torch.nn.{type(module).__name__}", args, {}, vars(module), result)
+                # A flag such as `bias` is not kept, but shows in whether there is such a weight.
+                settings = {name: held is not None for name, held in module._parameters.items()} | vars(module)
+                operands = TorchOperands(f"torch.nn.{type(module).__name__}", args, {}, settings, result)
                 operands.weights = tensors_in(list(module._parameters.values()))[:1]
                 self._record(operands, sys._getframe(1), wraps=True)
 

@@ -1,5 +1,6 @@
 """The parameters of torch's APIs."""
 
+import functools
 import inspect
 from typing import Any
 
@@ -34,3 +35,13 @@ def signatures(api: str) -> list[Signature]:
         {a.name: a.default_value if a.has_default_value() else REQUIRED for a in schema.arguments if not a.is_out}
         for schema in tensor_schemas(api)
     ]
+
+
+@functools.cache
+def constructor_signature(api: str) -> Signature:
+    """Return the parameters of a class, less those that place it. An RNN passes its own on to its base class."""
+    bases = getattr(resolve(api.removesuffix(".forward")), "__mro__", ())
+    named = (signature for base in bases for signature in python_signatures(base) if len(signature.keys() - {"*"}))
+    signature = next(named, {})
+    placing = ("device", "dtype", "mode") if signature.get("mode") is REQUIRED else ("device", "dtype")
+    return {name: default for name, default in signature.items() if name not in placing}

@@ -9,17 +9,18 @@ from typing import Any
 import torch
 
 from probes.cases import restrictions
-from probes.cases.arguments import Signature
+from probes.cases.arguments import Arguments, Signature
 from probes.cases.recipe import Check, Judge, Recipe
 from probes.cases.restrictions import Restriction, implied_by_parameters
 from probes.cases.spec import ApiSpec
 from probes.judge.properties import RANDOM
 from probes.repro.function_source import with_source
-from probes.torch import catalogue, opinfo
-from probes.torch.exceptions import JUDGES, RESTRICTIONS
+from probes.torch import catalogue, model_calls, opinfo
+from probes.torch.exceptions import DISTRIBUTION, DRAWS_BY_REJECTION, JUDGES, OPTIMIZER, RESTRICTIONS
 from probes.torch.forms import functions_of_module, is_foreach, simpler_forms
 from probes.torch.inventory import resolve
-from probes.torch.signatures import operator_name, signatures, tensor_schemas
+from probes.torch.module_arguments import ModuleArguments
+from probes.torch.signatures import constructor_signature, operator_name, signatures, tensor_schemas
 
 _DRAWING_MEMBERS = ("sample", "rsample")
 
@@ -45,7 +46,15 @@ class TorchSpec(ApiSpec):
         probe = catalogue.probe_for(self.name)
         if not isinstance(probe, Recipe):
             return probe
-        return with_source(replace(probe, judge=self._judge()), self.name, resolve(self.name))
+        recipe = replace(probe, judge=self._judge(), model_calls=model_calls.sampler(self.forms))
+        return with_source(recipe, self.name, resolve(self.name))
+
+    @cached_property
+    def arguments(self) -> Arguments:
+        module = self.name.removesuffix(".forward")
+        if module.count(".") == 2 and module.startswith("torch.nn.") and _is_subclass(module, torch.nn.Module):
+            return ModuleArguments(resolve(module), signatures(self.name), constructor_signature(module))
+        return super().arguments
 
     def _judge(self) -> Judge:
         if is_foreach(self.name):  # Its results are a list of values, whatever the plain function returns.
@@ -64,14 +73,16 @@ class TorchSpec(ApiSpec):
     def _find_restrictions(self) -> Iterator[Restriction]:
         for api in self.sources:
             yield from RESTRICTIONS.get(api) or _implied(api)
-        if self._is_member(*_DRAWING_MEMBERS, "entropy"):  # These reject draws, or sum over the whole support.
-            yield restrictions.SLOW_PER_ELEMENT
+        if self._is_member(*_DRAWING_MEMBERS, "entropy"):
+            yield DRAWS_BY_REJECTION
 
 
 def _implied(api: str) -> Iterator[Restriction]:
     """Yield the restrictions that follow from what torch itself knows about an API."""
-    if _is_subclass(api, torch.distributions.Distribution, torch.optim.Optimizer):
-        yield restrictions.CONSTRAINED_PARAMETERS
+    if _is_subclass(api, torch.distributions.Distribution):
+        yield DISTRIBUTION
+    if _is_subclass(api, torch.optim.Optimizer):
+        yield OPTIMIZER
     if opinfo.needs_lapack(api):
         yield restrictions.SOLVER
     for signature in signatures(api):

@@ -4,7 +4,7 @@ import contextlib
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import islice
 
 import numpy as np
@@ -45,6 +45,12 @@ class Attempt:
         return bool(self.error or self.mismatch)
 
     @property
+    def elements(self) -> int:
+        """The most elements in an input or in the CPU's result."""
+        tensors = (*self.case.tensors(), *(self.expected.tensors if self.expected else ()))
+        return max((tensor.values.size for tensor in tensors), default=0)
+
+    @property
     def trivial(self) -> bool:
         """Whether the call needs no kernel, as for a single value or for the index along an axis of one element."""
         results = self.expected.tensors if self.expected else []
@@ -73,15 +79,20 @@ class Trial:
     def seed(self) -> int:
         return seed_for(self.spec.name, self.dtype)
 
+    @cached_property
+    def model_calls(self) -> list[Case]:
+        return list(self.recipe.model_calls(self.dtype, self.seed))
+
     def candidates(self) -> list[Case]:
-        cases = list(islice(self.recipe.cases(self.dtype, self.seed), _MAX_CANDIDATES))
+        cases = [*self.model_calls, *islice(self.recipe.cases(self.dtype, self.seed), _MAX_CANDIDATES)]
         if self.saturates:
             return [case for case in cases if all(np.isfinite(t.values).all() for t in case.tensors())]
         return cases
 
     def accepted_by_cpu(self, candidates: list[Case]) -> list[Attempt]:
         attempts = (Attempt(case, self._reference(case)) for case in candidates)
-        accepted = list(islice((attempt for attempt in attempts if attempt.expected), MAX_CASES))
+        most = MAX_CASES + len(self.model_calls)
+        accepted = list(islice((attempt for attempt in attempts if attempt.expected), most))
         # A one-element `linspace` takes a shortcut past the kernel that refuses the dtype.
         return [] if self.cpu_refusals and all(attempt.trivial for attempt in accepted) else accepted
 

@@ -14,7 +14,6 @@ from probes.calls.steps import STEPS
 from probes.cases.case import call
 from probes.cases.numerics import is_inexact
 from probes.cases.recipe import Recipe
-from probes.cases.restrictions import Cost
 from probes.limits.backward import backward_recipe
 from probes.limits.search import explain_failures, find_limits
 from probes.limits.sizes import ELEMENTS_OF_EVERY_CELL
@@ -22,6 +21,7 @@ from probes.limits.tried import tried_by
 from probes.limits.variant_runner import VariantRunner, WorkerUnfit
 from probes.trial.trial import Attempt, Trial
 from probes.trial.verdict import cell_from_attempts
+from probes.worker.device_rules import DeviceRules
 from probes.worker.service import DeviceService
 
 _LEADING_DTYPES = ("fp32", "int64", "complex64", "bool")
@@ -49,19 +49,20 @@ def at_full_depth(
     attempts: list[Attempt],
     is_leading_dtype: bool,
     lost_steps: dict[str, Cell],
+    rules: DeviceRules,
 ) -> Cell:
     device_trouble = partial(service.device_trouble, dtype=trial.dtype, depth=Depth.FULL)
-    runner = VariantRunner(trial, attempts[0].reference_dtype, lost_steps, device_trouble)
+    runner = VariantRunner(trial, attempts[0].reference_dtype, lost_steps, device_trouble, is_device_rule=rules.state)
     most_elements = int(os.environ[MAX_ELEMENTS_VARIABLE])
     # A user who asks for more than the default gets it in every cell.
-    if most_elements <= DEFAULT_MAX_ELEMENTS and (trial.spec.cost > Cost.LINEAR or not is_leading_dtype):
+    if most_elements <= DEFAULT_MAX_ELEMENTS and not is_leading_dtype:
         most_elements = min(most_elements, ELEMENTS_OF_EVERY_CELL)
     # Only the plain cases decide `fallback`, but a warning that the device gives here, once, must be remembered.
     with service.watch.observe(traced=False):
         cell = _with_limits(cell, *find_limits(runner, attempts, most_elements))
     if not cell.listed:
         return cell
-    cell = with_fields(cell, tried=tried_by(runner.passed, trial.spec.arguments))
+    cell = with_fields(cell, tried=tried_by(runner, cell.largest, most_elements))
     if not is_inexact(trial.dtype):
         return cell
     STEPS.key = "backward"
@@ -70,7 +71,7 @@ def at_full_depth(
 
 
 def _backward(service: DeviceService, forward: VariantRunner, passed: list[Attempt]) -> Cell:
-    recipe = backward_recipe(service.backend.autograd, forward.trial.recipe, passed)
+    recipe = backward_recipe(service.backend.autograd, forward.trial.recipe, passed, forward.trial.model_calls)
     if recipe is None:
         return _NOT_JUDGED
     trial = replace(forward.trial, recipe=recipe, cpu_refusals=[])

@@ -1,5 +1,6 @@
 """A worker's service: measures one cell at a time, and says when the worker cannot be trusted further."""
 
+import functools
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +9,7 @@ from msgspec.structs import replace
 from matrix.model.cells import WORKS, Cell, Depth, Reason, Status
 from matrix.model.dtypes import NO_DTYPE
 from matrix.model.protocol import Measured, Stage
+from matrix.model.run import DEVICE_RULES
 from probes.calls.steps import STEPS, Unprepared, cause, without_frames
 from probes.cases.case import call
 from probes.cases.recipe import Check, Recipe
@@ -17,6 +19,7 @@ from probes.limits.variant_runner import WorkerUnfit
 from probes.repro.function_source import standalone
 from probes.trial.trial import Attempt, Trial
 from probes.trial.verdict import cell_from_attempts, grave_error
+from probes.worker.device_rules import DeviceRules
 from probes.worker.full_depth import at_full_depth, is_leading, transfer_operators
 from probes.worker.service import DeviceService
 
@@ -36,11 +39,17 @@ class Prober(DeviceService):
         self._fresh = True
         self._works_somewhere: dict[str, bool] = {}
 
+    @functools.cached_property
+    def rules(self) -> DeviceRules:
+        return DeviceRules(self.backend, self.health, self.new_trial)
+
     def measure(self, api: str, dtype: str, depth: Depth, lost_steps: dict[str, Cell] | None) -> Measured:
         """Measure one cell. `lost_steps` is given only when a fresh worker confirms a cell that made another unfit.
 
         It holds the results of the edge inputs that crashed earlier workers, so that they are not run again.
         """
+        if api == DEVICE_RULES:
+            return self._rule(dtype, depth)
         spec = self.backend.spec(api)
         probe = spec.probe
         assert probe is not None
@@ -64,6 +73,17 @@ class Prober(DeviceService):
         if grave := self.device_trouble(found.attempts, dtype, depth):
             return Measured(grave, needs_confirmation=True)
         return Measured(found.cell, replace_worker=found.replace_worker)
+
+    def _rule(self, dtype: str, depth: Depth) -> Measured:
+        """Measure one rule of the whole device. It is answered as a cell, so that it survives as a cell does."""
+        self._fresh = False
+        self.begin(confirming=False)
+        with self.watch.observe(traced=False):
+            limits, attempts = self.rules.about(dtype)
+        if grave := self.device_trouble(attempts, dtype, depth):
+            return Measured(grave, replace_worker=True)
+        cell = Cell(Status.SUPPORTED, depth, limits=tuple(limits))
+        return Measured(cell, replace_worker=self.watch.has_used_up_an_unnamed_warning)
 
     def _compute(
         self, spec: ApiSpec, dtype: str, recipe: Recipe, depth: Depth, lost_steps: dict[str, Cell]
@@ -115,7 +135,7 @@ class Prober(DeviceService):
             return cell
         if grave := self.device_trouble(attempts, trial.dtype, cell.depth):
             raise WorkerUnfit(grave)
-        return at_full_depth(self, cell, trial, attempts, is_leading_dtype, lost_steps)
+        return at_full_depth(self, cell, trial, attempts, is_leading_dtype, lost_steps, self.rules)
 
     def _refused_by_cpu(self, trial: Trial, depth: Depth) -> Cell:
         """Return a `not_applicable` cell. Raise if the cause is the recipe or the machine, and not the dtype."""

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from probes.calls.gradients import InPlace, gradients_of, output_leaves
-from probes.cases.growing import drawn_rows, sorted_rows
+from probes.cases.growing import drawn_rows, sorted_rows, stretched
 from probes.cases.layouts import as_stored, as_viewed
 from probes.repro.script.for_torch import AUTOGRAD, permuted, put
 from probes.repro.script.main import Tensor, held
 
-__all__ = ["drawn_rows", "sorted_rows"]
+__all__ = ["drawn_rows", "sorted_rows", "stretched"]
 
 inf = math.inf
 nan = math.nan

@@ -43,7 +43,8 @@ _OPERATORS = "add sub mul truediv floordiv mod pow and or xor lshift rshift"
 @recipe(*(f"Tensor.__{form}{name}__" for name in _OPERATORS.split() for form in ("", "r", "i")))
 @recipe(*under("Tensor", "__eq__ __ne__ __lt__ __le__ __gt__ __ge__ copy_"))
 def _two_tensors(draw: Draw) -> list[Case]:
-    return [call(draw(*shape, low=1, high=4), draw(3, low=1, high=3)) for shape in ((3,), (2, 3))]
+    pairs = [call(draw(*shape, low=1, high=4), draw(3, low=1, high=3)) for shape in ((3,), (2, 3))]
+    return [*pairs, call(draw(2, 3, low=1, high=4), draw(2, 3, low=1, high=3))]
 
 
 @recipe("Tensor.__matmul__", "Tensor.__rmatmul__")

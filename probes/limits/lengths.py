@@ -1,0 +1,133 @@
+"""The search for limits on the length of one axis. Each axis is grown in turn, to a length that models use."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import partial
+
+from msgspec.structs import replace
+
+from matrix.model.conditions import Length, LimitKind, Size, Unexplained
+from probes.cases.case import Tensor
+from probes.cases.numerics import is_inexact
+from probes.limits import variants
+from probes.limits.axes import Place, Stretch, stretches
+from probes.limits.bounds import bisect
+from probes.limits.variant_runner import Finding, Outcome, VariantRunner
+from probes.trial.trial import Attempt
+
+_LONGEST = 4096
+_LONGEST_STEPWISE = 512  # This is for a sequence that is not attended to, but walked along.
+_PILOTS = 16, 32
+_MOST_ELEMENTS = 1 << 20
+_MOST_OPERANDS = 3
+_MODEL_CALLS = 3
+
+
+@dataclass
+class _Axis:
+    """One axis of one case, with a valid way to grow it."""
+
+    runner: VariantRunner
+    key: str
+    condition: Length  # Its bound is the longest that the axis will be grown to.
+    stretch: Stretch
+    per_step: int  # The elements that each step along the axis adds.
+
+    def run(self, length: int) -> Outcome | None:
+        return self.runner.run(f"{self.key} {length}", self.stretch.to(length))
+
+
+@dataclass
+class Lengths:
+    # These failures may be about the number of elements. The search for sizes has the first say.
+    doubtful: list[Finding] = field(default_factory=list)
+
+    def find(self, runner: VariantRunner, bases: list[Attempt]) -> Iterator[Finding]:
+        for number, base in enumerate(_chosen(runner, bases)):
+            axes = list(_axes(runner, f"length {number}", base))
+            for axis in axes:
+                if not (outcome := axis.run(axis.condition.bound)) or not outcome.failure:
+                    continue
+                bound, failed = bisect(axis.stretch.length, axis.condition.bound, outcome, axis.run, powers_first=True)
+                condition = Unexplained() if bound is None else replace(axis.condition, bound=bound)
+                length = axis.condition.bound if bound is None else bound + 1
+                finding = Finding(condition, failed, remake=partial(axis.stretch.to, length))
+                if any(_passes_with(other, failed.elements) for other in axes if other is not axis):
+                    yield finding
+                else:
+                    self.doubtful.append(finding)
+
+    def unexplained_by_size(self, runner: VariantRunner, bases: list[Attempt]) -> Iterator[Finding]:
+        while self.doubtful:
+            finding = self.doubtful.pop(0)
+            if not runner.is_beyond_a_limit(finding.case, finding.failed.elements):
+                yield finding
+
+
+def _passes_with(axis: _Axis, elements: int) -> bool:
+    """Say whether the device takes this many elements if they lie along another axis."""
+    length = -(-elements // axis.per_step // 32) * 32 + 32
+    outcome = axis.run(length) if length * axis.per_step <= 2 * _MOST_ELEMENTS else None
+    return bool(outcome and not outcome.failure and outcome.elements >= elements)
+
+
+def _chosen(runner: VariantRunner, bases: list[Attempt]) -> list[Attempt]:
+    """Return the first calls of models, and the smallest case that has the most operands and two axes or more."""
+
+    def preference(base: Attempt) -> tuple[int, ...]:
+        sizes = [tensor.values.size for _, tensor in runner.operands(base.case).named if tensor.values.ndim]
+        return -min(len(sizes), _MOST_OPERANDS), -min(variants.rank(base.case), 2), sum(sizes)
+
+    of_models = [base for base in bases if base.case in runner.trial.model_calls]
+    ordinary = sorted((base for base in bases if base not in of_models), key=preference)
+    return [*of_models[:_MODEL_CALLS], *ordinary[:1]]
+
+
+def _axes(runner: VariantRunner, key: str, base: Attempt) -> Iterator[_Axis]:
+    """Yield each axis that can grow, unless it has already grown along with another."""
+    spec, case, grown = runner.trial.spec, base.case, set[Place]()
+    for number, (name, tensor) in enumerate(runner.operands(case).named[:_MOST_OPERANDS]):
+        rank = tensor.values.ndim if tensor.values.size else 0
+        for axis in range(min(rank - 2, 1) if spec.by_batch_only else rank):
+            ways = () if (tensor, axis) in grown else stretches(case, tensor, axis, spec.arguments.refitted)
+            for way, stretch in enumerate(ways):
+                if reach := _reach(runner, f"{key} {number} {axis}/{way}", stretch):
+                    grown.update(stretch.places)
+                    longest, per_step = reach
+                    condition = Length(longest, name, str(axis - rank if axis or rank == 1 else 0))
+                    own_runner = _judging(runner, base, stretch)
+                    yield _Axis(own_runner, f"{key} {number} {axis}", condition, stretch, per_step)
+                    break
+
+
+def _reach(runner: VariantRunner, key: str, stretch: Stretch) -> tuple[int, int] | None:
+    """Return how long the axis may become and the elements that each step adds, or None if the way is not valid."""
+    sizes = []
+    for length in _PILOTS:
+        if not (size := runner.elements_on_cpu(f"{key} pilot {length}", stretch.to(length))):
+            return None
+        sizes.append(size)
+    bounds = (found.condition.bound for found in runner.findings if isinstance(found.condition, Size))
+    most, longest, elements = min([_MOST_ELEMENTS, *bounds]), _PILOTS[1], sizes[1]
+    growth = max(2, round(sizes[1] / sizes[0]))  # Each doubling of the axis multiplies the elements by this.
+    is_walked = runner.trial.spec.is_stepwise and "hx" in runner.trial.spec.arguments.defaults
+    while longest < (_LONGEST_STEPWISE if is_walked else _LONGEST) and elements * growth <= most:
+        longest, elements = 2 * longest, elements * growth
+    return (longest, -(-sizes[1] // _PILOTS[1])) if longest > stretch.length else None
+
+
+def _judging(runner: VariantRunner, base: Attempt, stretch: Stretch) -> VariantRunner:
+    """Return the runner that can judge the grown case. Growing repeats values, and some results then mean nothing."""
+    spec, judge = runner.trial.spec, runner.trial.recipe.judge
+    tensor, axis = stretch.places[0]
+
+    def holds_indices(operand: Tensor) -> bool:
+        return not is_inexact(operand.dtype) and operand not in runner.operands(stretch.case).data[:1]
+
+    repeats_indices = spec.operands_depend and any(holds_indices(operand) for operand, _ in stretch.places)
+    is_batch = axis < tensor.values.ndim - 2
+    results = base.expected.tensors if base.expected else []
+    has_ties = judge.only_ties and not judge.canonical and any(result.dtype == "int64" for result in results[1:])
+    if judge.statistical or repeats_indices or has_ties or not (is_batch or spec.compares(LimitKind.LENGTH)):
+        return runner.without_values()
+    return runner
