@@ -45,7 +45,7 @@ def _rows(table: Table, apis: Set[str], notes: Notes, language: str) -> Iterator
                     continue
                 note = "; ".join(filter(None, [*_remarks(table, api, label, cell, notes, language), *written]))
                 backward = cell.backward.status if cell.backward else ""
-                limits = "; ".join(limit.condition.compact for limit in cell.limits)
+                limits = "; ".join(limit.condition.compact for limit in (*cell.limits, *table.rules_for(cell)))
                 sizes = (cell.difference.max_abs, cell.difference.max_rel) if cell.difference else ("", "")
                 evidence = (cell.depth, cell.reason or "", cell.case, cell.message, *sizes)
                 yield (

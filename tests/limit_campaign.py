@@ -1,4 +1,4 @@
-"""Plants each kind of limit on kernels that a seed draws from all that the APIs reach, and scores a full-depth probe."""
+"""Plants each kind of limit on kernels drawn by a seed from all that the APIs reach, and scores a full probe."""
 
 import json
 import random

@@ -28,7 +28,8 @@ PLAN.faults.append(PLANTED)
 def entries():
     """Return each API's sample generators, with the function to call."""
     found = {}
-    foreach = [op for name in dir(invocations) if name.startswith("foreach_") for op in _list(name)]
+    lists = [name for name in dir(invocations) if name.startswith("foreach_") and name.endswith("_db")]
+    foreach = [op for name in lists for op in getattr(invocations, name)]
     for op in [*invocations.op_db, *foreach]:
         for variant in (op, *op.aliases):
             function = variant.op or op.method_variant
@@ -38,10 +39,6 @@ def entries():
                 if method:
                     found.setdefault(f"{owner}.{name}", []).append((op, method))
     return found | {f"torch.nn.{info.module_cls.__name__}": [(info, None)] for info in module_db}
-
-
-def _list(name):
-    return found if isinstance(found := getattr(invocations, name), list) else []
 
 
 def samples(info, function, dtype):

@@ -4,8 +4,8 @@ import functools
 from pathlib import Path
 from typing import NamedTuple
 
-from matrix.model.cells import Limit
 from matrix.model.claims import UNNAMED
+from matrix.model.conditions import AnyCondition
 from matrix.model.errors import UserError
 from matrix.model.run import Subject
 from matrix.storage.sources import read_tables
@@ -35,16 +35,20 @@ class Against:
         self.framework = _framework(tables, choice)
         self.tables = _chosen(tables, Target(Subject(self.framework, False), choice.version), choice)
         self.has = functools.cache(self._has)
-        self.limits = functools.cache(self._limits)
+        self.conditions = functools.cache(self._conditions)
 
     def _has(self, api: str) -> bool:
         return any(table.row_for(api) for table in self.tables)
 
-    def _limits(self, api: str, dtype: str) -> list[Limit]:
-        rows = (table.rows.get(row_name(table, api) or "", {}) for table in self.tables)
-        cells = [cell for row in rows for cell in ([cell_for(row, dtype)] if dtype else row.values())]
-        cells += [cell.backward for cell in cells if cell]
-        return list(dict.fromkeys(limit for cell in cells if cell for limit in cell.limits))
+    def _conditions(self, api: str, dtype: str) -> list[AnyCondition]:
+        """Return the conditions to test a call against: limits, the device's rules, and inputs that were left out."""
+        found: list[AnyCondition] = []
+        for table in self.tables:
+            row = table.rows.get(row_name(table, api) or "", {})
+            for cell in filter(None, [cell_for(row, dtype)] if dtype else row.values()):
+                limits = (*cell.limits, *table.rules_for(cell), *(cell.backward.limits if cell.backward else ()))
+                found += [*(limit.condition for limit in limits), *cell.left_out]
+        return list(dict.fromkeys(found))
 
 
 def row_name(table: Table, api: str) -> str | None:

@@ -18,7 +18,7 @@ from matrix.tables.notes import TableNotes
 from matrix.tables.reconcile import falls_back
 from matrix.tables.table import Fact, Table
 from matrix.wording.catalogue import aside, labelled, listing, say
-from matrix.wording.limits import limit_sentence
+from matrix.wording.limits import left_out_listing, limit_sentence
 
 
 class Severity(Vocabulary):
@@ -160,6 +160,12 @@ class _CallJudge:
                 yield _SEVERITY.get(limit.status, Severity.BLOCKER), limit_sentence(limit, self.language)
             elif limit.kind is LimitKind.UNEXPLAINED or not call.traced:
                 yield Severity.UNVERIFIED, self._say("check.may_hit", text=limit_sentence(limit, self.language))
+        for rule in self.table.rules_for(cell):
+            if rule.condition in call.beyond:
+                sentence = labelled(self.language, self._say("device_rule"), limit_sentence(rule, self.language))
+                yield _SEVERITY.get(rule.status, Severity.BLOCKER), sentence
+        if untried := left_out_listing([one for one in cell.left_out if one in call.beyond], self.language):
+            yield Severity.UNVERIFIED, labelled(self.language, self._say("left_out"), untried)
         if cell.status is Status.LIMITED and not cell.limits:
             yield Severity.UNVERIFIED, self._say("check.may_hit", text=self._say("status.limited"))
         if falls_back(cell):

@@ -45,7 +45,7 @@ def scan(report: Report, root: Path) -> None:
 
 def _call(use: Use, file: Path, against: Against) -> Call:
     api = next(filter(against.has, use.names), use.names[0])
-    conditions = [limit.condition for limit in against.limits(api, use.dtype)]
+    conditions = against.conditions(api, use.dtype)
 
     def is_stated(condition: Condition) -> bool:
         """A scan knows nothing about a call but its literal arguments."""

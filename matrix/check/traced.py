@@ -46,7 +46,7 @@ def _recorder(against: Against) -> str:
 
 def _recording(against: Against, found: Callable[[Call], None]) -> contextlib.AbstractContextManager[None]:
     recording: Callable[..., contextlib.AbstractContextManager[None]] = pkgutil.resolve_name(_recorder(against))
-    return recording(against.has, against.limits, found)
+    return recording(against.has, against.conditions, found)
 
 
 def trace_script(report: Report, script: Path, arguments: list[str]) -> bool:

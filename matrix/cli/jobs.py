@@ -131,10 +131,10 @@ def run_audit(arguments: Arguments) -> int:
     from matrix.audit.job import as_csv, as_text, audit
     from matrix.storage.claims import read_claims
     from matrix.storage.runs import read_run
-    from matrix.tables.runs import run_table
+    from matrix.storage.sources import table_of_run
     from matrix.wording.target import prediction_notices
 
-    runs = [run_table(read_run(arguments.against))] if arguments.against else []
+    runs = [table_of_run(read_run(arguments.against), arguments.data)] if arguments.against else []
     done = audit(read_claims(arguments.claims), arguments.data, runs, arguments.product)
     _write((as_csv if arguments.format == "csv" else as_text)(done.findings, arguments.lang), arguments.format)
     for warning in [*done.warnings, *prediction_notices(runs, arguments.lang)]:

@@ -6,10 +6,9 @@ from pathlib import Path
 from matrix.model.claims import Claims
 from matrix.model.errors import UserError
 from matrix.storage.runs import RunFile
-from matrix.storage.sources import tables_of_claims
+from matrix.storage.sources import table_of_run, tables_of_claims
 from matrix.tables.matching import Mismatch, match
 from matrix.tables.pairing import Pair, pairs
-from matrix.tables.runs import run_table
 from matrix.tables.table import Table
 
 Side = RunFile | Claims | None  # A side is None if the file is new or gone.
@@ -17,7 +16,7 @@ Side = RunFile | Claims | None  # A side is None if the file is new or gone.
 
 def compared_tables(old: Side, new: Side, data: Path) -> list[Pair]:
     if isinstance(old, RunFile) and isinstance(new, RunFile):
-        return [Pair(*map(run_table, old.differences(new)))]  # Only the rows that differ are read.
+        return [Pair(*(table_of_run(run, data) for run in old.differences(new)))]  # Only rows that differ are read.
     was, now = _tables(old, data), _tables(new, data)
     if isinstance(old, Claims) and isinstance(new, RunFile):
         return [Pair(_published_about(now[0], was), now[0])]
@@ -30,7 +29,7 @@ def compared_tables(old: Side, new: Side, data: Path) -> list[Pair]:
 
 def _tables(side: Side, data: Path) -> Sequence[Table]:
     if isinstance(side, RunFile):
-        return [run_table(side.run())]
+        return [table_of_run(side.run(), data)]
     return tables_of_claims(side, data) if side else []
 
 

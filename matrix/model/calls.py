@@ -4,10 +4,9 @@ from collections.abc import Callable, Sequence
 
 from msgspec import Struct
 
-from matrix.model.cells import Limit
 from matrix.model.conditions import AnyCondition
 
-LimitsOf = Callable[[str, str], Sequence[Limit]]  # It takes an API and a dtype.
+ConditionsOf = Callable[[str, str], Sequence[AnyCondition]]  # It takes an API and a dtype.
 
 
 class Call(Struct):

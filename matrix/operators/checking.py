@@ -12,9 +12,11 @@ from matrix.model.products import same_product
 from matrix.operators.importing import read_readmes
 from matrix.operators.kernel_config import KernelConfig, Slot, read_config
 from matrix.operators.measurements import Measurement, measurements, name_key
+from matrix.storage.notes import read_notes
 from matrix.storage.operators import read_operators
 from matrix.storage.reports import read_reports
 from matrix.storage.runs import read_runs
+from matrix.tables.retractions import with_retractions
 from matrix.wording.catalogue import listing, printable, say
 
 # A finding is a key of the wording catalogue and the values for its placeholders.
@@ -33,7 +35,8 @@ def check_operators(source: Path, configs_in: Path | None, data: Path, language:
     for path in sorted((configs_in or (source if source.is_dir() else source.parent)).rglob("*_binary.json")):
         config = read_config(path)
         configs.setdefault(name_key(config.operator), []).append(config)
-    runs, reports = read_runs(data / "runs").values(), read_reports(data / "reports").values()
+    notes, reports = read_notes(data / "notes"), read_reports(data / "reports").values()
+    runs = [with_retractions(run, notes) for run in read_runs(data / "runs").values()]
     disagreements = with_configs = with_measurements = 0
     for operator in operators:
         own = configs.get(name_key(operator.name), [])

@@ -13,12 +13,11 @@ from matrix.published.layouts.detection import Published, published_pages
 from matrix.published.layouts.page import PageEntry, edited
 from matrix.published.preview import unified_diff
 from matrix.storage.files import write_all_atomically
-from matrix.storage.sources import inventory_spellings, read_source
+from matrix.storage.sources import inventory_spellings, read_source, table_of_run
 from matrix.tables.matching import match, matches
 from matrix.tables.methods import MethodTable
 from matrix.tables.published import edition_target
 from matrix.tables.reconcile import reconciled
-from matrix.tables.runs import run_table
 from matrix.tables.table import Table, Target
 from matrix.wording.catalogue import printable
 
@@ -34,7 +33,7 @@ def sync(root: Path, source_file: Path, product: str | None, version: str | None
     if not pages:
         raise UserError(f"{root} holds no entry that could be read.")
     if isinstance(source, Run):
-        table = run_table(source)
+        table = table_of_run(source, data)
         pages = _of_version(pages, [table.target])
         if not all(page.version for page in pages):
             assumed = _named([table.target])

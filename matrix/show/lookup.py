@@ -14,7 +14,7 @@ from matrix.show.repro import repro
 from matrix.storage.claims import read_claims
 from matrix.storage.notes import read_notes
 from matrix.storage.runs import RunFile, open_run, run_paths
-from matrix.storage.sources import inventory_spellings, tables_of_claims
+from matrix.storage.sources import inventory_spellings, table_of_run, tables_of_claims
 from matrix.tables.methods import MethodTable
 from matrix.tables.notes import TableNotes
 from matrix.tables.published import PublishedTable, edition_target
@@ -23,6 +23,7 @@ from matrix.tables.table import Table
 from matrix.tables.verdicts import verdict
 from matrix.wording.catalogue import labelled, listing, printable, say
 from matrix.wording.claims import claim_remarks, provenance
+from matrix.wording.limits import left_out_listing
 from matrix.wording.methods import method_summary
 from matrix.wording.remarks import device_remarks, remarks
 from matrix.wording.target import prediction_notices, table_name, versions
@@ -58,7 +59,7 @@ def _rows(name: str, data: Path, files: list[Path] | None, required: bool = True
         if api := next(filter(None, map(run.row_for, wanted)), None):
             # These rows are read too, because a dtype that the device cannot hold is mentioned beside every API.
             unavailable = file.mentioning(Reason.DTYPE_UNAVAILABLE)
-            rows.append((api, run_table(file.run([api, *unavailable]))))
+            rows.append((api, table_of_run(file.run([api, *unavailable]), data)))
     if required and not opened:
         raise UserError(f"there is no run in {data / 'runs'}. Run `python -m matrix.probe`, or pass --run.")
     if required and not rows:
@@ -162,5 +163,6 @@ def _evidence(api: str, cell: Cell, language: str) -> dict[str, str]:
         "error_size": say(language, "difference", **asdict(cell.difference)) if cell.difference else "",
         "on_host": listing(language, cell.host_operators),
         "largest": say(language, "largest.elements", count=cell.largest) if cell.largest else "",
+        "left_out": left_out_listing(cell.left_out, language),
         "operators": listing(language, cell.operators),
     }

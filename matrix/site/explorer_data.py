@@ -19,6 +19,7 @@ from matrix.storage.files import json_by_lines
 from matrix.tables.runs import MeasuredTable
 from matrix.tables.table import Fact
 from matrix.wording.catalogue import LANGUAGES, words
+from matrix.wording.remarks import left_out_sentence
 from matrix.wording.target import source_details
 
 _WORDS = (
@@ -144,7 +145,7 @@ class _Evidence:
         return [" ".join(dtypes), *known]
 
     def _described(self, api: str, cell: Cell, dtypes: list[str]) -> list[Any]:
-        said = [self._text("\n".join(self._view.cell_remarks[language](cell))) for language in LANGUAGES]
+        said = [self._text("\n".join(self._remarks(cell, language))) for language in LANGUAGES]
         named: list[tuple[str, Cell | Limit | None]] = [
             ("", cell),
             *((limit.condition.compact, limit) for limit in cell.limits),
@@ -157,6 +158,10 @@ class _Evidence:
         ]
         chain = [self._text(cell.chain)] if cell.chain else []
         return [cell.depth, cell.cases, cell.failed, cell.largest, said, failures, *chain]
+
+    def _remarks(self, cell: Cell, language: str) -> list[str]:
+        left_out = [left_out_sentence(cell, language)] if cell.left_out else []
+        return [*self._view.cell_remarks[language](cell), *left_out]
 
     def _failure(self, api: str, dtypes: list[str], label: str, failure: Cell | Limit) -> dict[str, Any]:
         script = []

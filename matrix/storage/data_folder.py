@@ -13,6 +13,7 @@ from matrix.storage.notes import read_notes
 from matrix.storage.operators import read_operators
 from matrix.storage.reports import read_reports
 from matrix.storage.runs import read_runs
+from matrix.tables.retractions import with_retractions
 
 
 @dataclass(frozen=True)
@@ -30,4 +31,7 @@ def read_data(folder: Path) -> Data:
     runs, notes = read_runs(folder / "runs"), read_notes(folder / "notes")
     claims = {path: read_claims(path) for path in sorted((folder / "claims").glob("*.json"))}
     predictions, operators = read_runs(folder / "predictions", predicted=True), read_operators(folder / "operators")
+    runs, predictions = (
+        {path: with_retractions(run, notes) for path, run in read.items()} for read in (runs, predictions)
+    )
     return Data(folder, runs, predictions, claims, notes, operators, read_reports(folder / "reports"))

@@ -11,9 +11,11 @@ from matrix.model.spellings import Spellings
 from matrix.storage.claims import FORMAT_VERSION
 from matrix.storage.files import parse_json, read_bytes
 from matrix.storage.inventories import nearest_inventory
+from matrix.storage.notes import read_notes
 from matrix.storage.runs import RunFile
 from matrix.tables.published import PublishedTable, published_tables
-from matrix.tables.runs import run_table
+from matrix.tables.retractions import with_retractions
+from matrix.tables.runs import RunTable, run_table
 from matrix.tables.table import Table, Target
 
 
@@ -29,7 +31,12 @@ def open_source(content: bytes, name: str) -> RunFile | Claims:
 
 def read_tables(path: Path, data: Path) -> Sequence[Table]:
     source = read_source(path)
-    return [run_table(source)] if isinstance(source, Run) else tables_of_claims(source, data)
+    return [table_of_run(source, data)] if isinstance(source, Run) else tables_of_claims(source, data)
+
+
+def table_of_run(run: Run, data: Path) -> RunTable:
+    """Return a run as a table, less the cells that the data folder's notes retract."""
+    return run_table(with_retractions(run, read_notes(data / "notes")))
 
 
 def tables_of_claims(claims: Claims, data: Path) -> list[PublishedTable]:

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from matrix.model.run import Prediction, Run, SilentKernel
+from matrix.model.cells import Cell, Limit
+from matrix.model.run import Environment, Prediction, Run, SilentKernel
 from matrix.model.spellings import Spellings
 from matrix.tables.axes import DTYPE_AXIS, class_axis
 from matrix.tables.methods import MethodTable
@@ -29,6 +30,15 @@ class RunTable(Table):
     def silent_kernels(self) -> Mapping[str, SilentKernel]:
         return self.run.silent_kernels
 
+    def rules_for(self, cell: Cell) -> tuple[Limit, ...]:
+        rules = self.run.rules if cell.listed else ()
+        own = [limit.condition for limit in cell.limits]
+        return tuple(
+            rule
+            for rule in rules
+            if not (cell.clears(rule.condition) or any(limit.covers(rule.condition) for limit in own))
+        )
+
 
 class MeasuredTable(RunTable):
     fact = Fact.MEASURED
@@ -42,9 +52,12 @@ class MeasuredMethods(MethodTable, MeasuredTable):
     """A method table that was measured."""
 
 
+def target_of(measured: Environment) -> Target:
+    return Target(measured.subject, measured.version, measured.product, device=measured.device, chip=measured.chip)
+
+
 def run_table(run: Run) -> RunTable:
-    measured = run.environment
-    target = Target(measured.subject, measured.version, measured.product, device=measured.device, chip=measured.chip)
+    measured, target = run.environment, target_of(run.environment)
     if measured.classes:
         return MeasuredMethods(target, class_axis(measured.classes), run.results, run.namespaces, run)
     kind = PredictedTable if isinstance(run, Prediction) else MeasuredTable

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
-from matrix.model.cells import Row
+from matrix.model.cells import Cell, Limit, Row
 from matrix.model.run import SilentKernel, Subject, rows_by_namespace
 from matrix.model.spellings import Spellings
 from matrix.model.vocabulary import Vocabulary
@@ -78,6 +78,10 @@ class Table(ABC):
     def source_apis(self) -> Set[str]:
         """The APIs that the source has a row for in this version, for this product or for any other."""
         return self.rows.keys()
+
+    def rules_for(self, cell: Cell) -> tuple[Limit, ...]:
+        """Return the limits of the whole device that apply to a cell, beside its own."""
+        return ()
 
     def has_unread_dtypes(self, api: str) -> bool:
         """Say whether the row lists no dtypes, but has a sentence about dtypes that did not become data."""

@@ -96,6 +96,11 @@ _CATALOGUE = {
     "limit.dtype": ("无法存放{value}的Tensor", "Tensors of {value} cannot be held"),
     "limit.cast": ("不支持转换为{value}", "Casting to {value} is not supported"),
     "device_rule": ("对整个设备", "On the whole device"),
+    "device_rule.cast.downcast": ("转换为{value}会得到更低精度的结果", "Casting to {value} gives a lower precision"),
+    "device_rule.cast.wrong": (
+        "转换为{value}的结果错误且不报错",
+        "Casting to {value} gives a wrong result, with no error",
+    ),
     # These follow "Not tried", one for each kind of condition that a cell can leave out.
     "left_out": ("未验证的输入", "Not tried"),
     "left_out.rank": ("超过{bound}维", "more than {bound} dimensions"),

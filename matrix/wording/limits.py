@@ -1,10 +1,12 @@
 """A limit as the vendor would word it."""
 
+from collections.abc import Iterable
+
 from msgspec.structs import asdict
 
 from matrix.model.cells import Limit, Status
-from matrix.model.conditions import Unexplained
-from matrix.wording.catalogue import aside, say
+from matrix.model.conditions import Condition, Unexplained
+from matrix.wording.catalogue import aside, listing, say
 
 
 def limit_sentence(limit: Limit, language: str) -> str:
@@ -19,3 +21,8 @@ def limit_sentence(limit: Limit, language: str) -> str:
     if limit.status is Status.LIMITED:
         return sentence
     return aside(language, sentence, say(language, f"beyond.{limit.status}"))
+
+
+def left_out_listing(conditions: Iterable[Condition], language: str) -> str:
+    """List the inputs that were not tried, which are those beyond the conditions."""
+    return listing(language, (say(language, f"left_out.{one.kind}", **asdict(one)) for one in conditions))

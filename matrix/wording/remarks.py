@@ -1,13 +1,14 @@
 """A row's 限制与说明, worked out from its cells."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 
 from matrix.model.cells import Cell, Depth, Reason, Row, Status
+from matrix.model.conditions import LimitKind
 from matrix.model.dtypes import DTYPES, NO_DTYPE, in_table_order
 from matrix.model.run import Run, SilentKernel
 from matrix.wording.catalogue import aside, labelled, listing, say
-from matrix.wording.limits import limit_sentence
+from matrix.wording.limits import left_out_listing, limit_sentence
 
 SAME_AS_CPU = "-"
 _USUAL = frozenset(DTYPES)
@@ -23,6 +24,7 @@ def remarks(
         return [say(language, "no_probe"), *added]
     if NO_DTYPE in row:
         return [*of_cell(row[NO_DTYPE]), *added] or [SAME_AS_CPU]
+    added = [*_left_out(row, language), *added]
     if not added and run.environment.device != "cpu" and _is_as_on_cpu(row):
         return [SAME_AS_CPU]
     listed = [dtype for dtype, cell in row.items() if cell.listed]
@@ -50,6 +52,17 @@ def remarks(
             sentence if shared else say(language, "for_dtypes", dtypes=listing(language, dtypes), text=sentence)
         )
     return lines + added
+
+
+def _left_out(row: Row, language: str) -> list[str]:
+    """Say what was not tried on an API. The dtype that was taken furthest speaks for the row."""
+    listed = [cell for cell in row.values() if cell.listed]
+    furthest = max(listed, key=lambda cell: (cell.largest.bit_length(), len(cell.left_out)), default=None)
+    return [left_out_sentence(furthest, language)] if furthest and furthest.left_out else []
+
+
+def left_out_sentence(cell: Cell, language: str) -> str:
+    return labelled(language, say(language, "left_out"), left_out_listing(cell.left_out, language))
 
 
 def cell_remarks(cell: Cell, silent_kernels: Mapping[str, SilentKernel], language: str) -> list[str]:
@@ -85,7 +98,7 @@ def wording_key(cell: Cell) -> tuple[object, ...]:
     limits = tuple((one.condition, one.status, one.case) for one in cell.limits)
     example = cell.status is Status.LIMITED and cell.case
     flags = bool(cell.host_operators), cell.silent_host_operators, cell.partial, cell.device_only
-    return cell.status, cell.reason, backward, limits, example, flags
+    return cell.status, cell.reason, backward, limits, example, flags, cell.left_out, cell.largest.bit_length()
 
 
 def device_remarks(run: Run, language: str) -> list[str]:
@@ -94,10 +107,23 @@ def device_remarks(run: Run, language: str) -> list[str]:
     unavailable = {
         dtype: cell.message for row in run.results.values() for dtype, cell in row.items() if cell.reason is reason
     }
+    unavailable |= {rule.value: rule.message for rule in run.rules if rule.kind is LimitKind.DTYPE}
     lines = [say(language, "unavailable", dtype=d, message=unavailable[d]) for d in in_table_order(unavailable)]
+    lines += [labelled(language, say(language, "device_rule"), said) for said in _rule_sentences(run, language)]
     # The sentence is about how values were compared, and a prediction compares none.
     saturates = run.environment.settings.get("inf_nan") == "saturate" and not run.environment.predicted
     return lines + ([say(language, "saturates")] if saturates else [])
+
+
+def _rule_sentences(run: Run, language: str) -> Iterator[str]:
+    """Word the device's rules. The dtypes that it refuses to cast to share a sentence."""
+    casts = [rule for rule in run.rules if rule.kind is LimitKind.CAST]
+    yield from (limit_sentence(rule, language) for rule in run.rules if rule.kind is LimitKind.RANK)
+    if refused := [rule.value for rule in casts if rule.status is Status.LIMITED]:
+        yield say(language, "limit.cast", value=listing(language, refused))
+    for rule in (rule for rule in casts if rule.status is not Status.LIMITED):
+        said = say(language, f"device_rule.cast.{rule.status}", value=rule.value)
+        yield aside(language, said, rule.message) if rule.message else said
 
 
 def _is_as_on_cpu(row: Row) -> bool:

@@ -15,7 +15,7 @@ from torch.nn.modules.module import register_module_forward_hook
 from torch.optim.optimizer import register_optimizer_step_pre_hook
 from torch.overrides import TorchFunctionMode
 
-from matrix.model.calls import Call, LimitsOf
+from matrix.model.calls import Call, ConditionsOf
 from probes.torch.operands import TorchOperands, tensors_in
 
 _NAMESPACES = (torch.nn.functional, torch.nn.init, torch.linalg, torch.fft, torch.special, torch)
@@ -35,9 +35,11 @@ _OPTIMIZERS = str(Path(_TORCH, "optim"))
 
 
 @contextlib.contextmanager
-def recording(is_known: Callable[[str], bool], limits: LimitsOf, found: Callable[[Call], None]) -> Iterator[None]:
+def recording(
+    is_known: Callable[[str], bool], conditions: ConditionsOf, found: Callable[[Call], None]
+) -> Iterator[None]:
     """Pass each distinct call to `found` once. Its count, and whether backward ran, are updated afterwards."""
-    recorder = _Recorder(is_known, limits, found)
+    recorder = _Recorder(is_known, conditions, found)
     with register_module_forward_hook(recorder.module), register_optimizer_step_pre_hook(recorder.step), recorder:
         yield
 
@@ -76,9 +78,11 @@ def _is_users(file: str) -> bool:
 
 
 class _Recorder(TorchFunctionMode):  # type: ignore[misc]
-    def __init__(self, is_known: Callable[[str], bool], limits: LimitsOf, found: Callable[[Call], None]) -> None:
+    def __init__(
+        self, is_known: Callable[[str], bool], conditions: ConditionsOf, found: Callable[[Call], None]
+    ) -> None:
         super().__init__()
-        self._is_known, self._limits, self._found = is_known, limits, found
+        self._is_known, self._conditions, self._found = is_known, conditions, found
         self._calls: dict[tuple[object, ...], Call] = {}
         self._names: dict[Any, str] = {}
 
@@ -93,7 +97,7 @@ class _Recorder(TorchFunctionMode):  # type: ignore[misc]
         if api.startswith("torch.ops.profiler."):  # It only labels a span of time, on the host.
             return function(*args, **(kwargs or {}))
         operands = TorchOperands(api, args, kwargs or {})
-        if api.endswith("_") and any(self._limits(api, dtype) for dtype in operands.dtypes()):
+        if api.endswith("_") and any(self._conditions(api, dtype) for dtype in operands.dtypes()):
             operands.snapshot()  # The call is about to overwrite the values that a limit is about.
         operands.result = function(*args, **(kwargs or {}))
         if not (call := self._record(operands, caller)).backward:
@@ -131,8 +135,7 @@ class _Recorder(TorchFunctionMode):  # type: ignore[misc]
                 library = frame
             frame = frame.f_back
         frame, dtype = frame or library or caller, operands.dtype()
-        limits = self._limits(operands.api, dtype)
-        beyond = tuple(limit.condition for limit in limits if limit.condition.is_beyond(operands))
+        beyond = tuple(one for one in self._conditions(operands.api, dtype) if one.is_beyond(operands))
         within = (library.f_code.co_filename, library.f_lineno) if library else None
         key = (operands.api, dtype, operands.rank, beyond, frame.f_code.co_filename, frame.f_lineno, within)
         if (call := self._calls.get(key)) is None:
