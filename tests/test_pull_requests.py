@@ -1,7 +1,6 @@
-"""`diff`, `merge`, `render --check` and `init`."""
+"""`diff`, `merge` and `render --check`."""
 
 import re
-import shutil
 import subprocess
 
 import pytest
@@ -10,7 +9,7 @@ from msgspec.structs import replace
 from matrix.model.cells import Depth, Limit, Status
 from matrix.model.conditions import LimitKind
 from matrix.storage.runs import read_run
-from tests.commands import environment, matrix, snapshot, walk_through
+from tests.commands import environment, matrix, walk_through
 from tests.published import SECTIONS, TABLE, publish, rows_of
 from tests.records import NPU, cell, row, store, write_notes
 
@@ -119,24 +118,6 @@ def test_the_check_fails_on_a_note_that_is_wrong(tmp_path, note, complaint):
     (error,) = matrix("render", "--check", cwd=tmp_path, status=1).stderr.splitlines()
     assert "notes.yaml:2" in error
     assert complaint in error
-
-
-def test_init_makes_a_repository_that_is_current_and_overwrites_nothing(tmp_path):
-    matrix("init", "new", "--source=git+https://example.invalid/tool", cwd=tmp_path)
-    matrix("render", "--check", cwd=tmp_path / "new")
-    assert (tmp_path / "new/requirements.txt").read_text().endswith("@ git+https://example.invalid/tool\n")
-    before = snapshot(tmp_path)
-    matrix("init", "new", cwd=tmp_path, status=2)
-    assert snapshot(tmp_path) == before
-
-
-def test_the_workflow_passes_actionlint(tmp_path):
-    if not (actionlint := shutil.which("actionlint")):
-        pytest.skip("actionlint is not installed")
-    matrix("init", ".", cwd=tmp_path)
-    git(tmp_path, "init")
-    done = subprocess.run([actionlint], cwd=tmp_path, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
 
 
 def test_the_maintainers_walk_through(tmp_path):
