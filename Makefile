@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 PYTEST := "$(BIN)/pytest" -n auto --maxprocesses 4 --dist loadfile
 
-.PHONY: setup setup-browser setup-emulator setup-paddle26 demo test test-slow test-all lint benchmark
+.PHONY: setup setup-browser setup-emulator setup-paddle26 setup-xla demo test test-slow test-all lint benchmark
 
 setup: .venv/installed
 
@@ -37,6 +37,18 @@ setup-paddle26: .venv-paddle26/installed
 	.venv-paddle26/bin/python -m pip install --quiet --editable . paddlepaddle==2.6.2 "numpy<2" setuptools
 	touch $@
 
+# torch_xla's CPU device is a real device that is not the CPU. Its tests skip without this environment.
+# conda-forge has a CPU build of the torch that it needs, where PyPI's would bring CUDA.
+setup-xla: $(if $(shell command -v micromamba),.venv-xla/installed)
+	@test -e .venv-xla/installed || echo "micromamba is missing, so the tests on torch_xla will skip."
+
+.venv-xla/installed: pyproject.toml
+	test -e .venv-xla/bin/python || \
+		micromamba create -q -y -p "$(CURDIR)/.venv-xla" -c conda-forge python=3.11 pytorch-cpu=2.9 pip numpy
+	.venv-xla/bin/python -m pip install --quiet --no-deps torch_xla==2.9.0
+	.venv-xla/bin/python -m pip install --quiet --editable . absl-py requests
+	touch $@
+
 # The emulator's tests skip without this. It needs a C compiler and the CPU build of torch.
 setup-emulator: setup
 	XDG_CACHE_HOME="$(CURDIR)/build/cache" "$(BIN)/python" -m matrix emulator setup
@@ -55,7 +67,7 @@ build/triton: | setup
 	"$(BIN)/python" -m pip install --quiet ray transformers
 	touch $@
 
-test-all: setup-browser setup-emulator setup-paddle26 build/triton .venv/installed-all test test-slow
+test-all: setup-browser setup-emulator setup-paddle26 setup-xla build/triton .venv/installed-all test test-slow
 	"$(BIN)/pytest" -m whole
 
 lint: setup

@@ -19,9 +19,11 @@ from matrix.wording.target import product_name, versions
 _PACKAGES = Path(__file__).parent.parent
 _PARTS = "probes.repro.script"
 _COMPARE = re.compile(r'^COMPARE = "(shapes|draws)"$\n?', re.MULTILINE)
-_STRICT_FLOATS = {
-    "hf32": "torch.npu.conv.allow_hf32 = torch.npu.matmul.allow_hf32 = False",
-    "tf32": "torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = False",
+# These lines give a torch script the settings that its run recorded.
+_TORCH_SETTINGS = {
+    ("hf32", "off"): "torch.npu.conv.allow_hf32 = torch.npu.matmul.allow_hf32 = False",
+    ("tf32", "off"): "torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = False",
+    ("xla_matmul_precision", "highest"): 'torch_xla._XLAC._xla_set_mat_mul_precision("highest")',
 }
 
 
@@ -32,12 +34,12 @@ def repro_script(environment: Environment, title: str, dtype: str, message: str,
 def repro_paragraphs(environment: Environment, title: str, dtype: str, message: str, source: str) -> list[str]:
     """Return a script's heading, its stored call and its helpers. Many scripts have the same helpers."""
     framework = environment.framework
+    parts = _parts_for(environment)
     # A stored call says in this line what to compare, unless it is the values.
     stated = _COMPARE.search(source)
     compare, source = f"compare_{stated[1] if stated else 'values'}", _COMPARE.sub("", source)
-    used = {"main", compare, *re.findall(r"(?<![\w.])[A-Za-z_]\w*", source)} & _script_names(framework).keys()
-    imports, helpers = _helpers(framework, frozenset(used))
-    vendor = ["import torch_npu"] if "torch_npu" in environment.versions else []
+    used = {"main", compare, *re.findall(r"(?<![\w.])[A-Za-z_]\w*", source)} & _script_names(parts).keys()
+    imports, helpers = _helpers(framework, parts, frozenset(used))
     facts = [title, f"{product_name(environment, 'en')}; {versions(environment, 'en')}", message]
     settings = [
         f"DEVICE = {environment.device!r}",
@@ -45,9 +47,26 @@ def repro_paragraphs(environment: Environment, title: str, dtype: str, message: 
     ]
     settings += dict.fromkeys(definition.text for definition in _module(f"{_PARTS}.settings").definitions.values())
     if framework == "torch":
-        settings += [line for name, line in _STRICT_FLOATS.items() if environment.settings.get(name) == "off"]
-    heading = [*(f"# {printable(line)}" for line in facts if line), *imports, *vendor, "", *settings]
+        settings += [line for setting, line in _TORCH_SETTINGS.items() if setting in environment.settings.items()]
+    heading = [*(f"# {printable(line)}" for line in facts if line), *imports, *_plugin_imports(environment), "", *settings]
     return ["\n".join(heading), source.strip(), "\n\n\n".join([*helpers, f"main(call, DEVICE, {compare})"])]
+
+
+def _plugin_imports(environment: Environment) -> list[str]:
+    """Return the lines that load the device's plugin. `import torch` itself loads any other that the run loaded."""
+    customary = f"torch_{environment.device}"
+    package = environment.settings.get("import", customary if customary in environment.versions else "")
+    # A run may come from anybody, so nothing but a name is written into the script.
+    lines = [f"import {package}"] if re.fullmatch(r"\w+(\.\w+)*", package) else []
+    if runtime := environment.settings.get("pjrt_device"):
+        lines.append(f"torch_xla.runtime.set_device_type({runtime!r})")
+    return lines
+
+
+def _parts_for(environment: Environment) -> tuple[str, ...]:
+    """Return the script's part for the framework, and then the one for the device if it has any."""
+    own = (f"{_PARTS}.for_xla",) if (environment.framework, environment.device) == ("torch", "xla") else ()
+    return f"{_PARTS}.for_{environment.framework}", *own
 
 
 @dataclass(frozen=True)
@@ -90,16 +109,15 @@ def _globals_read(scope: symtable.SymbolTable) -> set[str]:
 
 
 @functools.cache
-def _script_names(framework: str) -> dict[str, str]:
+def _script_names(parts: tuple[str, ...]) -> dict[str, str]:
     """Return the names that the script's own parts offer, each with the module in which to look it up."""
     arguments = f"{_PARTS}.arguments"
-    parts = (f"{_PARTS}.main", arguments, f"{_PARTS}.for_{framework}")
-    offered = {name: part for part in parts for name in _module(part).definitions}
-    return dict.fromkeys(_module(arguments).imported_from, arguments) | offered
+    offered = {name: part for part in (f"{_PARTS}.main", arguments, *parts) for name in _module(part).definitions}
+    return {name: part for part in (arguments, *parts[1:]) for name in _module(part).imported_from} | offered
 
 
 @functools.cache
-def _helpers(framework: str, names: frozenset[str]) -> tuple[list[str], list[str]]:
+def _helpers(framework: str, parts: tuple[str, ...], names: frozenset[str]) -> tuple[list[str], list[str]]:
     """Return the imports and the definitions that these names need. A definition follows those that it uses."""
     imports, definitions = {"import numpy as np", f"import {framework}"}, []
     seen = set(_module(f"{_PARTS}.settings").definitions)
@@ -113,9 +131,9 @@ def _helpers(framework: str, names: frozenset[str]) -> tuple[list[str], list[str
         elif name in module.definitions and name not in seen:
             seen.add(name)
             for used in module.definitions[name].uses:
-                include(used, _script_names(framework).get(used, home))
+                include(used, _script_names(parts).get(used, home))
             definitions.append(module.definitions[name].text)
 
     for name in sorted(names):
-        include(name, _script_names(framework)[name])
+        include(name, _script_names(parts)[name])
     return sorted(imports, key=lambda statement: (statement.startswith("from "), statement)), definitions

@@ -31,7 +31,7 @@ def build_parser() -> argparse.ArgumentParser:
         "--device",
         default="cpu",
         type=str.lower,
-        help="such as npu, npu:1, npu:0,1,2,3, npu:all, cuda or gpu; default: cpu",
+        help="such as npu, npu:1, npu:0,1,2,3, npu:all, cuda, gpu, xla or a torch plugin's; default: cpu",
     )
     option("--api", action="append", default=[], metavar="GLOB", help="such as 'torch.log*'; repeatable")
     option("--dtype", action="append", default=[], metavar="D", help="repeatable; default: the 12 in the table")

@@ -4,8 +4,8 @@ from importlib.util import find_spec
 
 from matrix.model.errors import UserError
 from matrix.model.protocol import Launch
-from probes.devices.device import ONE_THREAD, find_device
-from probes.torch.devices import DEVICES
+from probes.devices.device import ONE_THREAD
+from probes.torch.devices import find_torch_device
 
 _VARIABLES: dict[str, str | None] = {
     # A vendor's package patches torch, so it is imported by hand once the APIs are listed.
@@ -19,7 +19,7 @@ _VARIABLES: dict[str, str | None] = {
 
 
 def launch(device: str) -> Launch:
-    quirks = find_device(device, DEVICES)
+    quirks = find_torch_device(device)
     if find_spec("torch") is None:
         raise UserError("PyTorch is not installed. Install the build for your device (torch 2.7 or newer).")
     return Launch(

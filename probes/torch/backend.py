@@ -12,15 +12,17 @@ from matrix.model.run import Environment
 from probes.calls.backend import Side, survey_of
 from probes.calls.gradients import Autograd
 from probes.cases.spec import ApiSpec
-from probes.devices.device import find_device, split_device
+from probes.devices.device import Device, split_device
 from probes.devices.error_text import describe
 from probes.torch import catalogue, tracing
 from probes.torch.autograd import TorchAutograd
-from probes.torch.devices import DEVICES
+from probes.torch.devices import find_torch_device
 from probes.torch.inventory import VERSION, base_classes, take_inventory
 from probes.torch.side import TorchSide
 from probes.torch.specs import TorchSpec
 
+# A device may implement these through its fallback, but bringing values to the host is what they are for.
+_TRANSFERS = {"aten::_local_scalar_dense", "aten::_to_copy", "aten::copy_", "aten::_copy_from"}
 _spec = functools.lru_cache(maxsize=4)(TorchSpec)  # A worker measures the dtypes of one API in a row.
 
 
@@ -29,10 +31,14 @@ class TorchBackend:
         if torch.__version__ < (2, 7):
             raise UserError(f"torch {VERSION} is too old: the probe needs 2.7 or newer.")
         self._kind, self._index = split_device(device)
-        self.quirks = find_device(device, DEVICES)
+        self._device = find_torch_device(device)
+        self.quirks: Device = self._device
+        self.traces_fallbacks = self._device.traces_fallbacks
+        self._traced_fallbacks: set[str] = set()
+        self._is_open = False
         self.autograd: Autograd = TorchAutograd()
         self.host: Side = TorchSide("cpu")
-        self.device: Side = TorchSide("cpu" if self._kind == "cpu" else f"{self._kind}:{self._index}")
+        self.device: Side = TorchSide("cpu" if self._kind == "cpu" else f"{self._kind}:{self._index}", self._device)
 
     def survey(self) -> Survey:
         inventory = take_inventory(also=catalogue.named_by_probes())
@@ -43,7 +49,7 @@ class TorchBackend:
             facts = self.quirks.open(self._index)
         except RuntimeError as error:
             raise CardFault(f"the device {self._kind} could not be opened: {describe(error)}") from None
-        self.cards = facts.cards
+        self.cards, self._is_open = facts.cards, True
         if self.quirks.fallback_notices:
             torch.set_warn_always(True)  # This makes torch's own once-only warnings repeat.
         return facts.environment("torch", VERSION, self._kind, {"torch": str(torch.__version__)})
@@ -52,4 +58,9 @@ class TorchBackend:
         return _spec(api)
 
     def trace(self) -> AbstractContextManager[set[str]]:
-        return tracing.trace(self._kind)
+        return tracing.trace(self._kind, self._traced_fallbacks if self.traces_fallbacks else set())
+
+    def take_fallbacks(self) -> set[str]:
+        found = self._traced_fallbacks | (self._device.counted_fallbacks() if self._is_open else set())
+        self._traced_fallbacks.clear()
+        return {operator for operator in found if operator.partition(".")[0] not in _TRANSFERS}

@@ -9,6 +9,8 @@ from matrix.model.dtypes import LONG_NAMES
 from probes.cases.case import DType, Tensor, TheDevice
 from probes.cases.layouts import as_viewed
 from probes.cases.numerics import STAND_INS
+from probes.torch.devices import runtime
+from probes.torch.devices.torch_device import TorchDevice
 
 TORCH_DTYPES = {dtype: getattr(torch, name) for dtype, name in LONG_NAMES.items()}
 DTYPE_NAMES = {native: dtype for dtype, native in TORCH_DTYPES.items()}
@@ -23,9 +25,11 @@ def from_torch(tensor: Any, on_host: bool = False) -> Tensor:
 
 
 class TorchSide:
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, quirks: TorchDevice | None = None) -> None:
         self.name = name
         self._kind = name.partition(":")[0]
+        self._synchronize = quirks.synchronize if quirks else runtime.synchronize
+        self._seed = quirks.seed if quirks else runtime.seed_device
 
     def activate(self) -> None:
         pass  # Each case names its device.
@@ -65,9 +69,9 @@ class TorchSide:
 
     def synchronize(self) -> None:
         if self._kind != "cpu":
-            getattr(torch, self._kind).synchronize()
+            self._synchronize(self._kind)
 
     def seed(self, seed: int) -> None:
         torch.default_generator.manual_seed(seed)  # A fallback draws from this generator.
         if self._kind != "cpu":
-            getattr(torch, self._kind).manual_seed(seed)
+            self._seed(self._kind, seed)

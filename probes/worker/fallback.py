@@ -3,6 +3,8 @@
 A warning that names an operator is remembered, and marks every later cell whose trace reaches that
 operator. Any other warning that does not repeat could not be heard again, so the worker is retired.
 Either way a cell's mark does not depend on which cells its worker ran before.
+
+A backend may also see fallbacks that come with no warning. Those are seen each time, so none is remembered.
 """
 
 import os
@@ -12,10 +14,21 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Protocol, runtime_checkable
 
 from probes.calls.backend import Backend
 
 UNNAMED = "(unnamed)"
+
+
+@runtime_checkable
+class SeesFallbacks(Protocol):
+    """A backend that can tell a fallback without a warning, from its trace or from the device's own counters."""
+
+    traces_fallbacks: bool
+
+    def take_fallbacks(self) -> set[str]:
+        """Return the operators that fell back since the last call."""
 
 
 @dataclass
@@ -28,6 +41,9 @@ class Sighting:
 class FallbackWatch:
     def __init__(self, backend: Backend, log: Path) -> None:
         self._backend = backend
+        sees = backend if isinstance(backend, SeesFallbacks) else None
+        self._take_fallbacks: Callable[[], set[str]] = sees.take_fallbacks if sees else set
+        self._needs_trace = backend.quirks.warns_once or bool(sees and sees.traces_fallbacks)
         self._log = os.open(log, os.O_RDWR)
         self._notices = [re.compile(pattern) for pattern in backend.quirks.fallback_notices]
         self._warned: set[str] = set()
@@ -37,16 +53,15 @@ class FallbackWatch:
     @contextmanager
     def observe(self, traced: bool = True, always: bool = False) -> Iterator[Sighting]:
         sighting = Sighting()
-        tracing = (
-            self._backend.trace() if always or (traced and self._backend.quirks.warns_once) else nullcontext(set())
-        )
+        tracing = self._backend.trace() if always or (traced and self._needs_trace) else nullcontext(set())
         self._warned.update(self._heard([]).values())
+        self._take_fallbacks()  # These belong to earlier work.
         with warnings.catch_warnings(record=True) as caught, tracing as sighting.reached:
             warnings.simplefilter("always")
             yield sighting
         heard = self._heard([str(warning.message) for warning in caught])
         self._warned.update(heard.values())
-        sighting.on_host = set(heard.values()) | (sighting.reached & self._warned)
+        sighting.on_host = set(heard.values()) | (sighting.reached & self._warned) | self._take_fallbacks()
         sighting.unexplained = {text for text, operator in heard.items() if operator not in sighting.reached}
 
     @property

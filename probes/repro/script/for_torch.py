@@ -8,6 +8,7 @@ import torch
 
 from probes.repro.script.settings import ON_CPU, SEED, device
 from probes.torch.autograd import TorchAutograd
+from probes.torch.devices.runtime import seed_device, synchronize
 from probes.torch.modules import without_weights
 from probes.torch.optimizers import take_steps
 
@@ -37,9 +38,11 @@ def permuted(stored: Any, axes: list[int]) -> Any:
 
 def run(call: Callable[[], Any]) -> Any:
     torch.manual_seed(SEED + (device != "cpu"))
+    if device == "cpu":
+        return call()
+    seed_device(device, SEED + 1)
     result = call()
-    if device != "cpu":
-        getattr(torch, device).synchronize()
+    synchronize(device)
     return result
 
 
