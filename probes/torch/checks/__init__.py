@@ -1,4 +1,7 @@
-"""Behavioural checks for the torch APIs that have no dtype. Each check restores whatever it changes."""
+"""Behavioural checks for the torch APIs that have no dtype.
+
+Each check restores whatever it changes. It tests one API, and uses any other only through `probes.calls.helping`.
+"""
 
 from probes.torch.checks import containers, modes, objects, randomness, settings, training, weights
 from probes.torch.checks.registry import REGISTRY

@@ -7,6 +7,7 @@ import torch
 from torch import nn
 from torch.nn.modules import module as every_module
 
+from probes.calls.helping import aided
 from probes.torch.checks.registry import is_on, put, values_of
 from probes.torch.checks.tables import after, checks_on, fires, parameter
 
@@ -37,11 +38,15 @@ def _loads_state_dict(network: Any) -> bool:
     return is_on(network.weight, network.device) and values_of(network.weight) == [5, 6]
 
 
-def _keeps_extra_state(network: Any) -> bool:
-    kept: list[Any] = []
+def _saves_extra_state(network: Any) -> bool:
     type(network).get_extra_state = lambda self: "extra"
+    return bool(aided(network.state_dict)["_extra_state"] == "extra")
+
+
+def _loads_extra_state(network: Any) -> bool:
+    kept: list[Any] = []
     type(network).set_extra_state = lambda self, state: kept.append(state)
-    network.load_state_dict(network.state_dict())
+    aided(network.load_state_dict, {"_extra_state": "extra"}, strict=False)
     return kept == ["extra"]
 
 
@@ -81,22 +86,28 @@ checks_on(
         "forward": lambda n: values_of(n.forward(n.count)) == [3],
         "add_module": lambda n: after(n.add_module("more", nn.Tanh()), isinstance(n.more, nn.Tanh)),
         "register_module": lambda n: after(n.register_module("more", nn.Tanh()), isinstance(n.more, nn.Tanh)),
-        "register_buffer": lambda n: after(n.register_buffer("more", n.count), "more" in n.state_dict()),
-        "register_parameter": lambda n: after(n.register_parameter("more", n.weight), "more" in n.state_dict()),
+        "register_buffer": lambda n: after(n.register_buffer("more", n.count), "more" in aided(n.state_dict)),
+        "register_parameter": lambda n: after(n.register_parameter("more", n.weight), "more" in aided(n.state_dict)),
         "apply": lambda n: n.apply(lambda module: setattr(module, "seen", True)).child.seen,
-        "buffers named_buffers": lambda n: next(n.buffers()) is dict(n.named_buffers())["count"] is n.count,
-        "parameters named_parameters": lambda n: next(n.parameters()) is dict(n.named_parameters())["weight"],
-        "children named_children": lambda n: list(n.children()) == [dict(n.named_children())["child"]],
-        "modules named_modules": lambda n: list(n.modules()) == [n, dict(n.named_modules())["child"]],
+        "buffers": lambda n: next(n.buffers()) is n.count,
+        "named_buffers": lambda n: dict(n.named_buffers())["count"] is n.count,
+        "parameters": lambda n: next(n.parameters()) is n.weight,
+        "named_parameters": lambda n: dict(n.named_parameters())["weight"] is n.weight,
+        "children": lambda n: list(n.children()) == [n.child],
+        "named_children": lambda n: list(n.named_children()) == [("child", n.child)],
+        "modules": lambda n: list(n.modules()) == [n, n.child],
+        "named_modules": lambda n: list(n.named_modules()) == [("", n), ("child", n.child)],
         "get_buffer": lambda n: n.get_buffer("count") is n.count,
         "get_parameter": lambda n: n.get_parameter("weight") is n.weight,
         "get_submodule": lambda n: n.get_submodule("child") is n.child,
         "set_submodule": lambda n: after(n.set_submodule("child", nn.Tanh()), isinstance(n.child, nn.Tanh)),
-        "get_extra_state set_extra_state": _keeps_extra_state,
-        "train eval": lambda n: not n.eval().child.training and n.train().child.training,
+        "get_extra_state": _saves_extra_state,
+        "set_extra_state": _loads_extra_state,
+        "train": lambda n: not n.train(False).child.training and n.train().child.training,
+        "eval": lambda n: not n.eval().child.training,
         "extra_repr": lambda n: n.extra_repr() == "" and "child" in repr(n),
         "requires_grad_": lambda n: not n.requires_grad_(False).weight.requires_grad,
-        "zero_grad": lambda n: after(_backward(n), n.zero_grad(), n.weight.grad is None),
+        "zero_grad": lambda n: after(aided(_backward, n), n.zero_grad(), n.weight.grad is None),
         "state_dict": lambda n: values_of(n.state_dict()["weight"]) == [1, 2],
         "load_state_dict": _loads_state_dict,
         "half": _casts("half", torch.float16),
@@ -105,9 +116,9 @@ checks_on(
         "float": _casts("float", torch.float32),
         "type": _casts("type", torch.float16, torch.float16),
         "cpu": lambda n: is_on(n.cpu().weight, "cpu") and values_of(n.weight) == [1, 2],
-        "to": lambda n: is_on(n.cpu().to(n.device).weight, n.device) and values_of(n.weight) == [1, 2],
+        "to": lambda n: is_on(aided(n.cpu).to(n.device).weight, n.device) and values_of(n.weight) == [1, 2],
         "to_empty": lambda n: is_on(nn.Linear(2, 2, device="meta").to_empty(device=n.device).weight, n.device),
-        "share_memory": lambda n: n.share_memory().weight.is_shared(),
+        "share_memory": lambda n: aided(n.share_memory().weight.is_shared),
         "compile": lambda n: after(n.compile(backend="eager"), values_of(_forward(n)) == [1, 2]),
         **{f"register_{h}": partial(_calls_hook, None, f"register_{h}", t) for h, t in (_HOOKS | _STATE_HOOKS).items()},
     },
@@ -131,16 +142,22 @@ checks_on(
 )
 checks_on(_network, "nn.Sequential", {"": lambda n: values_of(nn.Sequential(n, n)(n.count)) == [3]})
 
+
+def _holds_item(kind: Any, item: Any) -> bool:
+    return kind([item])[0] is item
+
+
 _LIST_CHECKS: dict[str, Any] = {
     "append": lambda kind, item: list(kind().append(item)) == [item],
-    "extend": lambda kind, item: len(kind().extend(kind().append(item))) == 1,
+    "extend": lambda kind, item: len(kind().extend(aided(kind().append, item))) == 1,
     "insert": lambda kind, item: after((held := kind()).insert(0, item), held[0] is item),
-    "pop": lambda kind, item: kind().append(item).pop(0) is item,
+    "pop": lambda kind, item: aided(kind().append, item).pop(0) is item,
 }
 _DICT_CHECKS: dict[str, Any] = {
-    "keys values items": lambda kind, item: (
-        [*(d := kind({"a": item})).keys(), *d.values(), *d.items()][0::2] == ["a", ("a", item)]
-    ),
+    "": lambda kind, item: kind({"a": item})["a"] is item,
+    "keys": lambda kind, item: list(kind({"a": item}).keys()) == ["a"],
+    "values": lambda kind, item: next(iter(kind({"a": item}).values())) is item,
+    "items": lambda kind, item: dict(kind({"a": item}).items())["a"] is item,
     "clear": lambda kind, item: after((held := kind({"a": item})).clear(), len(held) == 0),
     "pop": lambda kind, item: kind({"a": item}).pop("a") is item,
     "update": lambda kind, item: after((held := kind()).update({"a": item}), held["a"] is item),
@@ -154,9 +171,12 @@ _PARAMETER_DICT_CHECKS: dict[str, Any] = {
 }
 for _kind, _item, _table in (
     (nn.Sequential, _network, _LIST_CHECKS),
-    (nn.ModuleList, _network, {"": _LIST_CHECKS["append"], **_LIST_CHECKS}),
-    (nn.ParameterList, parameter, {"": _LIST_CHECKS["append"], **_LIST_CHECKS}),
-    (nn.ModuleDict, _network, {"": _DICT_CHECKS["pop"], **_DICT_CHECKS}),
-    (nn.ParameterDict, parameter, {"": _DICT_CHECKS["pop"], **_DICT_CHECKS, **_PARAMETER_DICT_CHECKS}),
+    (nn.ModuleList, _network, {"": _holds_item, **_LIST_CHECKS}),
+    (nn.ParameterList, parameter, {"": _holds_item, **_LIST_CHECKS}),
+    (nn.ModuleDict, _network, _DICT_CHECKS),
+    (nn.ParameterDict, parameter, _DICT_CHECKS | _PARAMETER_DICT_CHECKS),
 ):
-    checks_on(_item, f"nn.{_kind.__name__}", {names: partial(behaves, _kind) for names, behaves in _table.items()})
+    for _member, _behaves in _table.items():
+        # Making the container is the check of the class itself, and only serves those of its members.
+        _make = partial(aided, _kind) if _member else _kind
+        checks_on(_item, f"nn.{_kind.__name__}", {_member: partial(_behaves, _make)})

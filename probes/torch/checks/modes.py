@@ -4,6 +4,7 @@ from typing import Any
 
 import torch
 
+from probes.calls.helping import assume, within
 from probes.calls.steps import preparing
 from probes.cases.recipe import expect
 from probes.torch.checks.registry import check, is_on, put, values_of
@@ -11,21 +12,28 @@ from probes.torch.checks.registry import check, is_on, put, values_of
 
 def _derived(device: str) -> Any:
     """Return the result of an operation on a tensor that requires grad."""
-    leaf = put([1, 2], device).requires_grad_()
     with preparing():
-        return leaf.clone()
+        return put([1, 2], device).requires_grad_().clone()
 
 
-@check("no_grad", "is_grad_enabled")
+@check("no_grad")
 def _no_grad(device: str) -> None:
     with torch.no_grad():
-        expect(not torch.is_grad_enabled() and not _derived(device).requires_grad, "nothing is recorded inside")
-    expect(torch.is_grad_enabled() and _derived(device).requires_grad, "recording resumes outside")
+        expect(not _derived(device).requires_grad, "nothing is recorded inside")
+    expect(_derived(device).requires_grad, "recording resumes outside")
+
+
+@check("is_grad_enabled")
+def _is_grad_enabled(device: str) -> None:
+    for enabled in (False, True):
+        with within(torch.set_grad_enabled, enabled):
+            assume(_derived(device).requires_grad == enabled, "recording follows the flag")
+            expect(torch.is_grad_enabled() == enabled, "it says whether operations are recorded")
 
 
 @check("enable_grad")
 def _enable_grad(device: str) -> None:
-    with torch.no_grad(), torch.enable_grad():
+    with within(torch.no_grad), torch.enable_grad():
         expect(_derived(device).requires_grad, "recording resumes inside no_grad")
 
 
@@ -36,11 +44,18 @@ def _set_grad_enabled(device: str) -> None:
             expect(_derived(device).requires_grad == enabled, "recording follows the flag")
 
 
-@check("inference_mode", "autograd.grad_mode.inference_mode", "is_inference_mode_enabled")
+@check("inference_mode", "autograd.grad_mode.inference_mode")
 def _inference_mode(device: str) -> None:
     with torch.inference_mode():
-        expect(torch.is_inference_mode_enabled(), "the mode reads as on inside")
         expect(_derived(device).is_inference(), "results are inference tensors")
+    expect(not _derived(device).is_inference(), "results are ordinary tensors outside")
+
+
+@check("is_inference_mode_enabled")
+def _is_inference_mode_enabled(device: str) -> None:
+    with within(torch.inference_mode):
+        assume(_derived(device).is_inference(), "results are inference tensors")
+        expect(torch.is_inference_mode_enabled(), "the mode reads as on inside")
     expect(not torch.is_inference_mode_enabled(), "the mode reads as off outside")
 
 

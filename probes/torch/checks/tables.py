@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 
+from probes.calls.helping import aided
 from probes.calls.steps import preparing
 from probes.cases.recipe import expect
 from probes.torch.checks.registry import check, put
@@ -16,7 +17,7 @@ def checks_on(
 ) -> None:
     """Register each function in `table` as a check of the object that `prepare` makes for a device.
 
-    A key lists the members of `owner` that its function checks, separated by spaces. An empty key means `owner`
+    A key names the member of `owner` that its function checks. An empty key means `owner`
     itself. `alone` runs each check in a worker of its own.
     """
 
@@ -25,8 +26,8 @@ def checks_on(
             subject = prepare(device)
         expect(behaves(subject), "it has its documented effect")
 
-    for names, behaves in table.items():
-        check(*([f"{owner}.{name}" for name in names.split()] or [owner]), alone=alone)(partial(run, behaves))
+    for name, behaves in table.items():
+        check(f"{owner}.{name}" if name else owner, alone=alone)(partial(run, behaves))
 
 
 def after(*steps: object) -> object:
@@ -39,9 +40,9 @@ def fires(register: Callable[[Callable[..., None]], Any], trigger: Callable[[], 
     calls: list[object] = []
     handle = register(lambda *arguments: calls.append(arguments))
     try:
-        trigger()
+        aided(trigger)
     finally:
-        handle.remove()
+        aided(handle.remove)
     return bool(calls)
 
 
