@@ -48,7 +48,13 @@ def repro_paragraphs(environment: Environment, title: str, dtype: str, message: 
     settings += dict.fromkeys(definition.text for definition in _module(f"{_PARTS}.settings").definitions.values())
     if framework == "torch":
         settings += [line for setting, line in _TORCH_SETTINGS.items() if setting in environment.settings.items()]
-    heading = [*(f"# {printable(line)}" for line in facts if line), *imports, *_plugin_imports(environment), "", *settings]
+    heading = [
+        *(f"# {printable(line)}" for line in facts if line),
+        *imports,
+        *_plugin_imports(environment),
+        "",
+        *settings,
+    ]
     return ["\n".join(heading), source.strip(), "\n\n\n".join([*helpers, f"main(call, DEVICE, {compare})"])]
 
 

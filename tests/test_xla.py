@@ -1,6 +1,5 @@
 """The probe on torch_xla's CPU device, which is real, lazy and written by somebody else."""
 
-import json
 import random
 import subprocess
 from collections import Counter
@@ -28,9 +27,9 @@ def probe_xla(folder, apis, dtypes, depth="smoke"):
 
 
 def drawn_apis(count):
-    listing = "from probes.torch.backend import *; import json; print(json.dumps([*TorchBackend('cpu').survey().probes]))"
+    listing = "from probes.torch.backend import TorchBackend; print(*TorchBackend('cpu').survey().probes)"
     done = subprocess.run([PYTHON, "-c", listing], env=environment(), capture_output=True, text=True, check=True)
-    return random.Random(0).sample(sorted(json.loads(done.stdout)), count)
+    return random.Random(0).sample(sorted(done.stdout.split()), count)
 
 
 def fails_as_reported(failure, done):

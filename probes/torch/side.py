@@ -1,5 +1,6 @@
 """Moving values between NumPy and one torch device."""
 
+import gc
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,7 @@ class TorchSide:
         self._kind = name.partition(":")[0]
         self._synchronize = quirks.synchronize if quirks else runtime.synchronize
         self._seed = quirks.seed if quirks else runtime.seed_device
+        self._last_wait_failed = False
 
     def activate(self) -> None:
         pass  # Each case names its device.
@@ -68,8 +70,13 @@ class TorchSide:
         return from_torch((result.clone() if result._is_zerotensor() else result).cpu(), misplaced)
 
     def synchronize(self) -> None:
-        if self._kind != "cpu":
-            self._synchronize(self._kind)
+        if self._kind == "cpu":
+            return
+        if self._last_wait_failed:
+            gc.collect()  # A lazy device computes every live tensor again, and a cycle may still hold the failed one.
+        self._last_wait_failed = True
+        self._synchronize(self._kind)
+        self._last_wait_failed = False
 
     def seed(self, seed: int) -> None:
         torch.default_generator.manual_seed(seed)  # A fallback draws from this generator.

@@ -68,8 +68,9 @@ def _load_plugins(kind: str) -> dict[str, str]:
         if _device_module(kind) is None and find_spec(package := f"torch_{kind}"):
             versions[package] = str(getattr(importlib.import_module(package), "__version__", "unknown"))
     except Exception as error:
-        failed = str(error).partition(". ")[0] if error.__cause__ else f"torch_{kind}"
-        raise UserError(f"a torch plugin cannot be loaded ({failed}): {describe(error.__cause__ or error)}") from None
+        names = ", ".join(sorted(versions)) or f"torch_{kind}"
+        reason = describe(error.__cause__ or error)  # torch wraps the plugin's own error.
+        raise UserError(f"the torch plugins ({names}) cannot be loaded: {reason}") from None
     return dict(sorted(versions.items()))
 
 
