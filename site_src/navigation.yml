@@ -206,6 +206,7 @@ nav:
   - manual/method.md
   - manual/limits.md
   - manual/devices.md
+  - manual/plugins.md
   - manual/paddle.md
   - manual/operators.md
   - manual/kernels.md

@@ -34,8 +34,8 @@ def drawn_apis(count):
 
 def fails_as_reported(failure, done):
     """A script that fails for a reason of its own, such as a missing import, shows nothing."""
-    if failure.status == "crash":
-        return done.returncode != 0
+    if failure.message.startswith("killed by"):
+        return done.returncode < 0
     expected = failure.message.partition(":")[0]
     expected = (expected,) if expected.endswith("Error") else ("AssertionError", "Misbehaved")
     return done.returncode != 0 and any(name in done.stderr for name in expected)
@@ -81,3 +81,15 @@ def test_only_the_seeding_that_fails_is_blamed(tmp_path):
     script = matrix("show", "torch.manual_seed", "--run=run.json", "--repro", cwd=tmp_path).stdout
     done = subprocess.run([PYTHON, "-c", script], cwd=tmp_path, env=environment(), capture_output=True, text=True)
     assert "Misbehaved: expected: the seed decides" in done.stderr
+
+
+def test_every_limit_at_full_depth_has_a_repro_that_fails(tmp_path):
+    apis = """add abs sum cumsum sort topk matmul softmax where clamp gather index_select cat tril var argmax
+        nn.functional.conv2d nn.functional.gelu nn.LayerNorm Tensor.addcmul_"""
+    run = probe_xla(tmp_path, [f"torch.{api}" for api in apis.split()], ["fp32", "int64"], "full")
+    assert run.results["torch.cumsum"]["fp32"].limits
+    assert untelling_repros(tmp_path, run) == {}
+
+
+def test_an_error_in_compiling_a_graph_is_no_crash(tmp_path):
+    assert statuses(probe_xla(tmp_path, ["erfinv"], ["int64"])) == {("torch.erfinv", "int64"): "unsupported"}
