@@ -1,5 +1,6 @@
 """Moving values between NumPy and one torch device."""
 
+import gc
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,8 @@ from matrix.model.dtypes import LONG_NAMES
 from probes.cases.case import DType, Tensor, TheDevice
 from probes.cases.layouts import as_viewed
 from probes.cases.numerics import STAND_INS
+from probes.torch.devices import runtime
+from probes.torch.devices.torch_device import TorchDevice
 
 TORCH_DTYPES = {dtype: getattr(torch, name) for dtype, name in LONG_NAMES.items()}
 DTYPE_NAMES = {native: dtype for dtype, native in TORCH_DTYPES.items()}
@@ -23,9 +26,12 @@ def from_torch(tensor: Any, on_host: bool = False) -> Tensor:
 
 
 class TorchSide:
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, quirks: TorchDevice | None = None) -> None:
         self.name = name
         self._kind = name.partition(":")[0]
+        self._synchronize = quirks.synchronize if quirks else runtime.synchronize
+        self._seed = quirks.seed if quirks else runtime.seed_device
+        self._last_wait_failed = False
 
     def activate(self) -> None:
         pass  # Each case names its device.
@@ -64,10 +70,15 @@ class TorchSide:
         return from_torch((result.clone() if result._is_zerotensor() else result).cpu(), misplaced)
 
     def synchronize(self) -> None:
-        if self._kind != "cpu":
-            getattr(torch, self._kind).synchronize()
+        if self._kind == "cpu":
+            return
+        if self._last_wait_failed:
+            gc.collect()  # A lazy device computes every live tensor again, and a cycle may still hold the failed one.
+        self._last_wait_failed = True
+        self._synchronize(self._kind)
+        self._last_wait_failed = False
 
     def seed(self, seed: int) -> None:
         torch.default_generator.manual_seed(seed)  # A fallback draws from this generator.
         if self._kind != "cpu":
-            getattr(torch, self._kind).manual_seed(seed)
+            self._seed(self._kind, seed)
