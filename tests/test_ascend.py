@@ -1,5 +1,8 @@
 """The Ascend adapter, against the simulated torch_npu."""
 
+import json
+from pathlib import Path
+
 import pytest
 
 from matrix.model.products import product_of
@@ -55,6 +58,8 @@ def test_default_files_record_the_environment(tmp_path):
         ({"cards": 0}, "npu", "ASCEND_RT_VISIBLE_DEVICES"),
         ({}, "npu:3", "there is no npu:3"),
         ({"faults": [fault("*", "wrong")]}, "npu", "is down"),
+        ({"faults": [fault("*", "broken_install")]}, "npu", "Install the kernels package"),
+        ({"compiler_error": "EC0010: Failed to import Python module"}, "npu", "CANN 8.2 needs NumPy below 2"),
     ],
 )
 def test_an_unusable_device_is_explained(tmp_path, plan, device, told):
@@ -88,3 +93,44 @@ def test_a_chip_that_saturates_is_not_called_wrong_for_it(tmp_path):
     run = probe(tmp_path, ["log", "sqrt", "exp", "div"], ["fp16", "fp32", "int32"], npu={"soc": "Ascend310P3"})
     assert set(statuses(run).values()) == {"supported"}
     assert "saturates by design" in matrix("show", "log", "--run=run.json", cwd=tmp_path).stdout
+
+
+@pytest.fixture(scope="module")
+def older_release(tmp_path_factory):
+    """A run on a build that patches torch, and whose only silent kernel of those that vary is `std`."""
+    folder = tmp_path_factory.mktemp("older")
+    (folder / "lib").mkdir()
+    (folder / "lib/libtorch_npu.so").write_bytes(b"\0_ZN2at4_ops14std_correction4callERKNS_6TensorE\0")
+    plan = {"patches": True, "library_folder": str(folder), "variables": str(folder / "variables.json")}
+    apis = [*PATCHED, "scatter_reduce", "var", "std", "isin"]
+    users_own = {"ACL_OP_INIT_MODE": "2", "TORCH_NPU_LEGACY_IMPL_LIST": "randomness", "TE_PARALLEL_COMPILER": "8"}
+    return probe(folder, apis, ["fp32"], "--jobs=1", npu=plan, **users_own), folder
+
+
+PATCHED = {
+    "torch.nn.Softsign": "wrong",
+    "torch.nn.functional.tanhshrink": "wrong",
+    "torch.nn.Tanhshrink": "wrong",  # It calls the patched function.
+    "torch.cosh": "wrong",
+    "torch.Tensor.sinh": "wrong",
+    "torch.nn.Tanh": "unsupported",
+    "torch.sinh": "supported",
+}
+
+
+def test_the_reference_is_torch_s_own_and_the_device_runs_the_vendor_s_patches(older_release):
+    run, _ = older_release
+    assert {api: run.results[api]["fp32"].status for api in PATCHED} == PATCHED
+
+
+def test_a_silent_kernel_is_noted_only_if_the_build_has_it(older_release):
+    run, _ = older_release
+    assert run.silent_kernels.keys() == {"aten::std", "aten::isin"}
+
+
+def test_cann_gets_one_compiler_the_default_kernels_and_a_log_that_is_removed(older_release):
+    scratch, variables = json.loads((older_release[1] / "variables.json").read_text())
+    assert variables["TE_PARALLEL_COMPILER"] == "1"
+    assert not variables.keys() & {"ACL_OP_INIT_MODE", "TORCH_NPU_LEGACY_IMPL_LIST"}
+    assert Path(scratch, variables["ASCEND_PROCESS_LOG_PATH"]).parent == Path(scratch)
+    assert not Path(scratch).exists()

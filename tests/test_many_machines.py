@@ -1,8 +1,9 @@
 """Many cards, shards and Ray write the bytes that one worker does."""
 
+import contextlib
 import importlib.util
-import os
 import subprocess
+import sys
 
 import pytest
 
@@ -101,40 +102,114 @@ def test_probing_again_only_what_matters(alone, tmp_path):
 
 
 def test_refusals_cost_no_restart(tmp_path):
-    refused = [fault(api, "unsupported") for api in ("abs", "cos", "erf", "exp", "sin")]
+    refused = [fault(api, "unsupported") for api in ("abs", "cos", "erf", "exp")]
+    refused.append(fault("sin", "no_binary_for_dtype"))
     run = probe(tmp_path, APIS, [], "--jobs=1", npu={"faults": refused, "starts": str(tmp_path / "starts")})
     assert list(statuses(run).values()).count("unsupported") > 50
     assert len((tmp_path / "starts").read_text().split()) == 1
 
 
+@pytest.mark.slow
+def test_the_default_number_of_workers_leaves_memory_for_cann_s_compiler(tmp_path):
+    with_5_gib = (
+        "import psutil, sys, types; psutil.virtual_memory = lambda: types.SimpleNamespace(available=5 << 30); "
+        "from matrix.cli import main; sys.exit(main())"
+    )
+    arguments = ["probe", "--depth=smoke", "--device=npu:all", *selecting(["abs", "cos", "exp", "sin"], ["fp32"])]
+    plan = {"cards": 4, "starts": str(tmp_path / "starts"), "faults": [fault("abs", "slow", size=1)]}
+    subprocess.run([sys.executable, "-c", with_5_gib, *arguments], cwd=tmp_path, env=environment(plan), check=True)
+    assert len((tmp_path / "starts").read_text().split()) == 2
+
+
+def hanging_beside_slow_cells(folder):
+    """Return the options and the plan of a probe in which one kernel blocks its card while another is at work."""
+    options = [
+        "--depth=smoke",
+        "--jobs=2",
+        "--timeout=4",
+        "--out=run.json",
+        *selecting(["cos", "sin"], ["fp32", "fp64"]),
+    ]
+    faults = [
+        fault("sin", "hold_card", "float64", size=7),
+        fault("sin", "slow", size=0.5),
+        fault("cos", "slow", size=1),
+    ]
+    return ["probe", "--device=npu", *options], {"faults": faults, "held_marker": str(folder / "held{card}")}
+
+
+def failed_cells(folder):
+    return {key: status for key, status in statuses(read_run(folder / "run.json")).items() if status != "supported"}
+
+
+@pytest.mark.slow
+def test_a_hung_kernel_is_not_blamed_on_its_neighbours(tmp_path):
+    arguments, plan = hanging_beside_slow_cells(tmp_path)
+    matrix(*arguments, cwd=tmp_path, npu=plan)
+    assert failed_cells(tmp_path) == {("torch.sin", "fp64"): "timeout"}
+
+
 @pytest.mark.whole
-def test_ray_with_a_node_killed_in_mid_run(alone, tmp_path, monkeypatch):
+def test_a_card_that_is_held_for_long_is_waited_for(tmp_path):
+    holding = fault("sin", "hold_card", size=80, once=str(tmp_path / "once"))  # longer than two ordinary canaries
+    plan = {"faults": [holding], "held_marker": str(tmp_path / "held")}
+    assert statuses(probe(tmp_path, ["sin"], ["fp32"], "--timeout=4", npu=plan)) == {("torch.sin", "fp32"): "supported"}
+
+
+def test_a_ray_that_cannot_assign_npus_is_refused(tmp_path):
+    (tmp_path / "ray.py").write_text("__version__ = '2.9.3'")
+    said = matrix("probe", "--device=npu", "--executor=ray", cwd=tmp_path, status=2, PYTHONPATH=str(tmp_path)).stderr
+    assert "Ray 2.10 or newer" in said
+
+
+@contextlib.contextmanager
+def ray_cluster(folder, monkeypatch, plan):
+    """Yield a cluster on this machine, and a function that adds a node with simulated NPUs."""
     if not importlib.util.find_spec("ray"):
         pytest.skip("ray is not installed")
+    # Without this file in the home folder, Ray's head asks the clouds' metadata services where it runs.
+    (folder / "ray_bootstrap_config.yaml").write_text("provider: {type: local}")
+    local = {"HOME": str(folder), "RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+    for name, value in environment(plan, **local).items():
+        monkeypatch.setenv(name, value)
     from ray.cluster_utils import Cluster
 
-    hanging = tmp_path / "hanging"
-    variables = environment(PLAN | {"faults": [*FAULTS, fault("tan", "hang", once=str(hanging))]})
-    for name, value in {**variables, "RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}.items():
-        monkeypatch.setenv(name, value)
     small = {"object_store_memory": 100 << 20, "node_ip_address": "127.0.0.1"}
     cluster = Cluster(initialize_head=True, head_node_args={"num_cpus": 0, "include_dashboard": False, **small})
+    monkeypatch.setenv("RAY_ADDRESS", cluster.address)
     try:
+        yield cluster, lambda cores, cards: cluster.add_node(num_cpus=cores, resources={"NPU": cards}, **small)
+    finally:
+        cluster.shutdown()
+
+
+@pytest.mark.whole
+def test_ray_with_a_node_killed_in_mid_run(alone, tmp_path, monkeypatch):
+    hanging = tmp_path / "hanging"
+    plan = PLAN | {"faults": [*FAULTS, fault("tan", "hang", once=str(hanging))]}
+    with ray_cluster(tmp_path, monkeypatch, plan) as (cluster, add_node):
         nodes = {}
         for name in "ab":
             monkeypatch.setenv("SIMULATED_NODE", name)
-            nodes[name] = cluster.add_node(num_cpus=1, resources={"NPU": 1}, **small)
+            nodes[name] = add_node(cores=1, cards=1)
         command = command_line(*PROBE, "--device=npu", "--executor=ray", "--out=run.json")
-        with subprocess.Popen(
-            command, cwd=tmp_path, env=os.environ | {"RAY_ADDRESS": cluster.address}, stderr=subprocess.PIPE
-        ) as parent:
+        with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE) as parent:
             eventually(lambda: parent.poll() is not None or (hanging.exists() and hanging.read_text()))
             assert parent.poll() is None, parent.stderr.read().decode()
             cluster.remove_node(nodes[hanging.read_text()], allow_graceful=False)
             said = parent.communicate(timeout=240)[1].decode()
-    finally:
-        cluster.shutdown()
     assert parent.returncode == 0, said
     assert "its machine was lost" in said
     assert read_run(tmp_path / "run.json").results["torch.tan"]["fp32"].listed
     assert (tmp_path / "run.json").read_bytes() == alone.read_bytes()
+
+
+@pytest.mark.whole
+def test_ray_confirms_a_timeout_alone_on_the_card_that_it_assigned(tmp_path, monkeypatch):
+    arguments, plan = hanging_beside_slow_cells(tmp_path)
+    monkeypatch.setenv("ASCEND_RT_VISIBLE_DEVICES", "5")
+    with ray_cluster(tmp_path, monkeypatch, plan) as (_, add_node):
+        add_node(cores=2, cards=1)
+        matrix(*arguments, "--executor=ray", cwd=tmp_path)
+    assert failed_cells(tmp_path) == {("torch.sin", "fp64"): "timeout"}
+    assert [held.name for held in tmp_path.glob("held*")] == ["held5"]

@@ -28,10 +28,13 @@ def plugin(tmp_path_factory):
     if not shutil.which("g++"):
         pytest.skip("the plugin needs g++")
     folder, paddle = tmp_path_factory.mktemp("plugin"), Path(find_spec("paddle").origin).parent
+    cann = tmp_path_factory.mktemp("cann") / "libascendcl.so"
+    source = SIMULATED / "paddle_plugin/cann/ascendcl.cc"
+    subprocess.run(["g++", "-shared", "-fPIC", f"-Wl,-soname,{cann.name}", source, "-o", cann], check=True)
     command = ["g++", "-std=c++17", "-shared", "-fPIC", "-DPADDLE_WITH_CUSTOM_DEVICE", "-DPADDLE_WITH_CUSTOM_KERNEL"]
     command += [*(SIMULATED / "paddle_plugin").glob("*.cc"), f"-I{paddle}/include", f"-I{paddle}/include/third_party"]
     command += [f"-L{paddle}/libs", "-lphi_core", "-lcommon", f"-Wl,-rpath,{paddle}/libs", "-o", folder / "libnpu.so"]
-    subprocess.run(command, check=True)
+    subprocess.run([*command, cann, f"-Wl,-rpath,{cann.parent}"], check=True)
     return str(folder)
 
 
@@ -54,6 +57,10 @@ EXPECTED = {
     ("paddle.tanh_", "fp32"): "crash",
     ("paddle.tanh_", "fp64"): "fallback",
     ("paddle.atan_", "fp32"): "crash",
+    ("paddle.asinh", "fp32"): "unsupported",  # though it returns, as `sinh` does
+    ("paddle.asinh", "fp64"): "fallback",
+    ("paddle.floor", "fp32"): "supported",  # a warning from CANN is no refusal
+    ("paddle.atanh", "fp32"): "untested",
     ("paddle.no_grad", ""): "supported",
     ("paddle.seed", ""): "supported",
 }
@@ -85,6 +92,27 @@ def test_each_planted_fault_gets_its_status(plugin, tmp_path):
     assert {key: status for key, status in statuses(run).items() if key in EXPECTED} == EXPECTED
     assert run.results["paddle.sin"]["fp64"].host_operators == ("sin",)
     assert run.environment.chip == "Card 1"
+    assert "not implemented for DT_FLOAT" in run.results["paddle.asinh"]["fp32"].message
+    exited = run.results["paddle.atanh"]["fp32"]
+    assert (exited.reason, exited.message.endswith("failed : 207001")) == ("out_of_memory", True)
+
+
+@pytest.mark.slow
+def test_an_exit_on_the_device_s_own_timeout_is_a_timeout(plugin, tmp_path):
+    run = probe(tmp_path, "--device=npu", *selecting(["paddle.acosh"], ["fp32"]), CUSTOM_DEVICE_ROOT=plugin)
+    assert statuses(run) == {("paddle.acosh", "fp32"): "timeout"}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("variables", "version"), [({"SIMULATED_CANN": "8.5.0"}, "8.5.0"), ({}, "8.0.1")])
+def test_the_cann_in_use_is_recorded_beside_the_one_of_the_build(plugin, tmp_path, variables, version):
+    (tmp_path / "paddle_custom_device").mkdir()
+    (tmp_path / "paddle_custom_device/npu.py").write_text("def version(): return {'version': '3.0', 'cann': '8.0.RC2'}")
+    (tmp_path / "x86_64-linux").mkdir()
+    (tmp_path / "x86_64-linux/ascend_toolkit_install.info").write_text("innerversion=V100\nversion=8.0.1\n")
+    folders = {"CUSTOM_DEVICE_ROOT": plugin, "PYTHONPATH": str(tmp_path), "ASCEND_HOME_PATH": str(tmp_path)}
+    run = probe(tmp_path, "--device=npu", *selecting(["paddle.abs"], ["fp32"]), **folders, **variables)
+    assert (run.environment.versions["CANN"], run.environment.versions["built_with_CANN"]) == (version, "8.0.RC2")
 
 
 @pytest.mark.slow
@@ -104,7 +132,7 @@ def test_full_depth_is_shared_and_its_repro_runs(plugin, tmp_path):
 def test_no_other_cell_on_the_plugin_is_blamed(plugin, cpu, tmp_path):
     found, before = statuses(probe(tmp_path, "--device=npu", CUSTOM_DEVICE_ROOT=plugin)), statuses(cpu)
     odd = {key[0] for key, status in found.items() if status not in (before[key], "fallback")}
-    planted = {"cos", "exp", "sinh", "tan", "tanh", "atan"}
+    planted = {"cos", "exp", "sinh", "tan", "tanh", "atan", "asinh", "acosh", "atanh"}
     built_on_them = {"polar", "cauchy", "log_normal", "logaddexp", "poisson_nll_loss", "soft_margin_loss"}
     built_on_them |= {"hann_window", "hamming_window", "blackman_window"}
     refused_on_plugins = {"lstsq", "from_dlpack", "to_dlpack"}

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from matrix.model.cells import Cell
+from matrix.model.cells import Cell, Reason, Status
 from matrix.model.inventory import Inventory
 from matrix.model.report import Outcome
 from matrix.model.run import Environment, SilentKernel
@@ -43,6 +43,15 @@ class Survey:
 
 
 @dataclass(frozen=True)
+class KnownExit:
+    """An error on which a device's plugin ends the process in place of raising, and the verdict that it deserves."""
+
+    pattern: str  # It is searched for in the worker's last output.
+    status: Status
+    reason: Reason | None = None
+
+
+@dataclass(frozen=True)
 class DeviceInfo:
     """What a worker reports after opening a device. A canary is a tiny computation that shows the device works."""
 
@@ -51,6 +60,10 @@ class DeviceInfo:
     canaries: int  # This is the number of canaries to choose from.
     cards: int
     canary: int = 0  # This is the index of the canary that the device gets right.
+    # These three are copied from the device's description, which the runner cannot import.
+    known_exits: tuple[KnownExit, ...] = ()
+    helper_bytes: int = 0
+    hang_seconds: float = 0
 
 
 @dataclass(frozen=True)
@@ -78,3 +91,4 @@ class Measured:
     replace_worker: bool = False  # If set, the worker must not measure another cell.
     step: str = ""  # This is the key of the step that made the result suspect.
     outcome: Outcome | None = None  # It is set only for a case of a plan.
+    overdue: bool = False  # The runner sets this if the worker gave no answer in time.

@@ -33,6 +33,11 @@ class Pool(Protocol):
     def close(self) -> None: ...
 
 
+def worker_bytes(opened: DeviceInfo) -> int:
+    """Return the host memory to allow for each worker, with the processes that its driver starts."""
+    return _WORKER_BYTES + opened.helper_bytes
+
+
 def first_card(device: str) -> str:
     """Return the first card of a device name such as `npu`, `npu:1`, `npu:0,1,2` or `npu:all`."""
     several = re.fullmatch(r"(\w+):(?:all|(\d+)(?:,\d+)+)", device)
@@ -45,6 +50,7 @@ class LocalPool:
         self._launcher = Launcher(launch, first_card(device))
         self._first = Supervisor(self._launcher, depth, timeout)
         self._cards = [self._first.card]
+        self._worker_bytes = _WORKER_BYTES
 
     def survey(self) -> Survey:
         return self._first.survey()
@@ -56,6 +62,7 @@ class LocalPool:
             raise UserError(f"there is no {self._kind}:{beyond[0]}; {opened.cards} visible, numbered from 0.")
         indices = range(opened.cards) if self._card_list == "all" else listed
         self._cards = list(dict.fromkeys([self._first.card, *(f"{self._kind}:{index}" for index in indices)]))
+        self._worker_bytes = worker_bytes(opened)
         return opened
 
     def runners(self, jobs: int | None, max_count: int) -> CellRunners:
@@ -82,7 +89,7 @@ class LocalPool:
 
     def _default_jobs(self) -> int:
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        memory = psutil.virtual_memory().available // _WORKER_BYTES
+        memory = psutil.virtual_memory().available // self._worker_bytes
         if self._kind == "cpu":
             return max(1, min(cores, memory))
         return max(1, min(max(cores, len(self._cards)), memory, WORKERS_PER_CARD * len(self._cards)))

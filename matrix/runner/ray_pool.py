@@ -10,7 +10,8 @@ from matrix.model.cells import Cell, Depth
 from matrix.model.errors import UserError
 from matrix.model.protocol import DeviceInfo, Launch, Survey
 from matrix.model.run import Environment
-from matrix.runner.pool import WORKERS_PER_CARD
+from matrix.model.versions import version_order
+from matrix.runner.pool import WORKERS_PER_CARD, worker_bytes
 from matrix.runner.schedule import CellRunners
 from matrix.runner.supervisor import DeviceDown, Supervisor
 from matrix.runner.worker import Launcher
@@ -22,6 +23,9 @@ class _SupervisorActor:
     """The Ray actor, which forwards calls to a supervisor on its own node."""
 
     def __init__(self, launch: Launch, device: str, depth: Depth, timeout: float, *canary_and_environment: Any) -> None:
+        # Ray can be told not to set this, as images for serving often do. Every actor would then open card 0.
+        if cards := ray.get_runtime_context().get_accelerator_ids().get("NPU"):
+            os.environ["ASCEND_RT_VISIBLE_DEVICES"] = ",".join(cards)
         self._supervisor = Supervisor(Launcher(launch, device), depth, timeout, *canary_and_environment)
 
     def call(self, method: str, *arguments: object) -> Any:
@@ -55,8 +59,12 @@ class _RemoteRunner:
     def prepare(self) -> None:
         self.call("prepare")
 
-    def measure(self, api: str, dtype: str) -> Cell:
-        cell: Cell = self.call("measure", api, dtype)
+    def measure(self, api: str, dtype: str) -> Cell | None:
+        cell: Cell | None = self.call("measure", api, dtype)
+        return cell
+
+    def measure_alone(self, api: str, dtype: str) -> Cell:
+        cell: Cell = self.call("measure_alone", api, dtype)
         return cell
 
     def retire(self) -> None:
@@ -67,6 +75,8 @@ class RayPool:
     def __init__(self, launch: Launch, device: str, depth: Depth, timeout: float) -> None:
         if device not in _RESOURCES:
             raise UserError(f"Ray picks the cards. Give --device as one of {', '.join(_RESOURCES)}.")
+        if device == "npu" and version_order(ray.__version__) < (2, 10):
+            raise UserError(f"Ray {ray.__version__} would give every worker card 0. NPUs need Ray 2.10 or newer.")
         os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
         try:
             ray.init(os.environ.get("RAY_ADDRESS", "auto"), log_to_driver=False, logging_level=logging.ERROR)
@@ -77,9 +87,9 @@ class RayPool:
             resource, {"resources": {resource: 1 / WORKERS_PER_CARD}}
         )
         self._actor_class = ray.remote(num_cpus=1, scheduling_strategy="SPREAD", **share)(_SupervisorActor)
-        nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
-        self._capacity = sum(int(min(own.get("CPU", 0), WORKERS_PER_CARD * own.get(resource, 0))) for own in nodes)
-        if not self._capacity:
+        self._nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+        self._resource, self._worker_bytes = resource, 1
+        if not any(map(self._capacity, self._nodes)):
             raise UserError(f"the Ray cluster has no node with both a CPU and the resource {resource}.")
         self._first = _RemoteRunner(self._actor_class.remote(*self._arguments), device)
         self._canary_and_environment: tuple[int, Environment] | tuple[()] = ()
@@ -91,12 +101,18 @@ class RayPool:
     def open(self) -> DeviceInfo:
         opened: DeviceInfo = self._first.call("open")
         self._canary_and_environment = opened.canary, opened.environment
+        self._worker_bytes = worker_bytes(opened)
         return opened
 
     def runners(self, jobs: int | None, max_count: int) -> CellRunners:
-        count = min(jobs or self._capacity, max_count)
+        count = min(jobs or sum(map(self._capacity, self._nodes)), max_count)
         others = (self._actor_class.remote(*self._arguments, *self._canary_and_environment) for _ in range(count - 1))
         return CellRunners([self._first, *(_RemoteRunner(actor, self._device) for actor in others)], [])
+
+    def _capacity(self, node: dict[str, float]) -> int:
+        """Return how many workers fit on a node with these resources."""
+        in_memory = max(1, node.get("memory", 0) // self._worker_bytes)
+        return int(min(node.get("CPU", 0), WORKERS_PER_CARD * node.get(self._resource, 0), in_memory))
 
     def close(self) -> None:
         ray.shutdown()

@@ -2,25 +2,29 @@
 
 import sys
 import threading
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol
 
 from matrix.model.cells import Cell, Depth, Reason, Status
+from matrix.runner.card_lock import CardLock
 from matrix.runner.supervisor import DeviceDown
 
 RecordCell = Callable[[str, str, Cell], None]
 
 
 class CellRunner(Protocol):
-    """Measures cells on one card, one at a time. Both `prepare` and `measure` may raise `DeviceDown`."""
+    """Measures cells on one card, one at a time. All but `retire` may raise `DeviceDown`."""
 
     @property
     def card(self) -> str: ...
 
     def prepare(self) -> None: ...
 
-    def measure(self, api: str, dtype: str) -> Cell: ...
+    def measure(self, api: str, dtype: str) -> Cell | None:
+        """Return None if the cell timed out, and must be measured again with nothing else on the card."""
+
+    def measure_alone(self, api: str, dtype: str) -> Cell: ...
 
     def retire(self) -> None: ...
 
@@ -62,6 +66,7 @@ class _Scheduler:
         self._runners_left = len(runners.working) + len(runners.spare)
         self._failed_cards: set[str] = set()
         self._cards_lost_during: dict[tuple[str, str], set[str]] = {}
+        self._card_locks: dict[str, CardLock] = defaultdict(CardLock)
 
     def start(self, runner: CellRunner) -> None:
         threading.Thread(target=self._work, args=(runner,), daemon=True).start()
@@ -90,10 +95,19 @@ class _Scheduler:
             self.changed.wait_for(lambda: self._waiting or self.error or not self.unfinished)
             return self._waiting.popleft() if self._waiting and not self.error else None
 
+    def _measure_cell(self, runner: CellRunner, api: str, dtype: str) -> Cell:
+        with self.changed:
+            lock = self._card_locks[runner.card]
+        with lock.shared():
+            if cell := runner.measure(api, dtype):
+                return cell
+        with lock.alone():
+            return runner.measure_alone(api, dtype)
+
     def _measure(self, runner: CellRunner, api: str, dtypes: deque[str]) -> None:
         try:
             while dtypes:
-                self._record(api, dtypes[0], runner.measure(api, dtypes[0]))
+                self._record(api, dtypes[0], self._measure_cell(runner, api, dtypes[0]))
                 dtypes.popleft()
         except DeviceDown as down:
             with self.changed:

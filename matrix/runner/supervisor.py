@@ -1,11 +1,12 @@
 """Gets reliable results from workers that may crash, hang or leave their device unusable."""
 
+import re
 from dataclasses import dataclass, replace
 from typing import Any
 
 from matrix.model.cells import Cell, Depth, Reason, Status
 from matrix.model.errors import CardFault, UserError
-from matrix.model.protocol import DeviceInfo, Measured, Stage, Step, Survey
+from matrix.model.protocol import DeviceInfo, KnownExit, Measured, Stage, Step, Survey
 from matrix.model.run import Environment
 from matrix.runner.worker import Launcher, Worker, WorkerLost
 
@@ -34,6 +35,8 @@ class Supervisor:
     card: str = ""
     _worker: Worker | None = None
     _ready: bool = False
+    _known_exits: tuple[KnownExit, ...] = ()
+    _hang_seconds: float = 0
 
     def __post_init__(self) -> None:
         self.card = self.card or self.launcher.device
@@ -64,8 +67,17 @@ class Supervisor:
             if self.canary == opened.canaries:
                 raise DeviceDown(self.card, f"every tiny test computation fails ({trouble})")
 
-    def measure(self, api: str, dtype: str) -> Cell:
-        cell = self.measure_and_confirm(api, dtype).cell
+    def measure(self, api: str, dtype: str) -> Cell | None:
+        """Measure a cell while other workers use the card. Return None on a timeout, which any of them may cause."""
+        on_a_card = not self.card.startswith("cpu") and not (self.environment and self.environment.predicted)
+        return self._confirm(api, dtype, self._attempt(api, dtype, None), stops_at_timeout=on_a_card).cell
+
+    def measure_alone(self, api: str, dtype: str) -> Cell:
+        """Measure a cell that timed out again, now that no other worker uses the card.
+
+        A new worker passes the canary both before the cell and after a timeout. That waits for any hung kernel to end.
+        """
+        cell = self._confirm(api, dtype, Measured(None)).cell
         assert cell is not None
         return cell
 
@@ -82,19 +94,7 @@ class Supervisor:
 
     def measure_and_confirm(self, subject: object, dtype: str) -> Measured:
         """Measure an API or a plan's case, and confirm a suspect result by measuring again in a new worker."""
-        lost: dict[str, Cell] = {}
-        measured = self._attempt(subject, dtype, None)
-        while (measured.needs_confirmation or measured.cell is None) and len(lost) < _MAX_LOST_STEPS:
-            self.retire()
-            self._recover()
-            measured = self._attempt(subject, dtype, lost)
-            if not (measured.needs_confirmation and measured.step and measured.cell):
-                break
-            # Skip this step next time, so that one edge input does not cost the cell its other findings.
-            lost[measured.step] = measured.cell
-        if measured.needs_confirmation:
-            self._recover()
-        return measured
+        return self._confirm(subject, dtype, self._attempt(subject, dtype, None))
 
     def retire(self) -> None:
         """Stop the current worker. The next request starts a new one."""
@@ -111,14 +111,31 @@ class Supervisor:
             self._worker = Worker(self.launcher, self.card)
         return self._worker
 
+    def _confirm(self, subject: object, dtype: str, measured: Measured, stops_at_timeout: bool = False) -> Measured:
+        """Return a first result if it is sound, or else what new workers make of the same subject."""
+        lost: dict[str, Cell] = {}
+        goes_on = measured.needs_confirmation or measured.cell is None
+        while not (stops_at_timeout and _timed_out(measured)):
+            if not goes_on or len(lost) >= _MAX_LOST_STEPS:
+                if measured.needs_confirmation:
+                    self._recover()
+                return measured
+            self.retire()
+            self._recover()
+            measured = self._attempt(subject, dtype, lost)
+            goes_on = bool(measured.needs_confirmation and measured.step and measured.cell)
+            if goes_on and measured.cell:
+                # Skip this step next time, so that one edge input does not cost the cell its other findings.
+                lost[measured.step] = measured.cell
+        return Measured(None)
+
     def _attempt(self, subject: object, dtype: str, lost_steps: dict[str, Cell] | None) -> Measured:
         worker = self._make_ready()
         try:
             measured: Measured = worker.call("measure", subject, dtype, self.depth, lost_steps, timeout=self.timeout)
         except WorkerLost as lost:
-            measured = Measured(
-                self._cell_for_lost_worker(lost), needs_confirmation=True, step=lost.step.key if lost.step else ""
-            )
+            cell, step = self._cell_for_lost_worker(lost), lost.step.key if lost.step else ""
+            measured = Measured(cell, needs_confirmation=True, step=step, overdue=lost.timed_out)
         if measured.replace_worker or measured.needs_confirmation:
             self.retire()
         return measured
@@ -127,6 +144,12 @@ class Supervisor:
         """Return the cell for a worker that died or hung, judged by the step that it was running."""
         step = lost.step or Step(Stage.REFERENCE)
         stage, case, key = step.stage, step.case, step.key
+        # The exit status tells nothing here, because a process may abort while it exits.
+        for known in self._known_exits:
+            applies = stage is Stage.CALL or known.status is Status.UNTESTED  # Only a call can be blamed.
+            if applies and (said := re.search(known.pattern, lost.output)):
+                message = f"exited after printing: {said[0]}"
+                return Cell(known.status, self.depth, known.reason, case=case, message=message, repro=step.repro)
         if "SIGKILL" in str(lost):  # Only the kernel's out-of-memory killer would send it twice during one cell.
             status, reason = Status.UNTESTED, Reason.OUT_OF_MEMORY
         elif stage is Stage.INPUT:
@@ -146,7 +169,8 @@ class Supervisor:
             if not self._ready:
                 try:
                     self._open()
-                    trouble = self._run_canary()
+                    # This canary has passed before, so if it is late, some worker's hung kernel may hold the card.
+                    trouble = self._run_canary(extra_seconds=self._hang_seconds)
                 except UserError as error:
                     self.retire()
                     trouble = str(error).rstrip(".")
@@ -173,13 +197,14 @@ class Supervisor:
             raise CardFault(f"the device could not be opened: the worker {_describe_loss(lost)}.") from None
         if self.environment not in (None, opened.environment):
             raise UserError(f"it is {opened.environment} with {opened.environment.versions}, unlike the first")
+        self._known_exits, self._hang_seconds = opened.known_exits, opened.hang_seconds
         return opened
 
-    def _run_canary(self) -> str:
+    def _run_canary(self, extra_seconds: float = 0) -> str:
         """Run the canary in the worker, and return what went wrong, or an empty string if it passed."""
         assert self._worker is not None
         try:
-            timeout = max(self.timeout, _MIN_SETUP_TIMEOUT)
+            timeout = max(self.timeout, _MIN_SETUP_TIMEOUT) + extra_seconds
             trouble: str = self._worker.call("select_canary", self.canary, timeout=timeout)
         except WorkerLost as lost:
             trouble = f"the worker {_describe_loss(lost)}"
@@ -189,7 +214,13 @@ class Supervisor:
         return trouble
 
 
+def _timed_out(measured: Measured) -> bool:
+    """Say whether the runner or the device itself gave up waiting for a result that is still to be confirmed."""
+    cell = measured.cell
+    return measured.overdue or bool(measured.needs_confirmation and cell and cell.status is Status.TIMEOUT)
+
+
 def _describe_loss(lost: WorkerLost) -> str:
     """Return how a worker ended, as a phrase that follows "the worker"."""
     verb = "gave " if lost.timed_out else "was " if str(lost).startswith("killed") else ""
-    return f"{verb}{lost}" + (f" after printing {lost.last_output!r}" if lost.last_output else "")
+    return f"{verb}{lost}" + (f" after printing {lost.output.splitlines()[-1][-2000:]!r}" if lost.output else "")

@@ -19,6 +19,7 @@ from matrix.runner.serve import LOG_NAME, serve
 
 START_TIMEOUT = 600.0
 _MAX_LOG_BYTES = 64 << 20
+_LAST_OUTPUT_BYTES = 16 << 10
 # `multiprocessing` polls all child processes when it starts one. This lock keeps that from racing with a thread that
 # is waiting for its own worker to exit.
 _PROCESS_LOCK = threading.Lock()
@@ -27,11 +28,11 @@ _PROCESS_LOCK = threading.Lock()
 class WorkerLost(Exception):
     """The worker died or ran out of time."""
 
-    def __init__(self, how: str, timed_out: bool, step: Step | None, last_output: str) -> None:
+    def __init__(self, how: str, timed_out: bool, step: Step | None, output: str) -> None:
         super().__init__(how)
         self.timed_out = timed_out
         self.step = step
-        self.last_output = last_output
+        self.output = output  # This is the end of what the worker printed.
 
 
 def _start_fork_server() -> None:
@@ -159,9 +160,9 @@ class Worker:
         self.stop()
         if self._launcher.closed:
             raise KeyboardInterrupt  # We stopped the worker ourselves, so its death says nothing about the device.
-        self._log.seek(max(0, self._log.seek(0, os.SEEK_END) - 2000))
-        lines = self._log.read().decode(errors="replace").strip().splitlines()
+        self._log.seek(max(0, self._log.seek(0, os.SEEK_END) - _LAST_OUTPUT_BYTES))
+        output = self._log.read().decode(errors="replace").strip()
         code = self._process.exitcode or 0
         names = {number.value: number.name for number in signal.Signals}
         how = f"killed by {names.get(-code, f'signal {-code}')}" if code < 0 else f"exited with status {code}"
-        return WorkerLost(overdue or how, bool(overdue), step, lines[-1] if lines else "")
+        return WorkerLost(overdue or how, bool(overdue), step, output)

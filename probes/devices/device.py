@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from matrix.model.errors import UserError, suggestion
+from matrix.model.protocol import KnownExit
 from matrix.model.run import Environment, SilentKernel
 
 NEVER = "(?!)"  # This pattern matches nothing.
@@ -44,6 +45,15 @@ class Device:
     # It is True if each warning appears only once in a process, so that later cells must be traced instead.
     warns_once: bool = False
     silent_kernels: Callable[[], dict[str, SilentKernel]] = dict
+    # Opening the device may replace functions of this package, such as "torch". The reference uses the originals.
+    patched_package: str = ""
+    # This returns and clears the text of a failure that the framework did not raise, or returns an empty string.
+    take_ignored_error: Callable[[], str] = str
+    known_exits: tuple[KnownExit, ...] = ()
+    # Given why the device cannot be opened or used at all, this returns what to do about it, or an empty string.
+    advice: Callable[[str], str] = lambda trouble: ""
+    helper_bytes: int = 0  # This is the host memory of the processes that the driver starts beside each worker.
+    hang_seconds: float = 0  # A hung kernel can hold its card for this long, even after its process is killed.
 
 
 def split_device(name: str) -> tuple[str, int]:

@@ -33,7 +33,8 @@ class PaddleBackend:
         self.quirks = device_named(device)
         self.autograd: Autograd = PaddleAutograd()
         self.host: Side = PaddleSide("cpu")
-        self.device: Side = PaddleSide("cpu" if self._kind == "cpu" else f"{self._kind}:{self._index}")
+        name = "cpu" if self._kind == "cpu" else f"{self._kind}:{self._index}"
+        self.device: Side = PaddleSide(name, self.quirks.take_ignored_error)
 
     def survey(self) -> Survey:
         return survey_of(take_inventory(also=catalogue.named_by_probes()), PaddleSpec)

@@ -5,10 +5,12 @@ import importlib
 from dataclasses import replace
 from functools import partial
 
+from matrix.model.cells import Reason, Status
 from matrix.model.errors import UserError
 from matrix.model.products import product_of
+from matrix.model.protocol import KnownExit
 from matrix.model.run import UNKNOWN_CHIP
-from probes.devices import ascend, nvidia
+from probes.devices import ascend, ascend_runtime, nvidia
 from probes.devices.device import CPU, CardInfo, Device, require_card, split_device
 
 _FALLBACK = (r"missing \S+ kernel: (\w+)",)
@@ -50,14 +52,15 @@ def _open_plugin(kind: str, index: int) -> CardInfo:
     # A plugin may be only a library, with no Python package to report its version.
     with contextlib.suppress(ImportError, AttributeError):
         reported = importlib.import_module(f"paddle_custom_device.{kind}").version()
-        versions = {
-            name: str(reported[key]) for name, key in (("plugin", "version"), ("CANN", "cann")) if key in reported
-        }
+        names = {"version": "plugin", "cann": "built_with_CANN"}
+        versions = {name: str(reported[key]) for key, name in names.items() if key in reported}
     return CardInfo(cards=cards, chip=UNKNOWN_CHIP, product=kind, versions=versions)
 
 
 def _open_npu(index: int) -> CardInfo:
-    facts = replace(_open_plugin("npu", index), settings={"jit_compile": "off"})
+    facts = _open_plugin("npu", index)
+    versions = facts.versions | {"CANN": ascend_runtime.cann_version() or "unknown"}
+    facts = replace(facts, versions=versions, settings={"jit_compile": "off"})
     # The plugin reports every chip as Ascend910, so ask CANN's own Python binding for the real name.
     with contextlib.suppress(ImportError, AttributeError):
         if soc := importlib.import_module("acl").get_soc_name():
@@ -65,17 +68,28 @@ def _open_npu(index: int) -> CardInfo:
     return facts
 
 
+_ASCEND = ascend.device(_open_npu)
 _DEVICES = {
     "cpu": replace(CPU, variables={**CPU.variables, "CUSTOM_DEVICE_ROOT": ""}),
     "gpu": replace(nvidia.device(_open_gpu), fallback_notices=_FALLBACK),
     "xpu": Device(open=_open_xpu, fallback_notices=_FALLBACK),
-    "npu": Device(
-        open=_open_npu,
-        variables={"FLAGS_npu_blocking_run": "1", "FLAGS_npu_jit_compile": "0", "FLAGS_npu_storage_format": "0"},
-        fatal=ascend.FATAL,
-        timed_out=ascend.TIMED_OUT,
-        out_of_memory=ascend.OUT_OF_MEMORY,
-        broken_install=ascend.BROKEN_INSTALL,
+    "npu": replace(
+        _ASCEND,
+        variables={
+            **_ASCEND.variables,
+            "FLAGS_npu_blocking_run": "1",
+            "FLAGS_npu_jit_compile": "0",
+            "FLAGS_npu_storage_format": "0",
+        },
+        # The plugin does not check the status of an aclnn call, so a refused call returns unwritten memory.
+        take_ignored_error=ascend_runtime.take_aclnn_error,
+        # The plugin prints this and exits when any call to CANN's runtime fails. Codes from 200000 are about resources.
+        known_exits=(
+            KnownExit(
+                r"Call (?:aclrtMalloc.* failed : 2\d{5}|.* failed : 207001)\b", Status.UNTESTED, Reason.OUT_OF_MEMORY
+            ),
+            KnownExit(rf"Call .* failed : {ascend.TIMEOUT_CODES}", Status.TIMEOUT),
+        ),
         fallback_notices=_FALLBACK,
     ),
 }

@@ -1,5 +1,6 @@
 """Moves values between NumPy and one Paddle device without using kernels, since a device may lack `cast` or `full`."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -32,11 +33,13 @@ def from_numpy(values: Array, on_host: bool = False) -> Tensor:
 
 
 class PaddleSide:
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, take_ignored_error: Callable[[], str] = str) -> None:
         self.name = name
+        self._take_ignored_error = take_ignored_error
 
     def activate(self) -> None:
         paddle.set_device(self.name)  # With a plugin loaded, the default device is not the CPU.
+        self._take_ignored_error()  # A call that raised may have left one, which is no fault of the next call.
 
     def place(self, argument: Any) -> Any:
         if isinstance(argument, Tensor) and argument.layout:
@@ -67,6 +70,8 @@ class PaddleSide:
     def synchronize(self) -> None:
         if self.name != "cpu":  # Synchronizing raises an error on the CPU.
             paddle.device.synchronize()
+        if ignored := self._take_ignored_error():
+            raise RuntimeError(f"the plugin ignored this error: {ignored}")
 
     def seed(self, seed: int) -> None:
         paddle.seed(seed % 2**31)

@@ -5,14 +5,18 @@ import pkgutil
 import warnings
 from collections.abc import Callable, Collection
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 from msgspec.structs import replace
 
 from matrix.model.cells import Cell, Depth, Reason, Status
+from matrix.model.errors import CardFault
 from matrix.model.protocol import DeviceInfo, Stage, Step, Survey
-from probes.calls.backend import Backend
+from probes.calls.backend import Backend, Side
+from probes.calls.patched_side import PatchedSide
 from probes.calls.steps import STEPS
+from probes.devices.patches import Patches
 from probes.trial.trial import Attempt
 from probes.trial.verdict import grave_error, left_unusable
 from probes.worker.fallback import FallbackWatch, Sighting
@@ -36,14 +40,30 @@ class DeviceService:
         return self.backend.survey().probes
 
     def open(self) -> DeviceInfo:
-        self.environment = self.backend.open()
-        self.silent_kernels = self.backend.quirks.silent_kernels()
-        return DeviceInfo(self.environment, self.silent_kernels, len(CANARIES), self.backend.cards)
+        backend, quirks = self.backend, self.backend.quirks
+        patches = Patches(quirks.patched_package)
+        try:
+            self.environment = backend.open()
+        except CardFault as fault:
+            raise CardFault(self._with_advice(str(fault))) from None
+        if patches.make_switchable():
+            backend.host = cast(Side, PatchedSide(backend.host, patches, uses_patches=False))
+            backend.device = cast(Side, PatchedSide(backend.device, patches, uses_patches=True))
+        self.silent_kernels = quirks.silent_kernels()
+        return DeviceInfo(
+            self.environment,
+            self.silent_kernels,
+            len(CANARIES),
+            backend.cards,
+            known_exits=quirks.known_exits,
+            helper_bytes=quirks.helper_bytes,
+            hang_seconds=quirks.hang_seconds,
+        )
 
     def select_canary(self, canary: int) -> str:
         self.health = Health(self.backend.device, canary)
         with STEPS.unannounced():
-            return self._trouble()
+            return self._with_advice(self._trouble())
 
     def begin(self, confirming: bool) -> None:
         """Start a cell. When confirming, report each step before it runs, since the last worker may have died on it."""
@@ -70,6 +90,10 @@ class DeviceService:
             host_operators=tuple(sorted(sighting.on_host)),
             silent_host_operators=tuple(sorted(names & self.silent_kernels.keys())),
         )
+
+    def _with_advice(self, trouble: str) -> str:
+        advice = self.backend.quirks.advice(trouble)
+        return f"{trouble.rstrip('.')}. {advice}" if advice else trouble
 
     def _trouble(self) -> str:
         with self.watch.observe(traced=False):

@@ -2,8 +2,11 @@
 
 import contextlib
 import importlib
+import mmap
 import os
 import re
+import sys
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -13,7 +16,7 @@ from matrix.model.errors import UserError
 from matrix.model.products import product_of
 from matrix.model.run import SilentKernel
 from probes.devices import ascend
-from probes.devices.device import CardInfo, Device, require_card
+from probes.devices.device import CardInfo, require_card
 
 
 def _open(index: int) -> CardInfo:
@@ -23,6 +26,7 @@ def _open(index: int) -> CardInfo:
     hint = "Check `npu-smi info`, and that the ids in ASCEND_RT_VISIBLE_DEVICES, if it is set, ascend."
     cards = require_card("npu", index, torch.npu.device_count() if torch.npu.is_available() else 0, hint)
     torch.npu.set_device(index)
+    # In older releases these setters start CANN's operator compiler, so a broken one is reported here.
     torch.npu.matmul.allow_hf32 = False
     torch.npu.conv.allow_hf32 = False
     torch.npu.set_compile_mode(jit_compile=False)
@@ -79,17 +83,47 @@ def _installed_cann_version() -> str:
     return "unknown"
 
 
+class _ListedKernel(SilentKernel, frozen=True):
+    host_call: str = ""
+
+
 def _silent_kernels() -> dict[str, SilentKernel]:
-    """Return the operators that are known to run on the CPU without a warning."""
+    """Return the operators that the installed torch_npu is known to run on the CPU without a warning."""
     from matrix.storage.yaml_file import read_yaml
 
-    return read_yaml(Path(__file__).with_name("npu_silent_kernels.yaml")).convert(dict[str, SilentKernel])
+    listed = read_yaml(Path(__file__).with_name("npu_silent_kernels.yaml")).convert(dict[str, _ListedKernel])
+    return {
+        operator: SilentKernel(kernel.source, kernel.when)
+        for operator, kernel in listed.items()
+        if not kernel.host_call or _may_call(kernel.host_call)
+    }
 
 
-DEVICE = Device(
-    open=_open,
+def _may_call(overload: str) -> bool:
+    """Say whether torch_npu's library links to an aten overload. If the library cannot be read, assume that it does.
+
+    The version would not tell, because one release has a different number for each version of torch.
+    """
+    symbol = f"_ZN2at4_ops{len(overload)}{overload}4call".encode()
+    for folder in sys.modules["torch_npu"].__path__:
+        with (
+            contextlib.suppress(OSError, ValueError),
+            Path(folder, "lib", "libtorch_npu.so").open("rb") as library,
+            mmap.mmap(library.fileno(), 0, access=mmap.ACCESS_READ) as content,
+        ):
+            return content.find(symbol) >= 0
+    return True
+
+
+_ASCEND = ascend.device(_open)
+DEVICE = replace(
+    _ASCEND,
     variables={
+        **_ASCEND.variables,
         "ASCEND_LAUNCH_BLOCKING": "1",
+        # The first can disable every operator that is compiled on demand, and the second swaps in older kernels.
+        "ACL_OP_INIT_MODE": None,
+        "TORCH_NPU_LEGACY_IMPL_LIST": None,
         # Some builds raise on a fallback when this is set, so its result could not be checked. When it is unset, all
         # builds warn and compute the result.
         "TORCH_NPU_FALLBACK_CPU_DISABLE": None,
@@ -101,10 +135,8 @@ DEVICE = Device(
         "TORCH_TRANSFER_TO_NPU": None,
     },
     forkable=True,  # Only torch_npu loads CANN, and each worker imports it after the fork.
-    fatal=rf"{ascend.FATAL}|The Inner error is reported as above",
-    timed_out=ascend.TIMED_OUT,
-    out_of_memory=ascend.OUT_OF_MEMORY,
-    broken_install=ascend.BROKEN_INSTALL,
+    patched_package="torch",
+    fatal=rf"{_ASCEND.fatal}|The Inner error is reported as above",
     fallback_notices=(
         r"The operator '([^']+)' is not currently supported on the NPU backend and will fall back",
         r"[^:]{0,200}(?:Now this kernel is running on CPU|will fall ?back to (?:run on the )?CPU)",

@@ -1,17 +1,21 @@
 # These operators have a registered NPU kernel that can compute on the CPU without a warning.
 # No probe can detect that, so pages mark these as read from the vendor's source, and never as measured.
+# `host_call` is the overload that the kernel calls on the CPU. It is given where only later releases do so, and the
+# note is left out for a build of torch_npu that does not link to it.
 aten::scatter_reduce:
   source: &source Ascend/op-plugin 2026-08-21, op_plugin/ops
+  host_call: scatter_reduce_two
   when:
     zh: 除950之前芯片上fp32、reduce="sum"且include_self=True的场景外
     en: Except for fp32 with reduce="sum" and include_self=True on chips before the 950
-aten::scatter_reduce_: {source: *source}
-aten::var: &fractional_correction
+aten::scatter_reduce_: {source: *source, host_call: scatter_reduce__two}
+aten::var:
   source: *source
-  when: {zh: correction无法用int64表示时, en: When correction does not fit an int64}
-aten::std: *fractional_correction
-aten::var_mean: *fractional_correction
-aten::std_mean: *fractional_correction
+  host_call: var_correction
+  when: &fractional {zh: correction无法用int64表示时, en: When correction does not fit an int64}
+aten::std: {source: *source, host_call: std_correction, when: *fractional}
+aten::var_mean: {source: *source, host_call: var_mean_correction, when: *fractional}
+aten::std_mean: {source: *source, host_call: std_mean_correction, when: *fractional}
 aten::_embedding_bag_per_sample_weights_backward: {source: *source}
 aten::_upsample_bilinear2d_aa: &antialiased
   source: *source

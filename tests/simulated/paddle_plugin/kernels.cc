@@ -2,6 +2,7 @@
 // needed them for its inputs would show it. Whatever is missing falls back to the CPU.
 
 #include <cmath>
+#include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <vector>
@@ -9,6 +10,8 @@
 #include "paddle/phi/backends/custom/custom_context.h"
 #include "paddle/phi/core/dense_tensor.h"
 #include "paddle/phi/core/kernel_registry.h"
+
+extern "C" void SimulateError(const char* text);
 
 namespace simulated {
 
@@ -53,6 +56,12 @@ void StridedCopy(const Context&, const DenseTensor& x, const std::vector<int64_t
   }
 }
 
+// The vendor's plugin ends the process like this when a call to CANN's runtime fails.
+void ExitAfter(const char* call, int code) {
+  std::fprintf(stderr, "Call %s failed : %d at file runtime.cc line 1\nCANN's own account follows.\n", call, code);
+  std::exit(-1);
+}
+
 #define UNARY(Name, body)                                             \
   template <typename T, typename Context>                             \
   void Name(const Context& context, const DenseTensor& x, DenseTensor* out) { body; }
@@ -62,8 +71,14 @@ UNARY(Sin, Map<T>(context, x, out, [](T value) { return std::sin(value); }))
 UNARY(WrongCos, Map<T>(context, x, out, [](T value) { return std::cos(value) * 1.01; }))
 UNARY(DowncastExp, Map<T>(context, x, out, [](T value) { return std::exp(static_cast<float>(value)); }))
 UNARY(UnwrittenSinh, std::memset(context.template Alloc<T>(out), 0x5A, x.numel() * sizeof(T)))
+UNARY(SilentlyRefusedAsinh, UnwrittenSinh<T>(context, x, out);
+      SimulateError("AclNN_Parameter_Error(EZ1001): [PID: 7] Tensor self not implemented for DT_FLOAT."))
+UNARY(NoisyFloor, Map<T>(context, x, out, [](T value) { return std::floor(value); });
+      SimulateError("W11001: Op Floor does not hit the high-priority operator information library."))
+UNARY(OutOfMemoryAtanh, ExitAfter("aclrtMalloc(&data, size, ACL_MEM_MALLOC_HUGE_FIRST)", 207001))
+UNARY(TimedOutAcosh, ExitAfter("aclrtSynchronizeDevice()", 507014))
 UNARY(RefusedTan, PADDLE_THROW(common::errors::External("ACL error, the error code is : 161002")))
-UNARY(ExitingTanh, std::exit(-1))
+UNARY(ExitingTanh, ExitAfter("aclrtSynchronizeDevice()", 507015))
 UNARY(SegfaultingAtan, *static_cast<volatile int*>(nullptr) = 1)
 
 }  // namespace simulated
@@ -81,6 +96,10 @@ KERNEL(sin, Sin, float)
 KERNEL(cos, WrongCos, float)
 KERNEL(exp, DowncastExp, float, double)
 KERNEL(sinh, UnwrittenSinh, float)
+KERNEL(asinh, SilentlyRefusedAsinh, float)
+KERNEL(floor, NoisyFloor, float)
+KERNEL(atanh, OutOfMemoryAtanh, float)
+KERNEL(acosh, TimedOutAcosh, float)
 KERNEL(tan, RefusedTan, float)
 KERNEL(tanh, ExitingTanh, float)
 KERNEL(atan, SegfaultingAtan, float)

@@ -203,6 +203,13 @@ def hang(call):
         ctypes.PyDLL(None).sleep(1000)  # in native code, holding the GIL
 
 
+def hold_card(call):
+    """Hangs, and blocks every process on the card for `size` seconds, even if this one is killed."""
+    stream.held_marker().touch()
+    os.utime(stream.held_marker(), (time.time() + call.fault.size,) * 2)
+    hang(call)
+
+
 def late_error(call):
     result = call.compute()
     stream.state.late_error = f"aclnn{call.kernel.name.title()}"
@@ -229,7 +236,12 @@ def out_of_memory(call):
 
 
 def broken_install(call):
-    raise stream.vendor_error(call.kernel.name, 561003, "EZ9999: Cannot find bin of op")
+    raise stream.vendor_error(call.kernel.name, 561000, call.fault.text or "EZ9999: Op Asin does not has any binary.")
+
+
+def no_binary_for_dtype(call):
+    detail = "EZ9999: Cannot find bin of op Range, integral key 0/1/|int64/ND/int64/ND/."
+    raise stream.vendor_error(call.kernel.name, 561003, detail)
 
 
 def harmless(call):

@@ -1,5 +1,6 @@
 """`torch.npu`: the part of the vendor's module that a prober uses."""
 
+import json
 import os
 from pathlib import Path
 from types import SimpleNamespace
@@ -18,6 +19,7 @@ utils = SimpleNamespace(
 )
 generator = torch.Generator().manual_seed(1)
 synchronize = stream.synchronize
+_VENDOR_PREFIXES = ("ACL_", "ASCEND_", "TE_", "TORCH_NPU_")
 _mode = SimpleNamespace(jit_compile=True)
 
 
@@ -56,7 +58,16 @@ def set_device(index):
     if PLAN.starts:
         with Path(PLAN.starts).open("a") as starts:
             print(os.getpid(), file=starts)
-    stream.check()
+    if PLAN.variables:
+        Path(PLAN.variables).write_text(
+            json.dumps(
+                [
+                    str(Path.cwd()),
+                    {name: value for name, value in os.environ.items() if name.startswith(_VENDOR_PREFIXES)},
+                ]
+            )
+        )
+    stream.check(waits=False)
 
 
 def get_device_name(index=None):
@@ -64,6 +75,11 @@ def get_device_name(index=None):
 
 
 def set_compile_mode(jit_compile):
+    if PLAN.compiler_error:
+        raise RuntimeError(
+            "SetPrecisionMode:LazyInitAclops.cpp:155 NPU function error: at_npu::native::AclSetCompileopt("
+            f"aclCompileOpt::ACL_PRECISION_MODE, precision_mode), error code is 500001\n{PLAN.compiler_error}"
+        )
     _mode.jit_compile = jit_compile
 
 

@@ -32,6 +32,11 @@ class Plan:
     refused_dtypes: list = field(default_factory=list)  # cannot be put on the device
     extra_dtypes: dict = field(default_factory=dict)  # kernel -> dtypes that it takes though the CPU does not
     noisy: bool = False  # rounds, sums and breaks ties in its own way
+    patches: bool = False  # replaces some of torch's functions, on the CPU too
+    compiler_error: str = ""  # what CANN's compiler says as it fails to start
+    library_folder: str = ""  # a path; it holds lib/libtorch_npu.so
+    variables: str = ""  # a path; a process that opens the device writes its folder and its variables there
+    held_marker: str = ""  # a path, with {card}; a hung kernel blocks that card until the file's time
 
 
 PLAN = Plan(**json.loads(os.environ.get("SIMULATED_NPU", "{}")))

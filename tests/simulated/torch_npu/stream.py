@@ -27,8 +27,15 @@ def down_marker():
     return Path(PLAN.down_marker.replace("{card}", str(state.card)))
 
 
-def check():
+def held_marker():
+    visible = os.environ.get("ASCEND_RT_VISIBLE_DEVICES")
+    return Path(PLAN.held_marker.replace("{card}", visible.split(",")[state.card] if visible else str(state.card)))
+
+
+def check(waits=True):
     """Raises what the queue has in store. Returns whether work still gets done."""
+    while waits and PLAN.held_marker and held_marker().exists() and time.time() < held_marker().stat().st_mtime:
+        time.sleep(0.05)
     if state.faulted or (PLAN.down_marker and down_marker().exists()):
         raise vendor_error("synchronize", 507015, "EZ9999: The aicore execution is abnormal.")
     if state.late_error:
