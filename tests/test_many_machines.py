@@ -2,6 +2,7 @@
 
 import contextlib
 import importlib.util
+import json
 import subprocess
 import sys
 
@@ -123,19 +124,10 @@ def test_the_default_number_of_workers_leaves_memory_for_cann_s_compiler(tmp_pat
 
 def hanging_beside_slow_cells(folder):
     """Return the options and the plan of a probe in which one kernel blocks its card while another is at work."""
-    options = [
-        "--depth=smoke",
-        "--jobs=2",
-        "--timeout=4",
-        "--out=run.json",
-        *selecting(["cos", "sin"], ["fp32", "fp64"]),
-    ]
-    faults = [
-        fault("sin", "hold_card", "float64", size=7),
-        fault("sin", "slow", size=0.5),
-        fault("cos", "slow", size=1),
-    ]
-    return ["probe", "--device=npu", *options], {"faults": faults, "held_marker": str(folder / "held{card}")}
+    options = ["--depth=smoke", "--jobs=2", "--timeout=5", *selecting(["cos", "sin"], ["fp32", "fp64"])]
+    faults = [fault("sin", "hold_card", "float64", size=8), fault("cos", "slow", size=0.4)]
+    plan = {"faults": [*faults, fault("sin", "slow", size=0.15)], "held_marker": str(folder / "held{card}")}
+    return ["probe", "--device=npu", "--out=run.json", *options], plan
 
 
 def failed_cells(folder):
@@ -207,9 +199,11 @@ def test_ray_with_a_node_killed_in_mid_run(alone, tmp_path, monkeypatch):
 @pytest.mark.whole
 def test_ray_confirms_a_timeout_alone_on_the_card_that_it_assigned(tmp_path, monkeypatch):
     arguments, plan = hanging_beside_slow_cells(tmp_path)
-    monkeypatch.setenv("ASCEND_RT_VISIBLE_DEVICES", "5")
+    plan["variables"] = str(tmp_path / "variables.json")
+    monkeypatch.setenv("ASCEND_RT_VISIBLE_DEVICES", "4,5")
+    monkeypatch.setenv("RAY_EXPERIMENTAL_NOSET_ASCEND_RT_VISIBLE_DEVICES", "1")
     with ray_cluster(tmp_path, monkeypatch, plan) as (_, add_node):
         add_node(cores=2, cards=1)
         matrix(*arguments, "--executor=ray", cwd=tmp_path)
     assert failed_cells(tmp_path) == {("torch.sin", "fp64"): "timeout"}
-    assert [held.name for held in tmp_path.glob("held*")] == ["held5"]
+    assert json.loads((tmp_path / "variables.json").read_text())[1]["ASCEND_RT_VISIBLE_DEVICES"] == "4"
