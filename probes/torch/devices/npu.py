@@ -111,7 +111,7 @@ def _may_call(overload: str) -> bool:
             Path(folder, "lib", "libtorch_npu.so").open("rb") as library,
             mmap.mmap(library.fileno(), 0, access=mmap.ACCESS_READ) as content,
         ):
-            return content.find(symbol) >= 0
+            return content.rfind(symbol) >= 0  # The wheels keep their symbols' names near the end.
     return True
 
 
