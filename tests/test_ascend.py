@@ -115,6 +115,7 @@ PATCHED = {
     "torch.Tensor.sinh": "wrong",
     "torch.nn.Tanh": "unsupported",
     "torch.sinh": "supported",
+    "torch.nn.LSTM": "supported",  # Its patch does not refresh the weights.
 }
 
 

@@ -128,6 +128,15 @@ def test_full_depth_is_shared_and_its_repro_runs(plugin, tmp_path):
         assert said in done.stdout + done.stderr
 
 
+@pytest.mark.slow
+def test_the_repro_of_an_ignored_refusal_fails(plugin, tmp_path):
+    probe(tmp_path, "--device=npu", *selecting(["paddle.asinh"], ["fp32"]), CUSTOM_DEVICE_ROOT=plugin)
+    script = matrix("show", "paddle.asinh", "--run=run.json", "--repro", cwd=tmp_path).stdout
+    variables = environment(CUSTOM_DEVICE_ROOT=plugin)
+    done = subprocess.run([sys.executable, "-c", script], env=variables, capture_output=True, text=True)
+    assert "AssertionError: the plugin ignored this error: AclNN" in done.stderr
+
+
 @pytest.mark.whole
 def test_no_other_cell_on_the_plugin_is_blamed(plugin, cpu, tmp_path):
     found, before = statuses(probe(tmp_path, "--device=npu", CUSTOM_DEVICE_ROOT=plugin)), statuses(cpu)

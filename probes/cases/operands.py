@@ -88,7 +88,8 @@ class CaseOperands:
         return all(_is_contiguous(tensor) for _, tensor in self._named)
 
     def is_channels_last(self) -> bool:
-        return any(tensor.layout == "channels_last" and not _is_contiguous(tensor) for _, tensor in self._named)
+        images = (tensor for _, tensor in self._named if tensor.values.ndim > 3)
+        return any(tensor.layout == "channels_last" and not _is_contiguous(tensor) for tensor in images)
 
     def dtypes(self) -> set[str]:
         return {tensor.dtype for _, tensor in self._named}

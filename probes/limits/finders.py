@@ -5,6 +5,7 @@ have modules of their own, and `search.py` lists them all.
 """
 
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 
 from matrix.model.conditions import Argument, Condition, Empty, IndexDtype, Layout, Out, Unexplained, ZeroDim
 from probes.cases.arguments import spelt
@@ -58,11 +59,19 @@ def index_dtypes(runner: VariantRunner, bases: list[Attempt]) -> Iterator[Findin
 
 
 def layouts(runner: VariantRunner, bases: list[Attempt]) -> Iterator[Finding]:
-    def in_layouts(*names: str) -> Callable[[Attempt], list[Case]]:
-        return lambda base: [variants.laid_out(base.case, name) for name in names]
+    def views(base: Attempt) -> list[Case]:
+        return [variants.laid_out(base.case, layout) for layout in ("transposed", "strided")]
 
-    yield from _first_failure(runner, bases, Layout(), in_layouts("transposed", "strided"))
-    yield from _first_failure(runner, bases, Layout("channels_last"), in_layouts("channels_last"))
+    def sequences(base: Attempt) -> list[Case]:
+        """A model turns a sequence of feature vectors into channels by swapping the last two of three axes."""
+        return [variants.laid_out(base.case, "channels_last")] if variants.rank(base.case) == 3 else []
+
+    def images(base: Attempt) -> list[Case]:
+        return [variants.laid_out(case, "channels_last") for case in variants.as_images(base.case)]
+
+    yield from _first_failure(runner, bases, Layout(), views)
+    yield from _first_failure(replace(runner, key_prefix=f"{runner.key_prefix}3-d "), bases, Layout(), sequences)
+    yield from _first_failure(runner, bases, Layout("channels_last"), images)
 
 
 def outs(runner: VariantRunner, bases: list[Attempt]) -> Iterator[Finding]:
@@ -98,5 +107,5 @@ def _first_failure(
             yield Finding(condition, outcome)
             return
         valid += bool(outcome and not outcome.failure)
-        if valid == BASES:
+        if valid == BASES and not runner.is_thorough:
             return

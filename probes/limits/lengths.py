@@ -1,14 +1,17 @@
 """The search for limits on the length of one axis. Each axis is grown in turn, to a length that models use."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
 
 from msgspec.structs import replace
 
-from matrix.model.conditions import Length, LimitKind, Size, Unexplained
-from probes.cases.case import Tensor
+from matrix.model.cells import Status
+from matrix.model.conditions import Length, LimitKind, Size, Unaligned, Unexplained
+from probes.cases.case import Case, Tensor
 from probes.cases.numerics import is_inexact
+from probes.cases.operands import own_tensors
 from probes.limits import variants
 from probes.limits.axes import Place, Stretch, stretches
 from probes.limits.bounds import bisect
@@ -21,6 +24,7 @@ _PILOTS = 16, 32
 _MOST_ELEMENTS = 1 << 20
 _MOST_OPERANDS = 3
 _MODEL_CALLS = 3
+_HALF_TYPES = ("fp16", "bf16")
 
 
 @dataclass
@@ -46,7 +50,11 @@ class Lengths:
         for number, base in enumerate(_chosen(runner, bases)):
             axes = list(_axes(runner, f"length {number}", base))
             for axis in axes:
-                if not (outcome := axis.run(axis.condition.bound)) or not outcome.failure:
+                if not (outcome := axis.run(axis.condition.bound)):
+                    continue
+                if unaligned := _unaligned(axis, outcome):
+                    yield unaligned
+                if unaligned or not outcome.failure:
                     continue
                 bound, failed = bisect(axis.stretch.length, axis.condition.bound, outcome, axis.run, powers_first=True)
                 condition = Unexplained() if bound is None else replace(axis.condition, bound=bound)
@@ -64,6 +72,25 @@ class Lengths:
                 yield finding
 
 
+def _unaligned(axis: _Axis, longest: Outcome) -> Finding | None:
+    """Look for a failure that comes and goes with the length, as one in the last, partly filled block does."""
+    runner, length = axis.runner, axis.condition.bound
+
+    def is_unaligned(length: int, outcome: Outcome) -> bool:
+        return Unaligned().is_beyond(runner.operands(axis.stretch.to(length), outcome.elements))
+
+    if longest.failure:  # Padding may have made the result unaligned, and then a slightly longer axis passes.
+        nearby = (axis.run(length + more) for more in range(1, Unaligned.block) if is_unaligned(length, longest))
+        passes = longest.failure.status is not Status.TIMEOUT and any(one and not one.failure for one in nearby)
+        return Finding(Unaligned(), longest, remake=partial(axis.stretch.to, length)) if passes else None
+    odd = length // 2 + 3
+    outcome = axis.run(odd) if runner.is_thorough or runner.trial.dtype in _HALF_TYPES else None
+    if not (outcome and outcome.failure):
+        return None
+    condition = Unaligned() if is_unaligned(odd, outcome) else Unexplained()
+    return Finding(condition, outcome, remake=partial(axis.stretch.to, odd))
+
+
 def _passes_with(axis: _Axis, elements: int) -> bool:
     """Say whether the device takes this many elements if they lie along another axis."""
     length = -(-elements // axis.per_step // 32) * 32 + 32
@@ -71,16 +98,34 @@ def _passes_with(axis: _Axis, elements: int) -> bool:
     return bool(outcome and not outcome.failure and outcome.elements >= elements)
 
 
-def _chosen(runner: VariantRunner, bases: list[Attempt]) -> list[Attempt]:
-    """Return the first calls of models, and the smallest case that has the most operands and two axes or more."""
+def _chosen(runner: VariantRunner, bases: list[Attempt]) -> Iterator[Attempt]:
+    """Yield the first calls of models, and the smallest case that has the most operands and two axes or more.
+
+    In a thorough search there is such a case for each mode, since `nearest` and `bilinear` reach other kernels.
+    """
 
     def preference(base: Attempt) -> tuple[int, ...]:
-        sizes = [tensor.values.size for _, tensor in runner.operands(base.case).named if tensor.values.ndim]
-        return -min(len(sizes), _MOST_OPERANDS), -min(variants.rank(base.case), 2), sum(sizes)
+        shapes = [shape for shape in runner.operands(base.case).shapes() if shape] or [()]
+        return -min(len(shapes), _MOST_OPERANDS), -min(len(shapes[0]), 2), sum(map(math.prod, shapes))
+
+    def mode(base: Attempt) -> tuple[object, ...]:
+        words = [value for value in runner.trial.spec.arguments.variable(base.case).values() if isinstance(value, str)]
+        return (*words, variants.rank(base.case)) if words and runner.is_thorough else ()
 
     of_models = [base for base in bases if base.case in runner.trial.model_calls]
-    ordinary = sorted((base for base in bases if base not in of_models), key=preference)
-    return [*of_models[:_MODEL_CALLS], *ordinary[:1]]
+    yield from of_models[:_MODEL_CALLS]
+    by_mode: dict[object, Attempt] = {}
+    for base in sorted((base for base in bases if base not in of_models), key=preference):
+        by_mode.setdefault(mode(base), base)
+    for number, base in enumerate(by_mode.values()):
+        # A vector's length cannot be told from its size.
+        batched = variants.at_rank(base.case, 2) if len(runner.operands(base.case).shapes()[0]) == 1 else ()
+        outcome = runner.first_valid(f"length {number} batched", filter(_has_a_matrix_first, batched))
+        yield outcome.attempt if outcome and not outcome.failure else base
+
+
+def _has_a_matrix_first(case: Case) -> bool:
+    return bool(own_tensors(case)[0].values.ndim > 1)
 
 
 def _axes(runner: VariantRunner, key: str, base: Attempt) -> Iterator[_Axis]:
@@ -104,9 +149,9 @@ def _reach(runner: VariantRunner, key: str, stretch: Stretch) -> tuple[int, int]
     """Return how long the axis may become and the elements that each step adds, or None if the way is not valid."""
     sizes = []
     for length in _PILOTS:
-        if not (size := runner.elements_on_cpu(f"{key} pilot {length}", stretch.to(length))):
+        if not (pilot := runner.on_cpu(f"{key} pilot {length}", stretch.to(length))) or not pilot.elements:
             return None
-        sizes.append(size)
+        sizes.append(pilot.elements)
     bounds = (found.condition.bound for found in runner.findings if isinstance(found.condition, Size))
     most, longest, elements = min([_MOST_ELEMENTS, *bounds]), _PILOTS[1], sizes[1]
     growth = max(2, round(sizes[1] / sizes[0]))  # Each doubling of the axis multiplies the elements by this.

@@ -90,6 +90,12 @@ def spreads_either_way(attempt: Attempt) -> bool:
     return min(counts) > 0 and (max(counts) > 1 or reduces)
 
 
+def loses_a_nan(attempt: Attempt) -> bool:
+    """Say whether the CPU's result holds a NaN, and the device's is finite throughout."""
+    ours, theirs = (result.tensors if result else [] for result in (attempt.actual, attempt.expected))
+    return any(np.isnan(one.values).any() for one in theirs) and all(np.isfinite(one.values).all() for one in ours)
+
+
 def has_unrelated_shape(empty: Attempt, base: Attempt) -> bool:
     """Say whether the CPU's empty result is misshapen. Apart from its empty axes, it should be like a full one."""
     if not (empty.expected and base.expected and empty.mismatch and empty.mismatch.reason is Reason.SHAPE):

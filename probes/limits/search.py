@@ -7,6 +7,7 @@ from matrix.model.cells import Limit
 from matrix.model.conditions import Argument, LimitKind, Unexplained
 from probes.cases.arguments import LEFT_OUT
 from probes.cases.operands import own_tensors
+from probes.cases.restrictions import VALUES
 from probes.limits import bounds, finders, values
 from probes.limits.lengths import Lengths
 from probes.limits.narrowing import narrowed
@@ -43,7 +44,7 @@ def find_limits(runner: VariantRunner, plain: list[Attempt], most_elements: int)
     bases = [attempt for attempt in passed if own_tensors(attempt.case)]
     for kind, find in _OPERAND_FINDERS.items():
         if spec.allows(kind):
-            _search(runner if is_compared(runner.trial, kind) else runner.uncompared(), find, bases)
+            _search(_judging(runner, kind), find, bases)
     lengths, sizes = Lengths(), Sizes(most_elements)
     if spec.allows(LimitKind.LENGTH):
         _search(runner, lengths.find, bases)
@@ -56,6 +57,13 @@ def find_limits(runner: VariantRunner, plain: list[Attempt], most_elements: int)
     # A condition explains nothing if the same refusal also comes without it.
     unexplained = {limit.message for limit in limits if limit.kind is LimitKind.UNEXPLAINED} - {""}
     return [one for one in limits if one.kind is LimitKind.UNEXPLAINED or one.message not in unexplained], sizes.largest
+
+
+def _judging(runner: VariantRunner, kind: LimitKind) -> VariantRunner:
+    if is_compared(runner.trial, kind):
+        return runner
+    has_only_a_shape = runner.trial.recipe.judge.statistical and kind not in VALUES
+    return runner.without_values() if has_only_a_shape else runner.uncompared()
 
 
 def find_rank_limit(runner: VariantRunner, passed: list[Attempt]) -> None:

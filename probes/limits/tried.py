@@ -29,7 +29,7 @@ from probes.trial.trial import Trial
 
 # A broadcast counts only between operands that have dimensions, because a 0-d one may take a path of its own.
 _ASKED: tuple[AnyCondition, ...] = (
-    *(ZeroDim(), Empty(), Layout(), Broadcast("0d"), Out(), Unaligned()),
+    *(ZeroDim(), Empty(), Layout(), Layout("channels_last"), Broadcast("0d"), Out(), Unaligned()),
     *(NotFinite("NaN"), NotFinite("Inf")),
 )
 _LEAST_MAGNITUDE = 1000  # Smaller ones come from the plain cases, and would differ from seed to seed.

@@ -1,6 +1,7 @@
 """The search for limits on values: large magnitudes, NaN and Inf. They go into data, and never into an index."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -11,7 +12,7 @@ from probes.cases.numerics import carrier, is_complex, is_inexact, kind
 from probes.limits import variants
 from probes.limits.bounds import bisect, bisect_integers
 from probes.limits.finders import BASES
-from probes.limits.reference_checks import spreads_either_way
+from probes.limits.reference_checks import loses_a_nan, spreads_either_way
 from probes.limits.variant_runner import Finding, Outcome, VariantRunner
 from probes.trial.trial import Attempt
 
@@ -26,19 +27,35 @@ def _targets(runner: VariantRunner, bases: list[Attempt], count: int) -> Iterato
         names = {tensor: name for name, tensor in operands.named}
         for position, tensor in enumerate(operands.data[:_MOST_OPERANDS]):
             name = names.get(tensor, "")
-            if tensor.values.size and (name not in seen or (position == 0 and number < count)):
+            if tensor.values.size and (name not in seen or (position == 0 and (number < count or runner.is_thorough))):
                 seen.add(name)
                 yield f"{number} {position}", base, tensor, position == 0
 
 
+def _changes_nothing(runner: VariantRunner, key: str, base: Attempt, case: Case) -> bool:
+    """Say whether an edge value misses the result, as in a part of the operand that the API does not select."""
+    changed = runner.on_cpu(f"{key} pilot", case)
+    before, after = (attempt.expected.tensors if attempt and attempt.expected else [] for attempt in (base, changed))
+    pairs = zip(before, after, strict=False)
+    return bool(after) and all(old.values.tobytes() == new.values.tobytes() for old, new in pairs)
+
+
 def not_finite_values(runner: VariantRunner, bases: list[Attempt]) -> Iterator[Finding]:
-    if not is_inexact(runner.trial.dtype) or runner.trial.saturates:
+    trial = runner.trial
+    if not is_inexact(trial.dtype) or trial.saturates:
         return
+    # Even where the values of a result are not defined, a NaN must not vanish from it.
+    only_loss_counts = not (runner.compares or trial.recipe.judge.statistical or is_complex(trial.dtype))
     for name, value in (("NaN", np.nan), ("Inf", np.inf)):
+        own = replace(runner, compares=True) if only_loss_counts and name == "NaN" else runner
         for key, base, operand, _ in _targets(runner, bases, BASES):
             case = variants.with_value(base.case, operand, value)
-            outcome = runner.run(f"{name} {key}", case, partial(_has_defined_result, runner, name))
-            if outcome and outcome.failure and not spreads_either_way(outcome.attempt):
+            if name == "NaN" and _changes_nothing(runner, f"{name} {key}", base, case):
+                case = variants.with_value(base.case, operand, value, everywhere=True)
+            outcome = own.run(f"{name} {key}", case, partial(_has_defined_result, runner, name))
+            if not (outcome and outcome.failure) or spreads_either_way(outcome.attempt):
+                continue
+            if not (only_loss_counts and outcome.attempt.mismatch) or loses_a_nan(outcome.attempt):
                 yield Finding(NotFinite(name), outcome, base.case)
                 break
 
@@ -47,7 +64,10 @@ def _has_defined_result(runner: VariantRunner, name: str, attempt: Attempt) -> b
     """A NaN cast to an integer is undefined, and so is what an Inf makes of a whole result."""
     results = attempt.expected.tensors if attempt.expected else []
     is_local = all(tensor.values.size == 1 or np.isfinite(tensor.values).any() for tensor in results)
-    return (is_local or name == "NaN") and not any(kind(tensor.dtype) == "int" for tensor in results)
+    kinds = [kind(tensor.dtype) for tensor in results]
+    # An index that comes with its value is judged by the value that it picks.
+    is_picked = runner.trial.recipe.judge.only_ties and runner.trial.recipe.judge.canonical and kinds[:1] == ["float"]
+    return (is_local or name == "NaN") and bool(is_picked or "int" not in kinds)
 
 
 def ranges(runner: VariantRunner, bases: list[Attempt]) -> Iterator[Finding]:
@@ -72,7 +92,9 @@ def _range_of(
     dtype, base = runner.trial.dtype, passed.case
 
     def run_with(own: VariantRunner, signs: str, magnitude: int) -> Outcome | None:
-        case = variants.with_magnitude(base, operand, magnitude, signs)
+        case = variants.with_magnitude(base, operand, magnitude, signs, everywhere)
+        if rival:  # Only a comparison with its neighbour shows that a large integer was rounded.
+            case = variants.with_magnitude(case, rival, magnitude - 1, signs, everywhere)
         if not own.compares:
             return own.run(f"{key} {signs}{magnitude} uncompared", case)
         return own.run_if(f"{key} {signs}{magnitude}", case, partial(_is_defined, runner, passed, signs))
@@ -80,6 +102,9 @@ def _range_of(
     # One sign alone may be all that the API is defined for, as with `log1p` and `exp`. Where neither gives a defined
     # result, the device may still refuse the input.
     signs = ("+-", "+", "-") if (operand.values.real < 0).any() else ("+",)
+    pilot = variants.with_magnitude(base, operand, magnitudes[0], signs[0])
+    everywhere = _changes_nothing(runner, key, passed, pilot)
+    rival = _rival(runner, passed, operand)
     runners = [runner, runner.uncompared()] if runner.compares else [runner]
     ways = [partial(run_with, own, one) for own in runners for one in signs]
     passing = int(np.nan_to_num(np.abs(operand.values.real.astype(float)), posinf=0).max())
@@ -94,6 +119,14 @@ def _range_of(
             return Finding(condition, failed, base)
         passing = magnitude
     return None
+
+
+def _rival(runner: VariantRunner, passed: Attempt, operand: Tensor) -> Tensor | None:
+    """Return the operand that an integer one is compared with, if the call is a comparison."""
+    results = passed.expected.tensors if passed.expected else []
+    others = [other for other in runner.operands(passed.case).data if other is not operand and other.values.size]
+    is_comparison = not is_inexact(operand.dtype) and [result.dtype for result in results] == ["bool"]
+    return others[0] if is_comparison and others else None
 
 
 def _is_defined(runner: VariantRunner, passed: Attempt, signs: str, attempt: Attempt) -> bool:

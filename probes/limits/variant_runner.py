@@ -67,6 +67,7 @@ class VariantRunner:
     passed: list[CaseOperands] = field(default_factory=list)
     accepted: list[CaseOperands] = field(default_factory=list)  # These ran, and their values were not compared.
     compares: bool = True  # If not, only an error is a failure.
+    is_thorough: bool = False  # One dtype of each API has every case varied, and not only a few.
     is_device_rule: Callable[[Limit], bool] = lambda limit: False
     key_prefix: str = ""  # It keeps the steps of a second search for the same kind of limit apart from the first's.
 
@@ -79,13 +80,13 @@ class VariantRunner:
         """Return a runner for inputs whose result is not defined, but which the device should still take."""
         return replace(self, compares=False, passed=self.accepted)
 
-    def elements_on_cpu(self, key: str, case: Case) -> int:
-        """Return the size of a case without asking the device, or 0 if the CPU refuses the case."""
+    def on_cpu(self, key: str, case: Case) -> Attempt | None:
+        """Try a case without asking the device. Return None if the CPU refuses it."""
         if (key := self.key_prefix + key) in self.lost_steps:
-            return 0
+            return None
         STEPS.key = key
         attempt = self.with_reference(case)
-        return attempt.elements if attempt.expected else 0
+        return attempt if attempt.expected else None
 
     def operands(self, case: Case, result_size: int = 0) -> CaseOperands:
         return self.trial.spec.operands(case, self.trial.dtype, result_size)
@@ -117,7 +118,8 @@ class VariantRunner:
             return None if lost.status is Status.UNTESTED else Outcome(Attempt(case), lost)
         STEPS.key = key
         attempt = self.with_reference(case)
-        runner = choose(attempt) if attempt.expected else None
+        is_usable = attempt.expected and not self.is_beyond_a_limit(case, attempt.elements)
+        runner = choose(attempt) if is_usable else None
         return runner._on_device(attempt) if runner else None
 
     def _on_device(self, attempt: Attempt) -> Outcome | None:

@@ -110,30 +110,42 @@ def as_value(magnitude: int, dtype: str) -> np.ndarray:
     return converted(np.asarray(magnitude, np.float64 if is_inexact(dtype) else np.int64), dtype)
 
 
-def with_magnitude(case: Case, operand: Tensor, magnitude: int, signs: str) -> Case:
+def with_magnitude(case: Case, operand: Tensor, magnitude: int, signs: str, everywhere: bool = False) -> Case:
     """A plus in `signs` sets the operand's last value to `magnitude`, and a minus sets its first to the negative.
 
-    So a sorted operand stays sorted, and a matrix changes only on its diagonal.
+    So a sorted operand stays sorted, and a matrix changes only on its diagonal. With `everywhere`, each sign fills its
+    half of the operand.
     """
     values, large = operand.values.copy(), as_value(magnitude, operand.dtype)
+    count = -(-values.size // len(signs)) if everywhere else 1
     if "-" in signs:
-        values.flat[0] = -large
+        values.flat[:count] = -large
     if "+" in signs:
-        values.flat[-1] = large
+        values.flat[values.size - count :] = large
     return _changed(case, {operand: values})
 
 
-def with_value(case: Case, operand: Tensor, value: float) -> Case:
+def with_value(case: Case, operand: Tensor, value: float, everywhere: bool = False) -> Case:
     values = operand.values.copy()
-    values.flat[values.size // 2] = value
+    values.flat[slice(None) if everywhere else values.size // 2] = value
     return _changed(case, {operand: values})
 
 
 def laid_out(case: Case, layout: str) -> Case:
     """Give the layout to each operand that has the axes for it. A module's filters are moved with its images."""
-    ranks = {"strided": range(1, 10), "transposed": range(2, 10), "channels_last": (4, 5)}[layout]
+    ranks = {"strided": range(1, 10), "transposed": range(2, 10), "channels_last": (3, 4, 5)}[layout]
     tensors = case.tensors() if layout == "channels_last" else own_tensors(case)
     return _replaced(case, {t: replace(t, layout=layout) for t in tensors if t.values.ndim in ranks and not t.on_host})
+
+
+def as_images(case: Case) -> Iterator[Case]:
+    """Yield the case if it has images, and otherwise with axes of size one that make it have some."""
+    if rank(case) >= 4:
+        yield case
+        return
+    for group in _groups(case):
+        added = {tensor: tensor.values[(None,) * (tensor.values.ndim == 2) + (..., None)] for tensor in group}
+        yield _changed(case, added)
 
 
 def broadcast(case: Case) -> Iterator[Case]:

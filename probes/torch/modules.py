@@ -54,7 +54,11 @@ def without_weights(module_class: Any, init: Any) -> Any:
     with torch.device("meta"):
         if "num_layers" in init_kwargs and module_class in _STACKED:
             init_args = [_STACKED[module_class](*init_args, dropout=0.0)]
-        return module_class(*init_args, **init_kwargs)
+        module = module_class(*init_args, **init_kwargs)
+    if isinstance(module, torch.nn.RNNBase):
+        # torch's own `forward` does this first. A vendor's may not, and would then miss the weights that it is given.
+        module.register_forward_pre_hook(lambda rnn, _: rnn._update_flat_weights())
+    return module
 
 
 _STACKED = {

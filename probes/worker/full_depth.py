@@ -53,6 +53,7 @@ def at_full_depth(
 ) -> Cell:
     device_trouble = partial(service.device_trouble, dtype=trial.dtype, depth=Depth.FULL)
     runner = VariantRunner(trial, attempts[0].reference_dtype, lost_steps, device_trouble, is_device_rule=rules.state)
+    runner.is_thorough = is_leading_dtype
     most_elements = int(os.environ[MAX_ELEMENTS_VARIABLE])
     # A user who asks for more than the default gets it in every cell.
     if most_elements <= DEFAULT_MAX_ELEMENTS and not is_leading_dtype:

@@ -157,8 +157,10 @@ class Prober(DeviceService):
             STEPS.log_case(api, NO_DTYPE, 0)
             try:
                 self.backend.device.activate()
-                check.function(self.backend.device.name)
-                self.backend.device.synchronize()
+                try:
+                    check.function(self.backend.device.name)
+                finally:  # A late or ignored error explains a failed check better than its wrong values do.
+                    self.backend.device.synchronize()
             except Exception as error:
                 return Attempt(call(), error=without_frames(error), repro=repro)
             return Attempt(call())

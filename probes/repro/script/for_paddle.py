@@ -6,6 +6,7 @@ from typing import Any
 import paddle
 
 from probes.cases.numerics import from_bfloat16_bits
+from probes.devices.ascend_runtime import take_aclnn_error
 from probes.paddle.autograd import PaddleAutograd
 from probes.repro.script.settings import ON_CPU, SEED, device
 
@@ -39,4 +40,6 @@ def permuted(stored: Any, axes: list[int]) -> Any:
 def run(call: Callable[[], Any]) -> Any:
     paddle.set_device(device)
     paddle.seed((SEED + (device != "cpu")) % 2**31)
-    return call()
+    result = call()
+    assert not (ignored := take_aclnn_error()), f"the plugin ignored this error: {ignored}"
+    return result

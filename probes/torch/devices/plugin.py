@@ -25,6 +25,7 @@ def plugin_device(kind: str, known: Collection[str]) -> TorchDevice:
         fallback_notices=(r"The operator '([^']+)' is not currently supported on the \w+ backend and will fall back",),
         warns_once=True,
         traces_fallbacks=True,
+        patched_package="torch",
     )
 
 

@@ -58,6 +58,7 @@ DEVICE = TorchDevice(
     ),
     forkable=True,  # Only torch_xla loads the runtime, and each worker imports it after the fork.
     out_of_memory=r"RESOURCE_EXHAUSTED",
+    patched_package="torch",
     synchronize=synchronize,
     seed=seed_device,
     counted_fallbacks=_counted_fallbacks,

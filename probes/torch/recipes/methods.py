@@ -4,6 +4,7 @@ from typing import Any
 
 import torch
 
+from probes.calls.helping import aided
 from probes.cases.case import DEVICE, Case, Draw, DType, call, exactly
 from probes.cases.shared import SAMPLE_SIZE
 from probes.torch.recipes.registry import any_tensor, recipe, to_fill, under
@@ -109,14 +110,14 @@ def _blocks(draw: Draw) -> list[Case]:
     return [call(draw(4, 4), (2, 2))]
 
 
-recipe("Tensor.indices", "Tensor.values", through=lambda api, x: api(x.to_sparse()))(_matrix)
-recipe("Tensor.crow_indices", "Tensor.col_indices", through=lambda api, x: api(x.to_sparse_csr()))(_matrix)
-recipe("Tensor.sparse_mask", through=lambda api, x: api(x, x.to_sparse()).values())(_matrix)
+recipe("Tensor.indices", "Tensor.values", through=lambda api, x: api(aided(x.to_sparse)))(_matrix)
+recipe("Tensor.crow_indices", "Tensor.col_indices", through=lambda api, x: api(aided(x.to_sparse_csr)))(_matrix)
+recipe("Tensor.sparse_mask", through=lambda api, x: api(x, aided(x.to_sparse)).values())(_matrix)
 
 
 @recipe(
     *under("Tensor", "int_repr qscheme q_scale"),
-    through=lambda api, x: api(torch.quantize_per_tensor(x, 0.5, 9, torch.qint8)),
+    through=lambda api, x: api(aided(torch.quantize_per_tensor, x, 0.5, 9, torch.qint8)),
 )
 def _on_a_grid(draw: Draw) -> list[Case]:
     return [call(draw.of([[1, 2], [3, 0]]))]

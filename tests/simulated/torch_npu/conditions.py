@@ -22,7 +22,7 @@ def _data(call):
 
 
 def _output_size(call):
-    results = call.compute()
+    results = () if call.kernel.name.endswith("_") else call.compute()  # An in-place kernel must run only once.
     results = results if isinstance(results, tuple | list) else [results]
     return max(t.numel() for t in (*_tensors(call), *results) if isinstance(t, torch.Tensor))
 

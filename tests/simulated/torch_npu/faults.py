@@ -114,8 +114,15 @@ def downcast(call):
 
 
 def through_float32(call):
-    rounded = call.args[0].float().double().clamp(-(2.0**63), 2.0**63 - 1024).long().to(call.args[0].dtype)
-    return call.kernel.on_cpu([rounded, *call.args[1:]], call.kwargs)
+    def rounded(tensor):
+        if isinstance(tensor, list):
+            return list(map(rounded, tensor))
+        if not isinstance(tensor, torch.Tensor) or tensor.dtype not in (torch.int32, torch.int64):
+            return tensor
+        changed = tensor.float().double().clamp(-(2.0**63), 2.0**63 - 1024).long().to(tensor.dtype)
+        return tensor.copy_(changed) if call.kernel.name.endswith("_") else changed
+
+    return call.kernel.on_cpu([rounded(call.args[0]), *call.args[1:]], call.kwargs)
 
 
 def wrong_tail(call):
