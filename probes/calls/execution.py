@@ -7,7 +7,7 @@ import numpy as np
 
 from matrix.model.dtypes import known_dtype
 from probes.calls.backend import Side
-from probes.calls.steps import preparing
+from probes.calls.steps import Unprepared, preparing
 from probes.cases.case import Case, DType, Tensor
 from probes.cases.recipe import Recipe
 
@@ -30,7 +30,11 @@ def execute(side: Side, recipe: Recipe, case: Case) -> Result:
         side.activate()
         placed = case.map(side.place)
         side.synchronize()
-    returned = recipe.function(*placed.args, **placed.kwargs)
+    try:
+        returned = recipe.function(*placed.args, **placed.kwargs)
+    except Unprepared as error:
+        error.is_from_a_helper = True
+        raise
     if returned is NotImplemented:  # An operator method returns this in place of its error.
         raise TypeError("the operator returned NotImplemented")
     side.synchronize()  # An asynchronous device reports its errors here.

@@ -16,6 +16,8 @@ _LOG = logging.getLogger("probes.cases")
 class Unprepared(Exception):
     """Making an input or reading a result failed, which is no fault of the API under test."""
 
+    is_from_a_helper = False  # It is True if a recipe called another API, which may refuse a dtype as any API may.
+
 
 @dataclass
 class _Steps:

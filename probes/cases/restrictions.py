@@ -71,7 +71,11 @@ SOLVER = Restriction(
     work=HEAVY,
 )
 ITERATIVE_SOLVER = Restriction(
-    "It iterates until each matrix converges.", uncompared=VALUES, work=SLOW // 2, by_batch_only=True
+    "It iterates until each matrix converges, and LAPACK may crash on a NaN.",
+    (LimitKind.NOT_FINITE,),
+    (LimitKind.RANGE,),
+    SLOW // 4,
+    by_batch_only=True,
 )
 FULL_RANK = Restriction("It needs a matrix of full rank, which repeated rows do not give.", by_batch_only=True)
 PAIRWISE = Restriction("Its work can grow with the product of its operands' sizes.", work=SLOW)

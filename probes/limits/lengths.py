@@ -15,6 +15,7 @@ from probes.cases.operands import own_tensors
 from probes.limits import variants
 from probes.limits.axes import Place, Stretch, stretches
 from probes.limits.bounds import bisect
+from probes.limits.cost import affordable, asked_elements
 from probes.limits.variant_runner import Finding, Outcome, VariantRunner
 from probes.trial.trial import Attempt
 
@@ -131,12 +132,15 @@ def _has_a_matrix_first(case: Case) -> bool:
 def _axes(runner: VariantRunner, key: str, base: Attempt) -> Iterator[_Axis]:
     """Yield each axis that can grow, unless it has already grown along with another."""
     spec, case, grown = runner.trial.spec, base.case, set[Place]()
-    for number, (name, tensor) in enumerate(runner.operands(case).named[:_MOST_OPERANDS]):
+    operands = runner.operands(case)
+    for number, (name, tensor) in enumerate(operands.named[:_MOST_OPERANDS]):
         rank = tensor.values.ndim if tensor.values.size else 0
-        for axis in range(min(rank - 2, 1) if spec.by_batch_only else rank):
+        # A filter grows only in its number of outputs. Its other axes are the input's channels, or its window.
+        count = min(rank - 2, 1) if spec.by_batch_only else min(rank, 1) if tensor in operands.weights else rank
+        for axis in range(count):
             ways = () if (tensor, axis) in grown else stretches(case, tensor, axis, spec.arguments.refitted)
             for way, stretch in enumerate(ways):
-                if reach := _reach(runner, f"{key} {number} {axis}/{way}", stretch):
+                if reach := _reach(runner, f"{key} {number} {axis}/{way}", base, stretch):
                     grown.update(stretch.places)
                     longest, per_step = reach
                     condition = Length(longest, name, str(axis - rank if axis or rank == 1 else 0))
@@ -145,15 +149,18 @@ def _axes(runner: VariantRunner, key: str, base: Attempt) -> Iterator[_Axis]:
                     break
 
 
-def _reach(runner: VariantRunner, key: str, stretch: Stretch) -> tuple[int, int] | None:
+def _reach(runner: VariantRunner, key: str, base: Attempt, stretch: Stretch) -> tuple[int, int] | None:
     """Return how long the axis may become and the elements that each step adds, or None if the way is not valid."""
-    sizes = []
+    bounds = (found.condition.bound for found in runner.findings if isinstance(found.condition, Size))
+    wanted, sizes = min([_MOST_ELEMENTS, asked_elements(), *bounds]), []
+    if base.elements * _PILOTS[1] // stretch.length > affordable(runner, base.case, wanted, _MOST_ELEMENTS):
+        return None
     for length in _PILOTS:
         if not (pilot := runner.on_cpu(f"{key} pilot {length}", stretch.to(length))) or not pilot.elements:
             return None
         sizes.append(pilot.elements)
-    bounds = (found.condition.bound for found in runner.findings if isinstance(found.condition, Size))
-    most, longest, elements = min([_MOST_ELEMENTS, *bounds]), _PILOTS[1], sizes[1]
+    most = affordable(runner, pilot.case, wanted, _MOST_ELEMENTS)
+    longest, elements = _PILOTS[1], sizes[1]
     growth = max(2, round(sizes[1] / sizes[0]))  # Each doubling of the axis multiplies the elements by this.
     is_walked = runner.trial.spec.is_stepwise and "hx" in runner.trial.spec.arguments.defaults
     while longest < (_LONGEST_STEPWISE if is_walked else _LONGEST) and elements * growth <= most:

@@ -6,20 +6,18 @@ from functools import partial
 from itertools import chain
 
 from matrix.model.conditions import LimitKind, Size, Unaligned, Unexplained
-from matrix.model.protocol import DEFAULT_MAX_ELEMENTS
 from probes.cases.case import Case
 from probes.cases.numerics import bits, is_inexact
 from probes.cases.operands import own_tensors
 from probes.limits import variants
 from probes.limits.axes import stretches
 from probes.limits.bounds import bisect
+from probes.limits.cost import ELEMENTS_OF_EVERY_CELL, affordable
 from probes.limits.variant_runner import Finding, Outcome, VariantRunner
 from probes.trial.trial import Attempt
 
-ELEMENTS_OF_EVERY_CELL = 1 << 17
 _UNALIGNED, _ALIGNED = 4099, 4096
 _MOST_STEPWISE_ROWS = 512
-_PRODUCTS_PER_UNIT = 32  # A vector unit does about this many in the time that it takes to move one element.
 
 Grow = Callable[[int], Case | None]  # It returns the case with that many rows.
 
@@ -50,17 +48,6 @@ class _Growth:
             self.base in trial.model_calls and self.runner.operands(self.base).argument("batch_first") is not False
         )
         return trial.spec.is_stepwise and not is_batch
-
-    def affordable(self, wanted: int) -> int:
-        """Return the most elements that cost no more than the default size costs an elementwise kernel.
-
-        Each result element takes a product with one row of a weight. A user who asks for more than the default gets it.
-        """
-        weights = self.runner.operands(self.base).weights
-        products = max((tensor.values[0].size for tensor in weights if tensor.values.ndim > 1), default=0)
-        work = max(self.runner.trial.spec.work, products // _PRODUCTS_PER_UNIT)
-        most = max(DEFAULT_MAX_ELEMENTS // work, ELEMENTS_OF_EVERY_CELL)
-        return wanted if wanted > DEFAULT_MAX_ELEMENTS else min(wanted, most)
 
     def pilot(self) -> bool:
         """Try two small sizes, and say whether this way is valid and its results grow linearly."""
@@ -102,7 +89,7 @@ class Sizes:
         """Return the limit, if there is one, and the most elements that passed."""
         passing, pilot = growth.rows, growth.run(growth.rows)
         largest = pilot.elements if pilot else 0
-        most_elements = growth.affordable(self.most_elements)
+        most_elements = affordable(growth.runner, growth.base, self.most_elements)
         most_rows = _MOST_STEPWISE_ROWS if growth.is_stepwise else most_elements
         if unaligned := self._unaligned(growth, most_rows):
             return unaligned, largest
@@ -187,6 +174,6 @@ def _row_size(case: Case) -> int:
 
 
 def _grows_linearly(small: Outcome, larger: Outcome) -> bool:
-    """Four times the rows must give at most about four times the output, and no more tensors."""
-    before, after = small.result_sizes, larger.result_sizes
+    """Four times the rows must give at most about four times the elements, and no more tensors."""
+    before, after = ([outcome.elements, *outcome.result_sizes] for outcome in (small, larger))
     return len(before) == len(after) and all(a <= 5 * max(b, 1) for a, b in zip(after, before, strict=True))

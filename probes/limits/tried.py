@@ -38,7 +38,7 @@ _LEAST_MAGNITUDE = 1000  # Smaller ones come from the plain cases, and would dif
 def is_compared(trial: Trial, kind: LimitKind) -> bool:
     """Say whether the results of one kind of edge input are compared in this cell."""
     if trial.recipe.judge.statistical:  # A random result can be judged only in bulk, and from ordinary values.
-        return kind in (LimitKind.LAYOUT, LimitKind.OUT, LimitKind.RANK)
+        return kind in (LimitKind.LAYOUT, LimitKind.OUT)
     # Libraries differ in which part of a complex result overflows.
     return trial.spec.compares(kind) and not (kind in VALUES and is_complex(trial.dtype))
 

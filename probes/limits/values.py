@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from matrix.model.conditions import NotFinite, Range, Unexplained
-from probes.cases.case import Tensor
+from probes.cases.case import Case, Tensor
 from probes.cases.numerics import carrier, is_complex, is_inexact, kind
 from probes.limits import variants
 from probes.limits.bounds import bisect, bisect_integers

@@ -82,7 +82,7 @@ _SYMMETRIC = Restriction(
 _CAST_STEPS = Restriction(
     "It computes its steps as floats, and casting extreme ones to integers is undefined.", uncompared=VALUES
 )
-_SQUARES_REPEATEDLY = Restriction("A large value overflows as it is squared.", uncompared=VALUES, work=SLOW // 2)
+_SQUARES_REPEATEDLY = Restriction("A large value overflows as it is squared.", uncompared=VALUES, work=SLOW // 8)
 
 RESTRICTIONS = by_exact_name(
     "torch",

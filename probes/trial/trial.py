@@ -182,9 +182,9 @@ class Trial:
         self._seed(self.host, 0)
         try:
             result = execute(self.host, self.recipe, case)
-        except Unprepared:
-            raise
         except Exception as error:
+            if isinstance(error, Unprepared) and not error.is_from_a_helper:
+                raise
             self.cpu_refusals.append(Attempt(case, error=error))
             return None
         return result if result.proves_something else None

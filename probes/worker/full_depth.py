@@ -1,6 +1,5 @@
 """From a cell's plain verdict to its verdict at full depth."""
 
-import os
 from dataclasses import replace
 from functools import partial
 
@@ -9,14 +8,14 @@ from msgspec.structs import replace as with_fields
 
 from matrix.model.cells import Cell, Depth, Limit, Reason, Status
 from matrix.model.conditions import LimitKind
-from matrix.model.protocol import DEFAULT_MAX_ELEMENTS, MAX_ELEMENTS_VARIABLE
+from matrix.model.protocol import DEFAULT_MAX_ELEMENTS
 from probes.calls.steps import STEPS
 from probes.cases.case import call
 from probes.cases.numerics import is_inexact
 from probes.cases.recipe import Recipe
 from probes.limits.backward import backward_recipe
+from probes.limits.cost import ELEMENTS_OF_EVERY_CELL, asked_elements
 from probes.limits.search import explain_failures, find_limits
-from probes.limits.sizes import ELEMENTS_OF_EVERY_CELL
 from probes.limits.tried import tried_by
 from probes.limits.variant_runner import VariantRunner, WorkerUnfit
 from probes.trial.trial import Attempt, Trial
@@ -54,7 +53,7 @@ def at_full_depth(
     device_trouble = partial(service.device_trouble, dtype=trial.dtype, depth=Depth.FULL)
     runner = VariantRunner(trial, attempts[0].reference_dtype, lost_steps, device_trouble, is_device_rule=rules.state)
     runner.is_thorough = is_leading_dtype
-    most_elements = int(os.environ[MAX_ELEMENTS_VARIABLE])
+    most_elements = asked_elements()
     # A user who asks for more than the default gets it in every cell.
     if most_elements <= DEFAULT_MAX_ELEMENTS and not is_leading_dtype:
         most_elements = min(most_elements, ELEMENTS_OF_EVERY_CELL)

@@ -145,7 +145,7 @@ class Prober(DeviceService):
         grave = grave_error(trial.cpu_refusals, trial.dtype, depth, self.backend.quirks)
         if error is None or grave or not self._works_somewhere[trial.spec.name]:
             raise error or ValueError("no case has values to check")
-        return Cell(Status.NOT_APPLICABLE, depth, message=describe(error))
+        return Cell(Status.NOT_APPLICABLE, depth, message=describe(cause(error)))
 
     def check(self, api: str, check: Check, depth: Depth) -> Provisional:
         def repro() -> str:
