@@ -84,6 +84,8 @@ class Arguments:
         given, defaults = self.variable(case), self.defaults
         for name in sorted((defaults.keys() | given.keys()) - _NOT_VARIED):
             current = given.get(name, defaults.get(name))
+            if name.endswith("is_causal") and not current:  # It would exclude a mask, or promise what one holds.
+                continue
             if isinstance(current, bool) and (
                 name not in given or isinstance(defaults.get(name), bool) or name in case.kwargs
             ):

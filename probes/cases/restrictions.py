@@ -61,7 +61,7 @@ FACTORS = Restriction(
 )
 SEQUENCE = Restriction(
     "It runs step by step along a sequence or attends to all of it, and large values leave only rounding to compare.",
-    uncompared=(LimitKind.RANGE,),
+    uncompared=VALUES,
     work=HEAVY,
     stepwise=True,
 )

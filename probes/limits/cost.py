@@ -18,7 +18,7 @@ def asked_elements() -> int:
 def affordable(runner: VariantRunner, case: Case, wanted: int, budget: int = DEFAULT_MAX_ELEMENTS) -> int:
     """Return how many of the wanted elements cost no more than `budget` elements cost an elementwise kernel.
 
-    Each element of a result takes a product with one row of a weight. A user who asks for more than the default gets it.
+    A result's element takes a product with one row of a weight. A user who asks for more than the default gets it.
     """
     weights = runner.operands(case).weights
     products = max((tensor.values[:1].size for tensor in weights if tensor.values.ndim > 1), default=0)

@@ -71,7 +71,9 @@ def layouts(runner: VariantRunner, bases: list[Attempt]) -> Iterator[Finding]:
 
     yield from _first_failure(runner, bases, Layout(), views)
     yield from _first_failure(replace(runner, key_prefix=f"{runner.key_prefix}3-d "), bases, Layout(), sequences)
-    yield from _first_failure(runner, bases, Layout("channels_last"), images)
+    # An added axis changes which draws depend on each other.
+    of_images = runner.without_values() if runner.trial.recipe.judge.statistical else runner
+    yield from _first_failure(of_images, bases, Layout("channels_last"), images)
 
 
 def outs(runner: VariantRunner, bases: list[Attempt]) -> Iterator[Finding]:

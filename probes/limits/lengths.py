@@ -15,7 +15,7 @@ from probes.cases.operands import own_tensors
 from probes.limits import variants
 from probes.limits.axes import Place, Stretch, stretches
 from probes.limits.bounds import bisect
-from probes.limits.cost import affordable, asked_elements
+from probes.limits.cost import ELEMENTS_OF_EVERY_CELL, affordable, asked_elements
 from probes.limits.variant_runner import Finding, Outcome, VariantRunner
 from probes.trial.trial import Attempt
 
@@ -25,7 +25,6 @@ _PILOTS = 16, 32
 _MOST_ELEMENTS = 1 << 20
 _MOST_OPERANDS = 3
 _MODEL_CALLS = 3
-_HALF_TYPES = ("fp16", "bf16")
 
 
 @dataclass
@@ -73,6 +72,10 @@ class Lengths:
                 yield finding
 
 
+def _is_a_models_dtype(runner: VariantRunner) -> bool:
+    return runner.is_thorough or runner.trial.dtype in ("fp16", "bf16")
+
+
 def _unaligned(axis: _Axis, longest: Outcome) -> Finding | None:
     """Look for a failure that comes and goes with the length, as one in the last, partly filled block does."""
     runner, length = axis.runner, axis.condition.bound
@@ -85,7 +88,7 @@ def _unaligned(axis: _Axis, longest: Outcome) -> Finding | None:
         passes = longest.failure.status is not Status.TIMEOUT and any(one and not one.failure for one in nearby)
         return Finding(Unaligned(), longest, remake=partial(axis.stretch.to, length)) if passes else None
     odd = length // 2 + 3
-    outcome = axis.run(odd) if runner.is_thorough or runner.trial.dtype in _HALF_TYPES else None
+    outcome = axis.run(odd) if _is_a_models_dtype(runner) else None
     if not (outcome and outcome.failure):
         return None
     condition = Unaligned() if is_unaligned(odd, outcome) else Unexplained()
@@ -114,7 +117,7 @@ def _chosen(runner: VariantRunner, bases: list[Attempt]) -> Iterator[Attempt]:
         return (*words, variants.rank(base.case)) if words and runner.is_thorough else ()
 
     of_models = [base for base in bases if base.case in runner.trial.model_calls]
-    yield from of_models[:_MODEL_CALLS]
+    yield from of_models[: _MODEL_CALLS if _is_a_models_dtype(runner) else 0]
     by_mode: dict[object, Attempt] = {}
     for base in sorted((base for base in bases if base not in of_models), key=preference):
         by_mode.setdefault(mode(base), base)
@@ -152,14 +155,15 @@ def _axes(runner: VariantRunner, key: str, base: Attempt) -> Iterator[_Axis]:
 def _reach(runner: VariantRunner, key: str, base: Attempt, stretch: Stretch) -> tuple[int, int] | None:
     """Return how long the axis may become and the elements that each step adds, or None if the way is not valid."""
     bounds = (found.condition.bound for found in runner.findings if isinstance(found.condition, Size))
-    wanted, sizes = min([_MOST_ELEMENTS, asked_elements(), *bounds]), []
+    is_favoured = runner.is_thorough or base.case in runner.trial.model_calls
+    wanted, sizes = min([_MOST_ELEMENTS if is_favoured else ELEMENTS_OF_EVERY_CELL, asked_elements(), *bounds]), []
     if base.elements * _PILOTS[1] // stretch.length > affordable(runner, base.case, wanted, _MOST_ELEMENTS):
         return None
     for length in _PILOTS:
         if not (pilot := runner.on_cpu(f"{key} pilot {length}", stretch.to(length))) or not pilot.elements:
             return None
         sizes.append(pilot.elements)
-    most = affordable(runner, pilot.case, wanted, _MOST_ELEMENTS)
+    most = affordable(runner, stretch.to(_PILOTS[1]), wanted, _MOST_ELEMENTS)
     longest, elements = _PILOTS[1], sizes[1]
     growth = max(2, round(sizes[1] / sizes[0]))  # Each doubling of the axis multiplies the elements by this.
     is_walked = runner.trial.spec.is_stepwise and "hx" in runner.trial.spec.arguments.defaults

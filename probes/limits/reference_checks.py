@@ -12,7 +12,7 @@ import numpy as np
 from matrix.model.cells import Reason
 from probes.calls.execution import Result
 from probes.cases.case import Case
-from probes.cases.numerics import bits, is_inexact
+from probes.cases.numerics import bits, epsilon, is_inexact
 from probes.judge.comparison import Comparison
 from probes.judge.tolerance import WideReference, wide
 from probes.trial.trial import Attempt, Trial
@@ -31,7 +31,19 @@ def reference_is_unreliable(trial: Trial, attempt: Attempt, on_cpu: Callable[[Ca
         return False
     if not is_inexact(trial.dtype):
         return _is_a_cast_of_nan(trial, attempt.case, attempt.expected)
-    return not judge.canonical and _is_unsteady(trial, attempt.case, attempt.expected)
+    return not judge.canonical and (_cancels(trial, attempt) or _is_unsteady(trial, attempt.case, attempt.expected))
+
+
+def _cancels(trial: Trial, attempt: Attempt) -> bool:
+    """Say whether the CPU's result is all zeros, and the device's is only the rounding of terms that cancel."""
+    assert attempt.expected and attempt.actual
+    inputs = [tensor.values for tensor in attempt.case.tensors() if is_inexact(tensor.dtype)]
+    rounding = 16 * epsilon(trial.dtype) * max((np.abs(values).max(initial=0) for values in inputs), default=0)
+    pairs = zip(attempt.actual.tensors, attempt.expected.tensors, strict=True)
+    is_fine = bits(trial.dtype) > 16  # In a half type, so much rounding could hide a real error.
+    return is_fine and all(
+        not theirs.values.any() and (np.abs(ours.values) <= rounding).all() for ours, theirs in pairs
+    )
 
 
 def _size(case: Case) -> int:

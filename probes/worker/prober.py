@@ -110,7 +110,7 @@ class Prober(DeviceService):
             trial.run_on_device(attempts)
         trial.compare(attempts)
         cell = self.with_fallback(cell_from_attempts(attempts, dtype, depth), sighting)
-        if not_applicable and cell.status is Status.NOT_APPLICABLE:
+        if not_applicable and (cell.status is Status.NOT_APPLICABLE or cell.reason is Reason.INPUT_FAILED):
             cell = not_applicable
         elif cell.listed and not not_applicable:
             cell = replace(cell, partial=trial.refused_for_dtype())
