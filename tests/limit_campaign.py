@@ -34,7 +34,7 @@ KINDS = {
     "nan_lost": Kind("nan_lost", "nan", "value!=NaN"),
     "empty": Kind("leftover", "empty", "numel>=1"),
     "zero_dim": Kind("unsupported", "zero_dim", "rank>=1"),
-    "second_zero_dim": Kind("unsupported", "second_zero_dim", r"\w+\.shape!=\[\]"),
+    "second_zero_dim": Kind("unsupported", "second_zero_dim", r"\w+\.shape!=\[\]|rank>=1"),
     "tail": Kind("wrong_tail", "", "aligned", dtype="fp16"),
     "backward": Kind("wrong", "backward", "backward"),
     "out": Kind("wrong", "out", "out=None"),

@@ -68,6 +68,10 @@ class CaseOperands:
         """Each operand, with the name by which a condition knows it."""
         return [(stated_name(name), tensor) for name, tensor in self._named]
 
+    @property
+    def argument_names(self) -> list[str]:
+        return [name for name in self._arguments.variable(self.case) if name.isidentifier()]
+
     def shapes(self) -> list[Shape]:
         return [tensor.values.shape for _, tensor in self._named]
 

@@ -7,6 +7,8 @@ have modules of their own, and `search.py` lists them all.
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
+from msgspec.structs import replace as with_fields
+
 from matrix.model.conditions import Argument, Condition, Empty, IndexDtype, Layout, Out, Unexplained, ZeroDim
 from probes.cases.arguments import spelt
 from probes.cases.case import Case, DType
@@ -25,10 +27,18 @@ def widest_with_no_pass(conditions: Iterable[Condition], passed: list[CaseOperan
 
 
 def conditions_on(name: str, failing: CaseOperands) -> list[Argument]:
-    """Return the conditions on one argument that a failing case is beyond: any value, and then the one that it has."""
+    """Return the conditions on one argument that a failing case is beyond, the widest first.
+
+    They are any value, the one that it has, and then that one together with another argument.
+    """
     value = failing.argument(name)
     any_value = [] if isinstance(value, bool | str | None) else [Argument(name)]
-    return [*any_value, Argument(name, spelt(value))] if spelt(value) else any_value
+    alone = [*any_value, Argument(name, spelt(value))] if spelt(value) else any_value
+    others = ((other, failing.argument(other)) for other in failing.argument_names if other != name)
+    # A mode is more likely to select a kernel than a flag is.
+    selecting = sorted(others, key=lambda pair: (not isinstance(pair[1], str), pair[1] is None))
+    whens = [Argument(other, spelt(given)) for other, given in selecting if isinstance(given, bool | str | None)]
+    return [*alone, *(with_fields(one, when=when) for one in alone[-1:] for when in whens)]
 
 
 def arguments(runner: VariantRunner, bases: list[Attempt]) -> Iterator[Finding]:

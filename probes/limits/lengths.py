@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from matrix.model.cells import Status
 from matrix.model.conditions import Length, LimitKind, Size, Unaligned, Unexplained
+from matrix.model.operands import broadcast_count
 from probes.cases.case import Case, Tensor
 from probes.cases.numerics import is_inexact
 from probes.cases.operands import own_tensors
@@ -105,16 +106,17 @@ def _passes_with(axis: _Axis, elements: int) -> bool:
 def _chosen(runner: VariantRunner, bases: list[Attempt]) -> Iterator[Attempt]:
     """Yield the first calls of models, and the smallest case that has the most operands and two axes or more.
 
-    In a thorough search there is such a case for each mode, since `nearest` and `bilinear` reach other kernels.
+    In a model's dtype there is such a case for each mode, and for a result that is not reduced to one value.
     """
 
     def preference(base: Attempt) -> tuple[int, ...]:
         shapes = [shape for shape in runner.operands(base.case).shapes() if shape] or [()]
-        return -min(len(shapes), _MOST_OPERANDS), -min(len(shapes[0]), 2), sum(map(math.prod, shapes))
+        count, rank = min(len(shapes), _MOST_OPERANDS), min(len(shapes[0]), 2)
+        return -count, 1 in shapes[0][-1:], -rank, broadcast_count(shapes), sum(map(math.prod, shapes))
 
     def mode(base: Attempt) -> tuple[object, ...]:
-        words = [value for value in runner.trial.spec.arguments.variable(base.case).values() if isinstance(value, str)]
-        return (*words, variants.rank(base.case)) if words and runner.is_thorough else ()
+        is_reduced = all(tensor.values.size == 1 for tensor in (base.expected.tensors if base.expected else ()))
+        return (*runner.mode(base.case), is_reduced) if _is_a_models_dtype(runner) else ()
 
     of_models = [base for base in bases if base.case in runner.trial.model_calls]
     yield from of_models[: _MODEL_CALLS if _is_a_models_dtype(runner) else 0]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from matrix.model.cells import Depth
-from matrix.model.conditions import Broadcast, BroadcastCount, Condition, Indexing, Unexplained
+from matrix.model.conditions import Broadcast, BroadcastCount, Condition, Indexing, ShapeForm, Unexplained, ZeroDim
 from probes.cases.arguments import LEFT_OUT, spelt
 from probes.cases.case import Case
 from probes.cases.operands import CaseOperands
@@ -48,3 +48,6 @@ def _repairs(runner: VariantRunner, key: str, case: Case, passed: list[CaseOpera
         others = {spelt(other): other for other in (*seen, LEFT_OUT) if spelt(other) not in ("", spelt(value))}
         if any(passes(f"{name} {text}", arguments.changed(case, name, other)) for text, other in others.items()):
             yield widest_with_no_pass(conditions_on(name, failing), passed)
+    # No change can repair a 0-d operand, since its other operands would have to change too.
+    if on_shapes == ZeroDim() or (isinstance(on_shapes, ShapeForm) and on_shapes.value == "[]"):
+        yield on_shapes

@@ -40,10 +40,9 @@ def _cancels(trial: Trial, attempt: Attempt) -> bool:
     inputs = [tensor.values for tensor in attempt.case.tensors() if is_inexact(tensor.dtype)]
     rounding = 16 * epsilon(trial.dtype) * max((np.abs(values).max(initial=0) for values in inputs), default=0)
     pairs = zip(attempt.actual.tensors, attempt.expected.tensors, strict=True)
-    is_fine = bits(trial.dtype) > 16  # In a half type, so much rounding could hide a real error.
-    return is_fine and all(
-        not theirs.values.any() and (np.abs(ours.values) <= rounding).all() for ours, theirs in pairs
-    )
+    if bits(trial.dtype) <= 16:  # In a half type, so much rounding could hide a real error.
+        return False
+    return all(not theirs.values.any() and (np.abs(ours.values) <= rounding).all() for ours, theirs in pairs)
 
 
 def _size(case: Case) -> int:

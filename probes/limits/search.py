@@ -44,7 +44,7 @@ def find_limits(runner: VariantRunner, plain: list[Attempt], most_elements: int)
     bases = [attempt for attempt in passed if own_tensors(attempt.case)]
     for kind, find in _OPERAND_FINDERS.items():
         if spec.allows(kind):
-            _search(_judging(runner, kind), find, bases)
+            _search(_judging(runner, kind), find, passed if kind is LimitKind.OUT else bases)
     lengths, sizes = Lengths(), Sizes(most_elements)
     if spec.allows(LimitKind.LENGTH):
         _search(runner, lengths.find, bases)

@@ -1,7 +1,7 @@
 """The search for limits on size: one case is grown until it fails, or is as large as was asked."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain
 
@@ -70,12 +70,23 @@ class Sizes:
     largest: int = 0  # The most elements that passed, in an input or a result.
 
     def find(self, runner: VariantRunner, bases: list[Attempt]) -> Iterator[Finding]:
-        ways = enumerate(_ways(runner, [base.case for base in bases]))
+        """Grow one case. A thorough search goes on to one of each other mode."""
+        cases = [base.case for base in bases]
+        for number in range(len(cases)):
+            grown, found = self._grow_one(replace(runner, key_prefix=f"{runner.key_prefix}mode {number} "), cases)
+            yield from filter(None, [found])
+            cases = [case for case in cases if grown and runner.mode(case) not in ((), runner.mode(grown))]
+            if not (runner.is_thorough and cases):
+                return
+
+    def _grow_one(self, runner: VariantRunner, cases: list[Case]) -> tuple[Case | None, Finding | None]:
+        """Return the case that could be grown, and its limit."""
+        ways = enumerate(_ways(runner, cases))
         growths = filter(
             _Growth.pilot, (_Growth(own, f"size {number}", grow, base) for number, (own, grow, base) in ways)
         )
         if (growth := next(growths, None)) is None:
-            return
+            return None, None
         found, largest = self._grow(growth)
         if found and isinstance(found.condition, Size) and growth.per_row > 1:  # Smaller steps give a closer bound.
             finest = min(chain([growth], growths), key=lambda other: other.per_row)
@@ -83,7 +94,7 @@ class Sizes:
             if closer and isinstance(closer.condition, Size):
                 found, largest = closer, closest
         self.largest = max(self.largest, largest)
-        yield from filter(None, [found])
+        return growth.base, found
 
     def _grow(self, growth: _Growth) -> tuple[Finding | None, int]:
         """Return the limit, if there is one, and the most elements that passed."""

@@ -11,6 +11,7 @@ from matrix.model.conditions import (
     Empty,
     IndexDtype,
     Layout,
+    Length,
     LimitKind,
     NotFinite,
     Out,
@@ -72,12 +73,17 @@ def _left_out(runner: VariantRunner, rank: int, magnitude: int, largest: int, wa
     if trial.dtype != "bool" and any(operands.data for operands in passed):
         possible.append(Range(10 ** math.ceil(math.log10(max(magnitude, 10)))))
         possible += [NotFinite("NaN"), NotFinite("Inf")] * is_inexact(trial.dtype)
-    for condition in possible:
-        # A result that is random or uninitialised has no values that an edge input could get wrong.
-        has_values = not trial.recipe.judge.statistical and trial.recipe.judge is not UNINITIALISED
-        is_skipped = not trial.spec.allows(condition.kind) or (has_values and not is_compared(trial, condition.kind))
-        is_skipped |= trial.saturates and isinstance(condition, NotFinite)
-        if is_skipped and not any(map(condition.is_beyond, passed)):
-            yield condition
+    # A result that is random or uninitialised has no values that an edge input could get wrong.
+    has_values = not trial.recipe.judge.statistical and trial.recipe.judge is not UNINITIALISED
+
+    def is_tried(kind: LimitKind) -> bool:
+        is_run = trial.spec.allows(kind) and not (trial.saturates and kind is LimitKind.NOT_FINITE)
+        return is_run and (is_compared(trial, kind) or not has_values)
+
+    yield from (one for one in possible if not (is_tried(one.kind) or any(map(one.is_beyond, passed))))
+    if operand_count and (trial.spec.by_batch_only or not is_tried(LimitKind.LENGTH)):
+        name = next(name for operands in passed for name, _ in operands.named)
+        lengths = [shape[-1] for one in passed for own, shape in one.named_shapes() if own == name and shape]
+        yield from [Length(max(lengths), name, "-1")] if lengths else []
     if 1 < (size := max(largest, *(operands.size() for operands in passed))) < wanted // 2:
         yield Size(size)

@@ -11,7 +11,6 @@ from probes.cases.case import Case, Tensor
 from probes.cases.numerics import carrier, is_complex, is_inexact, kind
 from probes.limits import variants
 from probes.limits.bounds import bisect, bisect_integers
-from probes.limits.finders import BASES
 from probes.limits.reference_checks import loses_a_nan, spreads_either_way
 from probes.limits.variant_runner import Finding, Outcome, VariantRunner
 from probes.trial.trial import Attempt
@@ -19,15 +18,15 @@ from probes.trial.trial import Attempt
 _MOST_OPERANDS = 3
 
 
-def _targets(runner: VariantRunner, bases: list[Attempt], count: int) -> Iterator[tuple[str, Attempt, Tensor, bool]]:
-    """Yield the first data operand of a few cases, and each other one once. The flag says that it is the first."""
+def _targets(runner: VariantRunner, bases: list[Attempt]) -> Iterator[tuple[str, Attempt, Tensor, bool]]:
+    """Yield the first data operand of each case, and each other one once. The flag says that it is the first."""
     seen: set[str] = set()
     for number, base in enumerate(bases):
         operands = runner.operands(base.case)
         names = {tensor: name for name, tensor in operands.named}
         for position, tensor in enumerate(operands.data[:_MOST_OPERANDS]):
             name = names.get(tensor, "")
-            if tensor.values.size and (name not in seen or (position == 0 and (number < count or runner.is_thorough))):
+            if tensor.values.size and (name not in seen or position == 0):
                 seen.add(name)
                 yield f"{number} {position}", base, tensor, position == 0
 
@@ -48,7 +47,7 @@ def not_finite_values(runner: VariantRunner, bases: list[Attempt]) -> Iterator[F
     only_loss_counts = not (runner.compares or trial.recipe.judge.statistical or is_complex(trial.dtype))
     for name, value in (("NaN", np.nan), ("Inf", np.inf)):
         own = replace(runner, compares=True) if only_loss_counts and name == "NaN" else runner
-        for key, base, operand, _ in _targets(runner, bases, BASES):
+        for key, base, operand, _ in _targets(runner, bases):
             case = variants.with_value(base.case, operand, value)
             if name == "NaN" and _changes_nothing(runner, f"{name} {key}", base, case):
                 case = variants.with_value(base.case, operand, value, everywhere=True)
@@ -79,7 +78,7 @@ def ranges(runner: VariantRunner, bases: list[Attempt]) -> Iterator[Finding]:
     else:
         most = int(np.iinfo(carrier(dtype)).max) if dtype != "uint64" else 2**63 - 1
         magnitudes = [size for size in (1001, (1 << 24) + 1, (1 << 53) + 1) if size < most] + [most]
-    for key, base, operand, is_first in _targets(runner, bases, 2):
+    for key, base, operand, is_first in _targets(runner, bases):
         # A later operand may be an exponent, a shift or a degree, where an extreme integer is undefined or never ends.
         if is_first or (is_inexact(dtype) and not is_complex(dtype)):
             found = _range_of(runner, f"range {key}", base, operand, magnitudes if is_first else magnitudes[:2])
@@ -125,7 +124,7 @@ def _rival(runner: VariantRunner, passed: Attempt, operand: Tensor) -> Tensor | 
     """Return the operand that an integer one is compared with, if the call is a comparison."""
     results = passed.expected.tensors if passed.expected else []
     others = [other for other in runner.operands(passed.case).data if other is not operand and other.values.size]
-    is_comparison = not is_inexact(operand.dtype) and [result.dtype for result in results] == ["bool"]
+    is_comparison = not is_inexact(operand.dtype) and all(np.isin(one.values, (0, 1)).all() for one in results)
     return others[0] if is_comparison and others else None
 
 

@@ -12,6 +12,7 @@ from probes.cases.case import Case, call
 from probes.cases.operands import CaseOperands
 from probes.judge.properties import UNINITIALISED
 from probes.limits.reference_checks import reference_is_unreliable
+from probes.limits.variants import rank
 from probes.trial.trial import Attempt, Trial
 from probes.trial.verdict import cell_from_attempts
 
@@ -90,6 +91,11 @@ class VariantRunner:
 
     def operands(self, case: Case, result_size: int = 0) -> CaseOperands:
         return self.trial.spec.operands(case, self.trial.dtype, result_size)
+
+    def mode(self, case: Case) -> tuple[object, ...]:
+        """Return what tells apart cases that may reach other kernels, as `nearest` and `bilinear` do."""
+        words = [value for value in self.trial.spec.arguments.variable(case).values() if isinstance(value, str)]
+        return (*words, rank(case)) if words else ()
 
     def is_beyond_a_limit(self, case: Case, result_size: int = 0) -> bool:
         operands = self.operands(case, result_size) if self.findings else None

@@ -32,9 +32,16 @@ def signatures(api: str) -> list[Signature]:
     if inspect.isclass(target) and issubclass(target, torch.nn.Module):  # A module's cases are calls of `forward`.
         return [dict(list(signature.items())[1:]) for signature in python_signatures(resolve(f"{module}.forward"))]
     return python_signatures(resolve(api)) or [
-        {a.name: a.default_value if a.has_default_value() else REQUIRED for a in schema.arguments if not a.is_out}
-        for schema in tensor_schemas(api)
+        _of_schema(schema, api.startswith("torch.Tensor.")) for schema in tensor_schemas(api)
     ]
+
+
+def _of_schema(schema: Any, is_method: bool) -> Signature:
+    """A method takes `self` first, even where its function does not, as with `where`."""
+    given = sorted(
+        (one for one in schema.arguments if not one.is_out), key=lambda one: is_method and one.name != "self"
+    )
+    return {one.name: one.default_value if one.has_default_value() else REQUIRED for one in given}
 
 
 @functools.cache

@@ -158,7 +158,7 @@ checks_on(
         "data_ptr": lambda x: x.data_ptr() + 4 == aided(x.__getitem__, 1).data_ptr(),
         "untyped_storage": lambda x: x.untyped_storage().nbytes() == 8 and x.untyped_storage().device == x.device,
         "storage": lambda x: x.storage().size() == 2,
-        "storage_type": lambda x: getattr(x.storage_type(), "dtype", None) is torch.float32,
+        "storage_type": lambda x: x.storage_type().dtype is torch.float32,
         "is_pinned": lambda x: not x.is_pinned(),
         "is_shared": lambda x: x.is_shared() == aided(aided(x.untyped_storage).is_shared),
         "share_memory_": lambda x: aided(x.share_memory_().is_shared),

@@ -40,6 +40,26 @@ def _operands(call):
     return [value for value in call.args if isinstance(value, torch.Tensor)]
 
 
+def _broadcasts(call, tensors, more_than=0):
+    """Shapes may fit by chance, as an index's does. A kernel broadcasts if expanding its operands changes nothing."""
+    if _broadcast_count(tensors) <= more_than:
+        return False
+    if torch.Tag.pointwise in call.kernel.op.tags:
+        return True
+    shape = torch.broadcast_shapes(*(tensor.shape for tensor in _operands(call)))
+
+    def result(change):
+        args = [change(value).clone() if isinstance(value, torch.Tensor) else value for value in call.args]
+        return call.kernel.op(*args, **call.kwargs)
+
+    try:
+        return torch.allclose(
+            result(lambda tensor: tensor), result(lambda tensor: tensor.expand(shape)), equal_nan=True
+        )
+    except (RuntimeError, IndexError, TypeError, ValueError):
+        return False
+
+
 def _mask_form(call):
     mask = _given(call, "attn_mask")
     return None if mask is None else [int(size == 1) for size in mask.shape]
@@ -71,9 +91,9 @@ _ON_TENSORS = {
     "second_zero_dim": lambda call, _: any(tensor.dim() == 0 for tensor in _operands(call)[1:2]),
     "empty": lambda call, _: _tensors(call)[0].numel() == 0,
     "nan": lambda call, _: bool(_data(call).isnan().any()),
-    "broadcast": lambda call, _: _broadcast_count(_operands(call)) > 0,
-    "dimensioned_broadcast": lambda call, _: _broadcast_count([t for t in _operands(call) if t.dim()]) > 0,
-    "several_broadcast": lambda call, _: _broadcast_count(_operands(call)) > 1,
+    "broadcast": lambda call, _: _broadcasts(call, _operands(call)),
+    "dimensioned_broadcast": lambda call, _: _broadcasts(call, [t for t in _operands(call) if t.dim()]),
+    "several_broadcast": lambda call, _: _broadcasts(call, _operands(call), more_than=1),
     "mask_form": lambda call, ones: _mask_form(call) == ones,
     "int32_index": lambda call, _: torch.int32 in _index_dtypes(call),
     "index_tensor": lambda call, _: bool({torch.int32, torch.int64} & _index_dtypes(call)),
