@@ -84,8 +84,7 @@ class Score:
         return self.found - len(self.inexact)
 
 
-def draw_faults(reach, name, count, seed):
-    """Draw kernels until the oracle has found `count` on which the fault can occur, each with an API that shows it."""
+def _request(reach, name, count, seed):
     kind, draw = KINDS[name], random.Random(f"{name} {seed}")
     kernels_of, users = reach.of(kind.dtype, name == "backward"), defaultdict(list)
     # A bound on a kernel is the same bound on an API that does little else, so those are asked first.
@@ -93,35 +92,45 @@ def draw_faults(reach, name, count, seed):
         for kernel in kernels_of[api]:
             users[kernel].append(api)
     kernels = [(kernel, users[kernel], kind.bound(draw)) for kernel in draw.sample(sorted(users), len(users))]
-    request = {"name": name, "fault": kind.fault, "when": kind.when, "dtype": LONG_NAMES[kind.dtype]}
+    planted = {"fault": kind.fault, "when": kind.when, "dtype": LONG_NAMES[kind.dtype]}
+    return {"name": name, "kernels": kernels, "count": count, **planted}
+
+
+def draw_faults(reach, names, count, seed):
+    """For each kind, draw kernels until the oracle has found `count` on which it can occur, each with an API."""
     done = subprocess.run(
         [sys.executable, "-m", "tests.limit_oracle"],
-        input=json.dumps(request | {"kernels": kernels, "count": count}),
+        input=json.dumps([_request(reach, name, count, seed) for name in names]),
         env=environment({}, OMP_NUM_THREADS="1"),
         cwd=ROOT,
         capture_output=True,
         text=True,
     )
     assert done.returncode == 0, done.stderr
-    drawn = json.loads(done.stdout)
-    return [fault(kernel, kind.fault, when=kind.when, bound=bound, api=api) for kernel, api, bound in drawn]
+    return {
+        name: [
+            fault(kernel, KINDS[name].fault, when=KINDS[name].when, bound=bound, api=api) for kernel, api, bound in own
+        ]
+        for name, own in zip(names, json.loads(done.stdout), strict=True)
+    }
 
 
-def scored(folder, name, faults):
-    """Probe with each fault confined to its own API. Faults that share an API take turns."""
-    kind, score, waiting = KINDS[name], Score(faults), list(faults)
+def scored(folder, faults):
+    """Probe with each fault confined to its own API, and score each kind. Faults that share an API take turns."""
+    scores = {name: Score(own) for name, own in faults.items()}
+    waiting = [(name, planted) for name, own in faults.items() for planted in own]
     while waiting:
-        turn = {planted["api"]: planted for planted in waiting}
-        waiting = [planted for planted in waiting if turn[planted["api"]] is not planted]
+        dtype = KINDS[waiting[0][0]].dtype
+        turn = {planted["api"]: (name, planted) for name, planted in waiting if KINDS[name].dtype == dtype}
+        waiting = [one for one in waiting if one not in turn.values()]
         (folder / "run.json").unlink(missing_ok=True)
-        run = probe(folder, turn, [kind.dtype], "--depth=full", npu={"faults": list(turn.values())})
-        for api, planted in turn.items():
-            said = findings(run.results[api][kind.dtype])
-            if not said:
-                score.missed.append((planted["kernel"], api, planted["bound"]))
-            elif not all(is_exact(kind, planted["bound"], finding) for finding in said):
-                score.inexact.append((planted["kernel"], api, planted["bound"], said))
-    return score
+        run = probe(folder, turn, [dtype], "--depth=full", npu={"faults": [planted for _, planted in turn.values()]})
+        for api, (name, planted) in turn.items():
+            if not (said := findings(run.results[api][dtype])):
+                scores[name].missed.append((planted["kernel"], api, planted["bound"]))
+            elif not all(is_exact(KINDS[name], planted["bound"], finding) for finding in said):
+                scores[name].inexact.append((planted["kernel"], api, planted["bound"], said))
+    return scores
 
 
 def findings(cell):

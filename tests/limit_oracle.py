@@ -1,7 +1,7 @@
 """Decides whether a fault on a kernel can occur through an API, with none of the probe's cases or code.
 
 It takes torch's own samples, changes them by brute force, and calls the simulated device with the fault off and on.
-It reads a JSON request, and writes the faults that can occur, each with its API.
+It reads a JSON request for each kind of fault, and writes the faults that can occur, each with its API.
 """
 
 import json
@@ -200,8 +200,8 @@ def flags_of(kernel):
     )
 
 
-def main(request):
-    known, found = entries(), []
+def occurring_faults(known, request):
+    found = []
     for kernel, apis, bound in request["kernels"]:
         bounds = flags_of(kernel) if request["name"] == "argument" else [bound]
         pairs = ((api, one) for api in [api for api in apis if api in known][:CANDIDATES] for one in bounds)
@@ -215,4 +215,5 @@ def main(request):
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     faults.enabled = False
-    json.dump(main(json.load(sys.stdin)), sys.stdout)
+    by_api = entries()
+    json.dump([occurring_faults(by_api, request) for request in json.load(sys.stdin)], sys.stdout)

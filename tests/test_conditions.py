@@ -10,6 +10,7 @@ from matrix.model import conditions as kinds
 from matrix.model.cells import Cell, Depth, Limit, Status, Tried
 from matrix.model.claims import ClaimedLimit
 from matrix.model.conditions import Argument, Broadcast, IndexDtype, Layout, NotFinite, Range, Rank, from_compact
+from matrix.model.operands import WAYS_OF_INDEXING
 from matrix.published.sentences import read_line
 from matrix.wording.claims import claimed_limit_sentence
 from probes.cases.arguments import REQUIRED, Arguments, python_signatures
@@ -21,6 +22,10 @@ UNCONDITIONAL = [
     *(kind(bound) for kind in (Rank, Range, kinds.Size) for bound in (1, 2, 8)),
     *(kinds.ZeroDim(), kinds.Empty(), kinds.Unaligned(), Layout(), kinds.Out(), kinds.Unexplained(), kinds.Backward()),
     *(Broadcast(), Broadcast("0d"), NotFinite("NaN"), NotFinite("Inf"), IndexDtype("int32"), IndexDtype("bool")),
+    *(kinds.Length(bound, name, axis) for bound in (1, 8) for name, axis in (("self", "-1"), ("other", "0"))),
+    *(kinds.ShapeForm("other", form) for form in ("[]", "[*,1]")),
+    *(Layout("channels_last"), kinds.BroadcastCount(1), kinds.HeldDtype("int32"), kinds.Cast("fp64")),
+    *map(kinds.Indexing, WAYS_OF_INDEXING),
     *ARGUMENTS,
 ]
 EVERY = [replace(condition, when=when) for condition in UNCONDITIONAL for when in (None, *ARGUMENTS)]
@@ -50,6 +55,8 @@ def operand(draw, dtypes):
     values = np.array(made.values)
     if made.dtype == "fp32" and values.size:
         values.flat[-1] = draw(st.sampled_from([0.5, 0.5, np.nan, np.inf]))
+    if len(shape) == 3 and draw(st.booleans()):
+        return Tensor(values[..., None], made.dtype, layout="channels_last")
     return Tensor(values, made.dtype, layout=draw(st.sampled_from(["", "transposed", "strided"] if shape else [""])))
 
 

@@ -70,7 +70,7 @@ def alarms(run, cpu):
         (api, dtype): cell
         for api, row in run.results.items()
         for dtype, cell in row.items()
-        if not (cell.status == "unsupported" and re.search(SIMULATOR_LACKS, api))
+        if not (cell.status in ("unsupported", "untested") and re.search(SIMULATOR_LACKS, api))
         and (cell.status != cpu.results[api][dtype].status or (cell.backward and cell.backward.status in FAILS))
     }
 

@@ -1,112 +1,11 @@
 """Full depth: planted limits come back as data, with the exact bound or argument."""
 
 import csv
-import random
-from dataclasses import dataclass
 
 import pytest
 
-from matrix.model.dtypes import LONG_NAMES
 from matrix.wording.remarks import remarks
 from tests.commands import assert_repro_tells_them_apart, fault, matrix, probe
-
-UNARY = "abs acos asinh atan ceil cos cosh erf exp expm1 floor log1p neg reciprocal sigmoid sign sin sinh tanh trunc"
-BOUNDED = "atan cos erf erfc floor ceil neg abs sigmoid sign sin tan tanh trunc asinh"
-BINARY = "atan2 copysign div fmax fmin hypot logaddexp maximum minimum pow remainder fmod xlogy addcdiv lerp"
-INTEGER = "abs neg cummax cummin cumsum amax amin maximum minimum flip roll tril triu clone sort bitwise_not"
-REDUCING = "amax amin sum mean prod std var nansum cumsum cumprod argmax argmin all any"
-FLAGS = {
-    **dict.fromkeys(("amax", "amin", "argmax", "argmin", "aminmax", "kthvalue", "mode", "nansum"), ("keepdim", True)),
-    "topk": ("largest", False),
-    "sort": ("descending", True),
-    "bucketize": ("right", True),
-    "searchsorted": ("out_int32", True),
-    "isin": ("invert", True),
-}
-
-
-@dataclass(frozen=True)
-class Kind:
-    kernels: str
-    fault: str
-    when: str
-    limit: str  # with {} for the bound
-    bounds: tuple = (None,)
-    dtype: str = "fp32"
-
-
-KINDS = {
-    "strided": Kind(" ".join(f"{name}_" for name in UNARY.split()), "wrong", "strided", "contiguous"),
-    "through_float32": Kind(INTEGER, "through_float32", "", "abs<=16777216", dtype="int32"),
-    "nan": Kind(UNARY.replace(" sign", "") + " clamp logit", "nan_lost", "nan", "value!=NaN"),
-    "leftover": Kind(UNARY + " sum count_nonzero", "leftover", "empty", "numel>=1"),
-    "zero_dim": Kind(f"{UNARY} {REDUCING}", "unsupported", "zero_dim", "rank>=1"),
-    "tail": Kind(f"{UNARY} {BINARY}", "wrong_tail", "", "aligned", dtype="fp16"),
-    "backward": Kind("", "wrong", "backward", "backward wrong"),
-    "out": Kind(f"{UNARY} {BINARY}", "wrong", "out", "out=None"),
-    "rank": Kind(f"{UNARY} {BINARY} {REDUCING}", "unsupported", "rank_above", "rank<={}", (4, 5, 6, 7)),
-    "argument": Kind(" ".join(FLAGS), "unsupported", "argument", "{0[0]}!={0[1]}"),
-    "broadcast": Kind(BINARY, "unsupported", "broadcast", "no-broadcast"),
-    "range": Kind(BOUNDED, "unsupported", "abs_above", "abs<={}", (65504, 500, 1 << 20)),
-    "size": Kind(f"{UNARY} {BINARY}", "unsupported", "size_above", "numel<={}", (65535, 100_000, 1 << 22)),
-    "index_dtype": Kind(
-        "index_select index_add index_add_ index_reduce gather scatter scatter_ scatter_add "
-        "scatter_add_ scatter_reduce",
-        "unsupported",
-        "int32_index",
-        "index!=int32",
-    ),
-}
-# An API, and a kernel that its backward reaches.
-BACKWARD = {"sin": "cos", "cos": "sin", "sinh": "cosh", "cosh": "sinh", "tanh": "tanh_backward", "abs": "sgn"}
-BACKWARD |= {"sigmoid": "sigmoid_backward", "asin": "rsqrt", "erf": "exp", "lgamma": "digamma", "log": "div"}
-BACKWARD |= {"conv_transpose2d": "convolution_backward", "softmax": "_softmax_backward_data"}
-
-
-def findings(cell):
-    backward = [f"backward {cell.backward.status}"] if cell.backward and cell.backward.status == "wrong" else []
-    return [*(limit.condition.compact for limit in cell.limits), *backward]
-
-
-def campaign(folder, name, count):
-    """Returns what each drawn API should show, and what it does."""
-    kind, draw = KINDS[name], random.Random(name)
-    apis = draw.sample(kind.kernels.split() or sorted(BACKWARD), count)
-    bounds = {api: FLAGS[api] if name == "argument" else draw.choice(kind.bounds) for api in apis}
-    kernels = {api: BACKWARD[api] if name == "backward" else api for api in apis}
-    faults = [
-        fault(kernels[api], kind.fault, LONG_NAMES[kind.dtype], when=kind.when, bound=bounds[api]) for api in apis
-    ]
-    full = {api: f"torch.Tensor.{api}" if api.endswith("_") else f"torch.{api}" for api in apis}
-    run = probe(folder, full.values(), [kind.dtype], "--depth=full", npu={"faults": faults})
-    expected = {full[api]: [kind.limit.format(bounds[api])] for api in apis}
-    return expected, {api: findings(run.results[api][kind.dtype]) for api in expected}, faults
-
-
-@pytest.mark.parametrize("name", KINDS)
-def test_slice(tmp_path, name):
-    expected, found, _ = campaign(tmp_path, name, 3)
-    assert found == expected
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("name", KINDS)
-def test_the_repro_of_each_kind_of_limit_shows_it(tmp_path, name):
-    expected, _, faults = campaign(tmp_path, name, 1)
-    assert_repro_tells_them_apart(tmp_path, next(iter(expected)), faults)
-
-
-@pytest.mark.whole
-@pytest.mark.parametrize("name", KINDS)
-def test_whole(tmp_path, capsys, name):
-    expected, found, faults = campaign(tmp_path, name, 10)
-    inexact = {api: limits for api, limits in found.items() if limits != expected[api]}
-    with capsys.disabled():
-        print(f"\n{name}: {sum(map(bool, found.values()))} of 10 found, {10 - len(inexact)} exact {inexact}")
-    assert all(found.values())
-    assert len(inexact) <= 1
-    for api in list(expected)[-3:]:
-        assert_repro_tells_them_apart(tmp_path, api, faults)
 
 
 @pytest.mark.whole
@@ -139,14 +38,14 @@ def with_arguments(tmp_path_factory):
     faults = [refusing("round.decimals", "abs_above", 65), refusing("median.dim", "zero_dim", None)]
     faults += [refusing("div.Tensor_mode", "rank_above", 4), refusing("div", "rank_above", 6)]
     faults += [
-        refusing("div.Tensor_mode", "size_above", 5000),
-        *(refusing(one, "abs_above", 80) for one in ("log1p", "exp")),
+        refusing("div.Tensor_mode", "output_above", 5000),
+        *(refusing(one, "abs_above", 80) for one in ("log1p", "exp", "acosh")),
     ]
     faults += [fault("tril", "nan_lost"), refusing("atan2", "dimensioned_broadcast", None)]
     folder = tmp_path_factory.mktemp("arguments")
     return folder, probe(
         folder,
-        ["round", "median", "div", "tril", "atan2", "log1p", "exp"],
+        ["round", "median", "div", "tril", "atan2", "log1p", "exp", "acosh"],
         ["fp16"],
         "--depth=full",
         npu={"faults": faults},
@@ -170,6 +69,11 @@ def test_a_limit_that_needs_an_argument_does_not_hide_one_that_always_holds(with
 @pytest.mark.parametrize("api", ["log1p", "exp"])
 def test_a_range_is_found_where_only_one_sign_gives_a_finite_result(with_arguments, api):
     assert limits_of(with_arguments[1], api) == ["abs<=80"]
+
+
+def test_a_range_is_found_though_ordinary_cases_give_nans(with_arguments):
+    """Half of its sample values are negative, where it is not defined."""
+    assert limits_of(with_arguments[1], "acosh") == ["abs<=80"]
 
 
 def test_an_argument_that_only_makes_a_wrong_value_visible_is_not_named(with_arguments):

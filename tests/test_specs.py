@@ -32,7 +32,7 @@ def test_every_exception_names_an_api_that_a_probe_uses(framework):
     "api",
     [
         *(f"torch.{name}" for name in ("relu", "sqrt", "isinf", "digamma", "Tensor.is_set_to", "linalg.cross")),
-        *(f"torch.nn.{name}" for name in ("functional.gelu", "SiLU", "HingeEmbeddingLoss", "Linear")),
+        *(f"torch.nn.{name}" for name in ("functional.gelu", "SiLU", "HingeEmbeddingLoss", "Linear", "Conv2d")),
         *(
             f"paddle.{name}"
             for name in ("sqrt", "isinf", "erfinv", "nn.functional.silu", "nn.functional.margin_ranking_loss")
@@ -40,25 +40,24 @@ def test_every_exception_names_an_api_that_a_probe_uses(framework):
     ],
 )
 def test_a_name_that_only_resembles_another_restricts_nothing(api):
-    assert (spec(api)["left_out"], spec(api)["cost"]) == ([], "LINEAR")
+    assert (spec(api)["left_out"], spec(api)["uncompared"], spec(api)["work"]) == ([], [], 1)
 
 
 @pytest.mark.parametrize(
-    ("api", "left_out", "cost"),
+    ("api", "how", "kind"),
     [
-        ("torch.linalg.svd", "not_finite", "SUPERLINEAR"),  # OpInfo says that it needs LAPACK.
-        ("torch.Tensor.index_copy_", "broadcast", "LINEAR"),  # Its schema writes a source at an index.
-        ("torch.linalg.lu_solve", "rank", "SUPERLINEAR"),  # Its schema takes pivots.
-        ("torch.nn.Conv2d", "range", "SUPERLINEAR"),  # Its forward calls `conv2d`, through another method.
-        ("torch.nn.CTCLoss", "size", "LINEAR"),
-        ("torch.nn.GRUCell", "range", "STEPWISE"),
-        ("torch.optim.Adam.step", "range", "LINEAR"),
-        ("paddle.Tensor.gather", "rank", "LINEAR"),
-        ("paddle.linalg.inv", "not_finite", "SUPERLINEAR"),  # It is an alias of `paddle.inverse`.
+        ("torch.linalg.svd", "uncompared", "range"),  # OpInfo says that it needs LAPACK.
+        ("torch.Tensor.index_copy_", "uncompared", "broadcast"),  # Its schema writes a source at an index.
+        ("torch.linalg.lu_solve", "left_out", "broadcast"),  # Its schema takes pivots.
+        ("torch.nn.CTCLoss", "uncompared", "length"),  # Its forward calls `ctc_loss`.
+        ("torch.nn.GRUCell", "uncompared", "range"),
+        ("torch.optim.Adam.step", "left_out", "broadcast"),
+        ("paddle.Tensor.gather", "left_out", "rank"),
+        ("paddle.linalg.inv", "uncompared", "not_finite"),  # It is an alias of `paddle.inverse`.
     ],
 )
-def test_a_restriction_follows_from_what_the_framework_knows(api, left_out, cost):
-    assert (left_out in spec(api)["left_out"], spec(api)["cost"]) == (True, cost)
+def test_a_restriction_follows_from_what_the_framework_knows(api, how, kind):
+    assert kind in spec(api)[how]
 
 
 def test_a_random_result_is_known_by_its_tag_or_its_class():

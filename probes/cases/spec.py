@@ -51,6 +51,10 @@ class ApiSpec(ABC):
         return max((restriction.work for restriction in self.restrictions), default=1)
 
     @property
+    def is_indexing(self) -> bool:
+        return self.name.endswith(("__getitem__", "__setitem__"))
+
+    @property
     def is_stepwise(self) -> bool:
         return any(restriction.stepwise for restriction in self.restrictions)
 

@@ -79,11 +79,17 @@ def layouts(runner: VariantRunner, bases: list[Attempt]) -> Iterator[Finding]:
     def images(base: Attempt) -> list[Case]:
         return [variants.laid_out(case, "channels_last") for case in variants.as_images(base.case)]
 
-    yield from _first_failure(runner, bases, Layout(), views)
-    yield from _first_failure(replace(runner, key_prefix=f"{runner.key_prefix}3-d "), bases, Layout(), sequences)
+    def fails_in_any_layout(image: Attempt, base: Attempt) -> bool:
+        """The added axes may be what fails."""
+        contiguous = image.case.map_tensors(lambda tensor: replace(tensor, layout=""))
+        outcome = of_images.run(f"contiguous {contiguous.describe(runner.trial.dtype)}", contiguous)
+        return not outcome or bool(outcome.failure)
+
     # An added axis changes which draws depend on each other.
     of_images = runner.without_values() if runner.trial.recipe.judge.statistical else runner
-    yield from _first_failure(of_images, bases, Layout("channels_last"), images)
+    yield from _first_failure(runner, bases, Layout(), views)
+    yield from _first_failure(replace(runner, key_prefix=f"{runner.key_prefix}3-d "), bases, Layout(), sequences)
+    yield from _first_failure(of_images, bases, Layout("channels_last"), images, fails_in_any_layout)
 
 
 def outs(runner: VariantRunner, bases: list[Attempt]) -> Iterator[Finding]:
@@ -99,7 +105,9 @@ def zero_dimensions(runner: VariantRunner, bases: list[Attempt]) -> Iterator[Fin
 
 def empties(runner: VariantRunner, bases: list[Attempt]) -> Iterator[Finding]:
     def derive(base: Attempt) -> Iterator[Case]:
-        return filter(None, (variants.with_length(base.case, 0, which) for which in ("alike", "first")))
+        """Many APIs take an empty batch, though no other axis may be empty."""
+        cases = (base.case, *variants.with_batch_axes(base.case, variants.rank(base.case) + 1))
+        return filter(None, (variants.with_length(case, 0, which) for case in cases for which in ("alike", "first")))
 
     return _first_failure(runner, bases, Empty(), derive, is_excused=has_unrelated_shape)
 

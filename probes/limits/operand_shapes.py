@@ -55,4 +55,5 @@ def _variants(runner: VariantRunner, bases: list[Attempt]) -> Iterator[tuple[str
 def _room_to_broadcast(operands: CaseOperands) -> tuple[int, ...]:
     shapes = operands.shapes()
     long_axes = [sum(size > 1 for size in shape) for shape in shapes]
-    return min(long_axes[0], 1), shapes.count(shapes[0]), sum(long_axes)
+    of_masks = sum(size > 1 for mask in operands.masks[:1] for size in mask.values.shape)
+    return min(long_axes[0], 1), of_masks, shapes.count(shapes[0]), sum(long_axes)

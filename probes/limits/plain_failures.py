@@ -37,7 +37,7 @@ def _repairs(runner: VariantRunner, key: str, case: Case, passed: list[CaseOpera
         outcome = runner.run(f"{key} {change}", changed)
         return bool(outcome and not outcome.failure)
 
-    if runner.trial.spec.name.endswith(("__getitem__", "__setitem__")):
+    if runner.trial.spec.is_indexing:
         yield widest_with_no_pass(map(Indexing, sorted(failing.ways_of_indexing())), passed)
     if isinstance(on_shapes := shape_condition(failing, [failing], passed), Broadcast | BroadcastCount):
         yield on_shapes if passes("shape", variants.unbroadcast(case)) else Unexplained()

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from matrix.model.cells import Limit
-from matrix.model.conditions import Argument, LimitKind, Unexplained
+from matrix.model.conditions import Argument, Indexing, LimitKind, Unexplained
 from probes.cases.arguments import LEFT_OUT
 from probes.cases.operands import own_tensors
 from probes.cases.restrictions import VALUES
@@ -40,6 +40,10 @@ def find_limits(runner: VariantRunner, plain: list[Attempt], most_elements: int)
     spec = runner.trial.spec
     passed = [attempt for attempt in plain if not attempt.troubled]
     runner.passed += [runner.operands(attempt.case) for attempt in passed]
+    # A derived index may come to be of a way that is refused, so those ways must be known first.
+    for finding in explanations(runner, plain) if spec.is_indexing else ():
+        if isinstance(finding.condition, Indexing):
+            _record(runner, finding)
     _search(runner, finders.arguments, passed)
     bases = [attempt for attempt in passed if own_tensors(attempt.case)]
     for kind, find in _OPERAND_FINDERS.items():

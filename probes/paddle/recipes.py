@@ -68,7 +68,8 @@ def _matrices(draw: Draw) -> list[Case]:
 
 @recipe("Tensor.__getitem__")
 def _get_item(draw: Draw) -> list[Case]:
-    return [call(draw(4, 5), index) for index in (1, (slice(1, 3), slice(None, None, 2)), draw.indices(2, below=4))]
+    indices = 1, (slice(1, 3), slice(None, None, 2)), draw.indices(2, below=4), exactly([1, 0, 1, 0], "bool")
+    return [call(draw(4, 5), index) for index in indices]
 
 
 @recipe("Tensor.__setitem__")

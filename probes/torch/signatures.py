@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import re
 from typing import Any
 
 import torch
@@ -31,6 +32,8 @@ def signatures(api: str) -> list[Signature]:
     target = resolve(module := api.removesuffix(".forward"))
     if inspect.isclass(target) and issubclass(target, torch.nn.Module):  # A module's cases are calls of `forward`.
         return [dict(list(signature.items())[1:]) for signature in python_signatures(resolve(f"{module}.forward"))]
+    if re.fullmatch(r"torch\.Tensor\.__\w+(?<!item)__", api):  # An operator is wrapped, or names its operand `value`.
+        return [dict.fromkeys(("self", "other"), REQUIRED)]
     return python_signatures(resolve(api)) or [
         _of_schema(schema, api.startswith("torch.Tensor.")) for schema in tensor_schemas(api)
     ]
@@ -38,10 +41,8 @@ def signatures(api: str) -> list[Signature]:
 
 def _of_schema(schema: Any, is_method: bool) -> Signature:
     """A method takes `self` first, even where its function does not, as with `where`."""
-    given = sorted(
-        (one for one in schema.arguments if not one.is_out), key=lambda one: is_method and one.name != "self"
-    )
-    return {one.name: one.default_value if one.has_default_value() else REQUIRED for one in given}
+    given = sorted(schema.arguments, key=lambda one: is_method and one.name != "self")
+    return {one.name: one.default_value if one.has_default_value() else REQUIRED for one in given if not one.is_out}
 
 
 @functools.cache

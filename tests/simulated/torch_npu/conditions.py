@@ -83,6 +83,7 @@ _ON_TENSORS = {
     "output_above": lambda call, bound: _output_size(call) > bound,
     "length_above": lambda call, bound: _tensors(call)[0].dim() > 1 and _tensors(call)[0].shape[-1] > bound,
     "masked_keys_above": lambda call, bound: _mask_form(call) is not None and call.args[1].shape[-2] > bound,
+    "batch_above": lambda call, bound: _tensors(call)[0].dim() > 1 and len(_tensors(call)[0]) > bound,
     "head_size": lambda call, size: call.args[0].shape[-1] == size,
     "abs_above": lambda call, bound: bool((_data(call).double().abs() > bound).any()),
     "strided": lambda call, _: not _tensors(call)[0].is_contiguous(),
