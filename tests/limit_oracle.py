@@ -17,7 +17,7 @@ from torch.testing._internal import common_methods_invocations as invocations
 from torch.testing._internal.common_modules import module_db
 from torch.utils._pytree import tree_flatten, tree_unflatten
 from torch_npu import faults, npu
-from torch_npu.conditions import CONDITIONS
+from torch_npu.conditions import CONDITIONS, INDEX_PARAMETERS
 from torch_npu.plan import PLAN, Fault
 
 SAMPLES, CANDIDATES, LONG = 30, 5, 48
@@ -192,18 +192,27 @@ def in_own_process(function, *arguments):
     return os.waitpid(child, 0)[1] == 0
 
 
-def flags_of(kernel):
+def arguments_of(kernel):
     packet = getattr(torch.ops.aten, kernel)
-    arguments = (argument for name in packet.overloads() for argument in getattr(packet, name)._schema.arguments)
-    return list(
-        dict.fromkeys((one.name, value) for one in arguments if str(one.type) == "bool" for value in (True, False))
-    )
+    return [argument for name in packet.overloads() for argument in getattr(packet, name)._schema.arguments]
+
+
+def bounds_to_try(name, kernel, bound):
+    """Return nothing if the kernel's schema already rules the fault out."""
+    arguments = arguments_of(kernel)
+    if name == "argument":
+        flags = dict.fromkeys(one.name for one in arguments if str(one.type) == "bool")
+        return [(flag, value) for flag in flags for value in (True, False)]
+    tensors = {one.name for one in arguments if "Tensor" in str(one.type) and not one.is_out}
+    if name == "index_dtype":
+        return [bound] * bool(tensors & {*INDEX_PARAMETERS})
+    return [bound] * (len(tensors) > 1 or name not in ("broadcast", "several_broadcast", "second_zero_dim"))
 
 
 def occurring_faults(known, request):
     found = []
     for kernel, apis, bound in request["kernels"]:
-        bounds = flags_of(kernel) if request["name"] == "argument" else [bound]
+        bounds = bounds_to_try(request["name"], kernel, bound)
         pairs = ((api, one) for api in [api for api in apis if api in known][:CANDIDATES] for one in bounds)
         occurring = (pair for pair in pairs if in_own_process(can_occur, known[pair[0]], request, kernel, pair[1]))
         found += [(kernel, *pair) for pair in islice(occurring, 1)]

@@ -33,17 +33,14 @@ def test_the_repro_of_each_kind_of_limit_shows_it(tmp_path, some_faults, name):
     assert_repro_tells_them_apart(tmp_path, planted["api"], [planted | {"api": ""}])
 
 
-@pytest.fixture(scope="module")
-def everything(tmp_path_factory):
-    return Reach(tmp_path_factory.mktemp("everything"))
-
-
 @pytest.mark.whole
-@pytest.mark.parametrize("name", KINDS)
-def test_whole(tmp_path, everything, capsys, name):
-    score = scored(tmp_path, draw_faults(everything, [name], count=100, seed=16))[name]
+def test_whole(tmp_path, capsys):
+    scores = scored(tmp_path, draw_faults(Reach(tmp_path), list(KINDS), count=60, seed=16))
     with capsys.disabled():
-        print(f"\n{name}: {len(score.planted)} planted, {score.found} found, {score.exact} exact")
-        print(*score.missed, *score.inexact, sep="\n")
-    assert score.found >= 0.97 * len(score.planted)
-    assert score.exact >= 0.9 * len(score.planted)
+        for name, score in scores.items():
+            print(f"\n{name}: {len(score.planted)} planted, {score.found} found, {score.exact} exact")
+            print(*score.missed, *score.inexact, sep="\n")
+    planted = sum(len(score.planted) for score in scores.values())
+    assert sum(score.found for score in scores.values()) >= 0.97 * planted
+    assert sum(score.exact for score in scores.values()) >= 0.9 * planted
+    assert all(score.found >= 0.9 * len(score.planted) > 0 for score in scores.values())

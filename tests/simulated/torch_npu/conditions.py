@@ -2,6 +2,8 @@
 
 import torch
 
+INDEX_PARAMETERS = ("index", "indices", "offsets", "repeats", "sorter")
+
 
 def _tensors(call):
     parts = (part for value in call.args for part in (value if isinstance(value, list) else [value]))
@@ -47,6 +49,8 @@ def _broadcasts(call, tensors, more_than=0):
     if torch.Tag.pointwise in call.kernel.op.tags:
         return True
     shape = torch.broadcast_shapes(*(tensor.shape for tensor in _operands(call)))
+    if _index_dtypes(call) or sum(tensor.numel() < shape.numel() for tensor in tensors) <= more_than:
+        return False
 
     def result(change):
         args = [change(value).clone() if isinstance(value, torch.Tensor) else value for value in call.args]
@@ -66,7 +70,9 @@ def _mask_form(call):
 
 
 def _index_dtypes(call):
-    return {tensor.dtype for tensor in _tensors(call)[1:]}
+    given = (_given(call, name) for name in INDEX_PARAMETERS)
+    parts = (part for value in given for part in (value if isinstance(value, list) else [value]))
+    return {part.dtype for part in parts if isinstance(part, torch.Tensor)}
 
 
 def _is_channels_last(tensor):
