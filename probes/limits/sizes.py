@@ -75,9 +75,12 @@ class Sizes:
         for number in range(len(cases)):
             grown, found = self._grow_one(replace(runner, key_prefix=f"{runner.key_prefix}mode {number} "), cases)
             yield from filter(None, [found])
-            cases = [case for case in cases if grown and runner.mode(case) not in ((), runner.mode(grown))]
-            if not (runner.is_thorough and cases):
+            if not (grown and runner.is_thorough):
                 return
+            # A case that was flattened or given a batch stands for its mode in every rank.
+            words = slice(None if grown in cases else -1)
+            modes = ((case, runner.mode(case)) for case in cases)
+            cases = [case for case, mode in modes if mode and mode[words] != runner.mode(grown)[words]]
 
     def _grow_one(self, runner: VariantRunner, cases: list[Case]) -> tuple[Case | None, Finding | None]:
         """Return the case that could be grown, and its limit."""

@@ -93,7 +93,7 @@ class VariantRunner:
         return self.trial.spec.operands(case, self.trial.dtype, result_size)
 
     def mode(self, case: Case) -> tuple[object, ...]:
-        """Return what tells apart cases that may reach other kernels, as `nearest` and `bilinear` do."""
+        """Return a case's string arguments and then its rank, if it has any. Each mode may reach another kernel."""
         words = [value for value in self.trial.spec.arguments.variable(case).values() if isinstance(value, str)]
         return (*words, rank(case)) if words else ()
 
