@@ -14,7 +14,14 @@ RULE = "On the whole device: Inputs of at most 8 dimensions"
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("tried")
     plan = {"faults": [fault("*", "unsupported", when="rank_above", bound=8)], "refused_dtypes": ["uint64"]}
-    probe(folder, ["sin", "cos", "squeeze", "torch.linalg.eigvals"], ["fp32"], "--depth=full", npu=plan, out=RUN)
+    probe(
+        folder,
+        ["sin", "cos", "squeeze", "torch.linalg.eigvals", "torch.nn.RNNCell"],
+        ["fp32"],
+        "--depth=full",
+        npu=plan,
+        out=RUN,
+    )
     matrix("render", cwd=folder)
     return folder
 
@@ -51,12 +58,25 @@ def test_what_was_not_tried_is_said_only_where_something_was_left_out(folder):
         folder / "site_src/assets/matrix/data/run/of-torch-linalg.json",
     ]
     for text in [*(path.read_text() for path in places), matrix("show", "torch.linalg.eigvals", cwd=folder).stdout]:
-        assert "Not tried: magnitudes above 10, " in text
+        assert "Not tried or not compared: magnitudes above 10, " in text
 
 
 def test_check_knows_both(folder):
     lines = ["torch.sin(torch.ones([1] * 9))", "torch.linalg.eigvals(torch.eye(3) * 500)", "torch.cos(torch.ones(2))"]
-    assert reasons(folder, *lines) == {("limit", RULE), ("unverified", "Not tried: magnitudes above 10")}
+    assert reasons(folder, *lines) == {
+        ("limit", RULE),
+        ("unverified", "Not tried or not compared: magnitudes above 10"),
+    }
+
+
+def test_check_reads_a_modules_own_row_for_its_inputs(folder):
+    said = reasons(folder, "torch.nn.RNNCell(2, 2)(torch.full((1, 2), 500.0))")
+    assert said == {("unverified", "Not tried or not compared: magnitudes above 10")}
+
+
+def test_a_small_max_elements_is_recorded(tmp_path):
+    cell = probe(tmp_path, ["sin"], ["fp32"], "--depth=full", "--max-elements=20000").results["torch.sin"]["fp32"]
+    assert [condition.compact for condition in cell.left_out] == ["numel<=20000"]
 
 
 NOTE = "- {api: torch.cos, en: Misjudged, product: Ascend910B4, version: '2.13', retracts: %s}\n"

@@ -94,10 +94,12 @@ class _CallJudge:
     def findings(self, call: Call) -> Iterator[Finding]:
         name = row_name(self.table, call.api)
         product, row = self.table.target.product, self.table.rows.get(name or "", {})
-        # In a run, the functions that a module calls are better evidence than the module's own row.
+        # In a run, the functions that a module calls say whether it works. Its own row adds the inputs to avoid.
         if call.wraps and not (self.table.fact is Fact.PUBLISHED and row):
-            return
-        said = list(self._about_row(call, row)) if row else [(Severity.UNVERIFIED, self._say("check.no_row"))]
+            cell = cell_for(row, call.dtype) if row else None
+            said = list(self._about_inputs(call, cell)) if cell and cell.listed else []
+        else:
+            said = list(self._about_row(call, row)) if row else [(Severity.UNVERIFIED, self._say("check.no_row"))]
         if name and (sentences := self.table.sentences(name, product, self.language)):
             said.append((Severity.UNVERIFIED, self._say("check.vendor_adds", text=" ".join(sentences))))
         if name and name != self.table.row_for(call.api):
@@ -145,6 +147,14 @@ class _CallJudge:
         if not usable:
             yield Severity.UNVERIFIED, self._say("status.untested")
 
+    def _about_inputs(self, call: Call, cell: Cell) -> Iterator[Outcome]:
+        """Yield the cell's limits that the call is known to be beyond, and its inputs of a kind that was left out."""
+        for limit in cell.limits:
+            if limit.condition in call.beyond:
+                yield _SEVERITY.get(limit.status, Severity.BLOCKER), limit_sentence(limit, self.language)
+        if untried := left_out_listing([one for one in cell.left_out if one in call.beyond], self.language):
+            yield Severity.UNVERIFIED, labelled(self.language, self._say("left_out"), untried)
+
     def _about_cell(self, call: Call, cell: Cell | None) -> Iterator[Outcome]:
         if cell is None or cell.status in (Status.UNTESTED, Status.NOT_APPLICABLE):
             text = self._say("status.untested")
@@ -155,17 +165,14 @@ class _CallJudge:
             why = _predicted_cause(cell) or (self._say(f"reason.{cell.reason}") if cell.reason else "")
             yield _SEVERITY.get(cell.status, Severity.BLOCKER), aside(self.language, text, why) if why else text
             return
+        yield from self._about_inputs(call, cell)
         for limit in cell.limits:
-            if limit.condition in call.beyond:
-                yield _SEVERITY.get(limit.status, Severity.BLOCKER), limit_sentence(limit, self.language)
-            elif limit.kind is LimitKind.UNEXPLAINED or not call.traced:
+            if limit.condition not in call.beyond and (limit.kind is LimitKind.UNEXPLAINED or not call.traced):
                 yield Severity.UNVERIFIED, self._say("check.may_hit", text=limit_sentence(limit, self.language))
         for rule in self.table.rules_for(cell):
             if rule.condition in call.beyond:
                 sentence = labelled(self.language, self._say("device_rule"), limit_sentence(rule, self.language))
                 yield _SEVERITY.get(rule.status, Severity.BLOCKER), sentence
-        if untried := left_out_listing([one for one in cell.left_out if one in call.beyond], self.language):
-            yield Severity.UNVERIFIED, labelled(self.language, self._say("left_out"), untried)
         if cell.status is Status.LIMITED and not cell.limits:
             yield Severity.UNVERIFIED, self._say("check.may_hit", text=self._say("status.limited"))
         if falls_back(cell):

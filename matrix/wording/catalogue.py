@@ -102,7 +102,7 @@ _CATALOGUE = {
         "Casting to {value} gives a wrong result, with no error",
     ),
     # These follow "Not tried", one for each kind of condition that a cell can leave out.
-    "left_out": ("未验证的输入", "Not tried"),
+    "left_out": ("未验证的输入", "Not tried or not compared"),
     "left_out.rank": ("超过{bound}维", "more than {bound} dimensions"),
     "left_out.zero_dim": ("0维输入", "0-d inputs"),
     "left_out.empty": ("空Tensor", "empty tensors"),

@@ -45,7 +45,7 @@ def is_compared(trial: Trial, kind: LimitKind) -> bool:
 
 
 def tried_by(runner: VariantRunner, largest: int, wanted: int) -> Tried:
-    """`largest` is the most elements that passed, and `wanted` the most that the cell was to be given."""
+    """`largest` is the most elements that passed, and `wanted` the most that such a cell is given by default."""
     passed, arguments = runner.passed, runner.trial.spec.arguments
     beyond = {condition for condition in _ASKED if any(map(condition.is_beyond, passed))}
     for operands in passed:
@@ -83,7 +83,9 @@ def _left_out(runner: VariantRunner, rank: int, magnitude: int, largest: int, wa
     yield from (one for one in possible if not (is_tried(one.kind) or any(map(one.is_beyond, passed))))
     if operand_count and (trial.spec.by_batch_only or not is_tried(LimitKind.LENGTH)):
         name = next(name for operands in passed for name, _ in operands.named)
-        lengths = [shape[-1] for one in passed for own, shape in one.named_shapes() if own == name and shape]
-        yield from [Length(max(lengths), name, "-1")] if lengths else []
+        shapes = [shape for one in passed for own, shape in one.named_shapes() if own == name]
+        for axis in (-2, -1):
+            lengths = [shape[axis] for shape in shapes if len(shape) >= -axis]
+            yield from [Length(max(lengths), name, str(axis))] if lengths else []
     if 1 < (size := max(largest, *(operands.size() for operands in passed))) < wanted // 2:
         yield Size(size)

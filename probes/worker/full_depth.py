@@ -53,16 +53,15 @@ def at_full_depth(
     device_trouble = partial(service.device_trouble, dtype=trial.dtype, depth=Depth.FULL)
     runner = VariantRunner(trial, attempts[0].reference_dtype, lost_steps, device_trouble, is_device_rule=rules.state)
     runner.is_thorough = is_leading_dtype
-    most_elements = asked_elements()
+    usual_elements, asked = DEFAULT_MAX_ELEMENTS if is_leading_dtype else ELEMENTS_OF_EVERY_CELL, asked_elements()
     # A user who asks for more than the default gets it in every cell.
-    if most_elements <= DEFAULT_MAX_ELEMENTS and not is_leading_dtype:
-        most_elements = min(most_elements, ELEMENTS_OF_EVERY_CELL)
+    most_elements = asked if asked > DEFAULT_MAX_ELEMENTS else min(asked, usual_elements)
     # Only the plain cases decide `fallback`, but a warning that the device gives here, once, must be remembered.
     with service.watch.observe(traced=False):
         cell = _with_limits(cell, *find_limits(runner, attempts, most_elements))
     if not cell.listed:
         return cell
-    cell = with_fields(cell, tried=tried_by(runner, cell.largest, most_elements))
+    cell = with_fields(cell, tried=tried_by(runner, cell.largest, usual_elements))
     if not is_inexact(trial.dtype):
         return cell
     STEPS.key = "backward"

@@ -61,4 +61,6 @@ class Health:
             return None
         if is_inexact(sent.dtype) and np.allclose(back.values, sent.values, rtol=1e-3):
             return Status.DOWNCAST, "comes back rounded"
+        if np.iscomplexobj(sent.values) and not back.values.imag.any():
+            return Status.UNSUPPORTED, "comes back without its imaginary part"
         return Status.UNSUPPORTED, "comes back changed"
