@@ -186,6 +186,7 @@ def in_own_process(function, *arguments):
     """A kernel that checks nothing may crash or hang on a changed sample."""
     if not (child := os.fork()):
         signal.alarm(20)
+        os.dup2(2, 1)  # LAPACK prints its complaints.
         with suppress(Exception):
             os._exit(0 if function(*arguments) else 1)
         os._exit(1)

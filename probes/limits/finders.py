@@ -107,7 +107,8 @@ def empties(runner: VariantRunner, bases: list[Attempt]) -> Iterator[Finding]:
     def derive(base: Attempt) -> Iterator[Case]:
         """Many APIs take an empty batch, though no other axis may be empty."""
         cases = (base.case, *variants.with_batch_axes(base.case, variants.rank(base.case) + 1))
-        return filter(None, (variants.with_length(case, 0, which) for case in cases for which in ("alike", "first")))
+        ways = ((case, which) for case in cases for which in ("alike", "first", "all"))
+        return filter(None, (variants.with_length(case, 0, which) for case, which in ways))
 
     return _first_failure(runner, bases, Empty(), derive, is_excused=has_unrelated_shape)
 

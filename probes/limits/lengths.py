@@ -13,6 +13,7 @@ from matrix.model.operands import broadcast_count
 from probes.cases.case import Case, Tensor
 from probes.cases.numerics import is_inexact
 from probes.cases.operands import own_tensors
+from probes.cases.spec import ApiSpec
 from probes.limits import variants
 from probes.limits.axes import Place, Stretch, stretches
 from probes.limits.bounds import bisect
@@ -139,10 +140,8 @@ def _axes(runner: VariantRunner, key: str, base: Attempt) -> Iterator[_Axis]:
     spec, case, grown = runner.trial.spec, base.case, set[Place]()
     operands = runner.operands(case)
     for number, (name, tensor) in enumerate(operands.named[:_MOST_OPERANDS]):
-        rank = tensor.values.ndim if tensor.values.size else 0
-        # A filter grows only in its number of outputs. Its other axes are the input's channels, or its window.
-        count = min(rank - 2, 1) if spec.by_batch_only else min(rank, 1) if tensor in operands.weights else rank
-        for axis in range(count):
+        rank = tensor.values.ndim
+        for axis in _free_axes(spec, tensor, tensor in operands.weights):
             ways = () if (tensor, axis) in grown else stretches(case, tensor, axis, spec.arguments.refitted)
             for way, stretch in enumerate(ways):
                 if reach := _reach(runner, f"{key} {number} {axis}/{way}", base, stretch):
@@ -152,6 +151,18 @@ def _axes(runner: VariantRunner, key: str, base: Attempt) -> Iterator[_Axis]:
                     own_runner = _judging(runner, base, stretch)
                     yield _Axis(own_runner, f"{key} {number} {axis}", condition, stretch, per_step)
                     break
+
+
+def _free_axes(spec: ApiSpec, tensor: Tensor, is_weight: bool) -> list[int]:
+    shape = tensor.values.shape
+    axes = list(range(len(shape) if tensor.values.size else 0))
+    if is_weight:  # A filter grows only in its outputs. Its other axes are the input's channels, or its window.
+        return axes[:1]
+    if not spec.by_batch_only:
+        return axes
+    # A matrix keeps its rank if only its longer side grows. Nothing checks the shapes of its factors.
+    longer = [axis for axis in axes[-2:] if len(shape) > 1 and shape[axis] == max(shape[-2:])]
+    return axes[:-2][:1] + ([] if spec.operands_depend else longer)
 
 
 def _reach(runner: VariantRunner, key: str, base: Attempt, stretch: Stretch) -> tuple[int, int] | None:

@@ -79,7 +79,7 @@ def zero_dimensional(operands: CaseOperands) -> Iterator[Case]:
 def with_length(case: Case, length: int, which: str) -> Case | None:
     """Give operands another length along their first axis.
 
-    `which` is `alike` for all operands that are as long as the first, or `first` or `last` for that one alone.
+    `which` is `alike` for all operands that are as long as the first, `all`, or `first` or `last` for that one.
     """
     tensors = [tensor for tensor in own_tensors(case) if tensor.values.ndim]
     if not tensors or not all(tensor.values.size for tensor in tensors) or (which != "alike" and len(tensors) == 1):
@@ -87,6 +87,7 @@ def with_length(case: Case, length: int, which: str) -> Case | None:
     leading = tensors[-1 if which == "last" else 0]
     values = leading.values
     group = [tensor for tensor in tensors if len(tensor.values) == len(values)] if which == "alike" else [leading]
+    group = tensors if which == "all" else group
     # A sorted operand may have to stay sorted.
     is_sorted = values.ndim == 1 and values.dtype.kind != "c" and len(values) > 2 and (values[:-1] <= values[1:]).all()
     grow = sorted_rows if is_sorted else drawn_rows

@@ -57,10 +57,9 @@ def _broadcasts(call, tensors, more_than=0):
         return call.kernel.op(*args, **call.kwargs)
 
     try:
-        return torch.allclose(
-            result(lambda tensor: tensor), result(lambda tensor: tensor.expand(shape)), equal_nan=True
-        )
-    except (RuntimeError, IndexError, TypeError, ValueError):
+        given, expanded = result(lambda tensor: tensor), result(lambda tensor: tensor.expand(shape))
+        return given.shape == expanded.shape and torch.allclose(given, expanded, equal_nan=True)
+    except (RuntimeError, IndexError, AttributeError, ValueError):
         return False
 
 
