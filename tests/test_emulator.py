@@ -46,7 +46,13 @@ def probe_emulated(folder, apis, dtypes, *options, out="run.json"):
 @pytest.fixture(scope="module")
 def predicted(emulator, tmp_path_factory):
     apis = ["abs", "exp", "nonzero", "unique", "bincount", "equal", "hypot", "mm", "matmul", "channel_shuffle"]
-    apis += ["torch.Tensor.double", "torch.Tensor.float", "torch.nn.LSTM", "torch.nn.functional.conv2d"]
+    apis += [
+        "torch.Tensor.double",
+        "torch.Tensor.float",
+        "torch.nn.LSTM",
+        "torch.Tensor.__setitem__",
+        "torch.nn.functional.conv2d",
+    ]
     return predict(tmp_path_factory.mktemp("predicted"), apis, ["bf16", "fp32", "int32"])
 
 
@@ -58,6 +64,7 @@ def predicted(emulator, tmp_path_factory):
         ("hypot", "fp32", "fallback"),
         ("Tensor.double", "fp32", "downcast"),
         ("Tensor.float", "bf16", "limited"),
+        ("Tensor.__setitem__", "bf16", "supported"),
         ("mm", "bf16", "supported"),
         ("matmul", "bf16", "limited"),
         ("matmul", "int32", "unsupported"),
@@ -95,6 +102,17 @@ def test_a_page_that_is_narrower_than_the_code_refuses_nothing(emulator, tmp_pat
     found = statuses(predict(tmp_path, ["cumsum", "gcd", "torch.linalg.vector_norm"], ["fp64", "int8", "bool"]))
     assert (found["torch.cumsum", "bool"], found["torch.linalg.vector_norm", "fp64"]) == ("supported", "untested")
     assert found["torch.gcd", "int8"] == "unsupported"  # Its page lists int8, and its C++ refuses two of them.
+
+
+def test_the_rules_of_the_whole_chip(predicted):
+    rules = {rule.condition.compact: rule.status for rule in predicted.rules}
+    assert (rules["rank<=8"], rules["no-cast-to-fp64"]) == ("limited", "downcast")
+
+
+@pytest.mark.slow
+def test_one_refused_memory_format_is_named(emulator, tmp_path):
+    cell = predict(tmp_path, ["torch.Tensor.to"], ["fp32"]).results["torch.Tensor.to"]["fp32"]
+    assert [limit.condition.compact for limit in cell.limits] == ["memory_format!=torch.channels_last"]
 
 
 @pytest.mark.slow

@@ -33,6 +33,9 @@ def refusal(kernel: str, call: Call, family: str, arguments: list[Argument]) -> 
     for parameter, _, operands in arguments:
         facts = parameter.on(family)
         for operand in operands:
+            # torch_npu passes an empty tensor for an index that is left out. The facts are about those with elements.
+            if parameter.kind is Kind.TENSOR_LIST and len(operands) > 1 and 0 in (operand.shape or ()):
+                continue
             answer = call.answer(family, parameter, operand.dtype)
             # An output's dtype follows from the inputs', and torch passes every number in its widest type. Pages are
             # often too narrow about both, so there only the C++ counts.

@@ -9,7 +9,17 @@ from dataclasses import replace
 
 from msgspec.structs import replace as with_fields
 
-from matrix.model.conditions import Argument, Condition, Empty, IndexDtype, Layout, Out, Unexplained, ZeroDim
+from matrix.model.conditions import (
+    Argument,
+    Condition,
+    Empty,
+    IndexDtype,
+    Layout,
+    Out,
+    Unexplained,
+    ZeroDim,
+    can_be_stated,
+)
 from probes.cases.arguments import spelt
 from probes.cases.case import Case, DType
 from probes.cases.operands import CaseOperands
@@ -32,7 +42,9 @@ def conditions_on(name: str, failing: CaseOperands) -> list[Argument]:
     They are any value, the one that it has, and then that one together with another argument.
     """
     value = failing.argument(name)
-    any_value = [] if isinstance(value, bool | str | None) else [Argument(name)]
+    # A flag, a string or a constant is one of a few choices, and says nothing about the others.
+    is_a_choice = can_be_stated(value) and type(value) not in (int, float)
+    any_value = [] if is_a_choice else [Argument(name)]
     alone = [*any_value, Argument(name, spelt(value))] if spelt(value) else any_value
     others = ((other, failing.argument(other)) for other in failing.argument_names if other != name)
     # A mode is more likely to select a kernel than a flag is.
