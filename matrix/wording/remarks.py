@@ -56,7 +56,9 @@ def remarks(
 
 def _left_out(row: Row, language: str) -> list[str]:
     """Say what was not tried on an API. The dtype that was taken furthest speaks for the row."""
-    listed = [cell for cell in row.values() if cell.listed]
+    # No complex dtype has its extreme values compared, which says nothing about this API.
+    real = [cell for dtype, cell in row.items() if cell.listed and not dtype.startswith("complex")]
+    listed = real or [cell for cell in row.values() if cell.listed]
     furthest = max(listed, key=lambda cell: (cell.largest.bit_length(), len(cell.left_out)), default=None)
     return [left_out_sentence(furthest, language)] if furthest and furthest.left_out else []
 
