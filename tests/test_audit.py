@@ -8,8 +8,8 @@ from matrix.model.dtypes import LONG_NAMES
 from tests.commands import fault, matrix, probe
 from tests.published import A2, TABLE, publish, rows_of
 from tests.records import NPU, row, store
-from tests.test_limits import UNARY
 
+UNARY = "abs acos asinh atan ceil cos cosh erf exp expm1 floor log1p neg reciprocal sigmoid sign sin sinh tanh trunc"
 HEADER = "|API名称|是否支持|限制与说明|\n|--|--|--|\n"
 
 
