@@ -114,5 +114,5 @@ def has_unrelated_shape(empty: Attempt, base: Attempt) -> bool:
     return any(
         size not in (0, usual)
         for ours, theirs in zip(empty.expected.tensors, base.expected.tensors, strict=False)
-        for size, usual in zip(ours.values.shape, theirs.values.shape, strict=False)
+        for size, usual in zip(reversed(ours.values.shape), reversed(theirs.values.shape), strict=False)
     )

@@ -36,12 +36,17 @@ _ASKED: tuple[AnyCondition, ...] = (
 _LEAST_MAGNITUDE = 1000  # Smaller ones come from the plain cases, and would differ from seed to seed.
 
 
+def has_values(trial: Trial) -> bool:
+    """Say whether an input decides the result's values. It does not if they are random or uninitialised."""
+    return not trial.recipe.judge.statistical and trial.recipe.judge is not UNINITIALISED
+
+
 def is_compared(trial: Trial, kind: LimitKind) -> bool:
     """Say whether the results of one kind of edge input are compared in this cell."""
     if trial.recipe.judge.statistical:  # A random result can be judged only in bulk, and from ordinary values.
         return kind in (LimitKind.LAYOUT, LimitKind.OUT)
     # Libraries differ in which part of a complex result overflows.
-    return trial.spec.compares(kind) and not (kind in VALUES and is_complex(trial.dtype))
+    return trial.spec.compares(kind) and not (kind in VALUES and (is_complex(trial.dtype) or not has_values(trial)))
 
 
 def tried_by(runner: VariantRunner, largest: int, wanted: int) -> Tried:
@@ -73,12 +78,10 @@ def _left_out(runner: VariantRunner, rank: int, magnitude: int, largest: int, wa
     if trial.dtype != "bool" and any(operands.data for operands in passed):
         possible.append(Range(10 ** math.ceil(math.log10(max(magnitude, 10)))))
         possible += [NotFinite("NaN"), NotFinite("Inf")] * is_inexact(trial.dtype)
-    # A result that is random or uninitialised has no values that an edge input could get wrong.
-    has_values = not trial.recipe.judge.statistical and trial.recipe.judge is not UNINITIALISED
 
     def is_tried(kind: LimitKind) -> bool:
         is_run = trial.spec.allows(kind) and not (trial.saturates and kind is LimitKind.NOT_FINITE)
-        return is_run and (is_compared(trial, kind) or not has_values)
+        return is_run and (is_compared(trial, kind) or not has_values(trial))
 
     yield from (one for one in possible if not (is_tried(one.kind) or any(map(one.is_beyond, passed))))
     if operand_count and (trial.spec.by_batch_only or not is_tried(LimitKind.LENGTH)):

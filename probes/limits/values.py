@@ -12,6 +12,7 @@ from probes.cases.numerics import carrier, is_complex, is_inexact, kind
 from probes.limits import variants
 from probes.limits.bounds import bisect, bisect_integers
 from probes.limits.reference_checks import loses_a_nan, spreads_either_way
+from probes.limits.tried import has_values
 from probes.limits.variant_runner import Finding, Outcome, VariantRunner
 from probes.trial.trial import Attempt
 
@@ -33,7 +34,7 @@ def _targets(runner: VariantRunner, bases: list[Attempt]) -> Iterator[tuple[str,
 
 def _changes_nothing(runner: VariantRunner, key: str, base: Attempt, case: Case) -> bool:
     """Say whether an edge value misses the result, as in a part of the operand that the API does not select."""
-    changed = runner.on_cpu(f"{key} pilot", case)
+    changed = runner.on_cpu(f"{key} pilot", case) if has_values(runner.trial) else None
     before, after = (attempt.expected.tensors if attempt and attempt.expected else [] for attempt in (base, changed))
     pairs = zip(before, after, strict=False)
     return bool(after) and all(old.values.tobytes() == new.values.tobytes() for old, new in pairs)
@@ -44,7 +45,7 @@ def not_finite_values(runner: VariantRunner, bases: list[Attempt]) -> Iterator[F
     if not is_inexact(trial.dtype) or trial.saturates:
         return
     # Even where the values of a result are not defined, a NaN must not vanish from it.
-    only_loss_counts = not (runner.compares or trial.recipe.judge.statistical or is_complex(trial.dtype))
+    only_loss_counts = has_values(trial) and not (runner.compares or is_complex(trial.dtype))
     for name, value in (("NaN", np.nan), ("Inf", np.inf)):
         own = replace(runner, compares=True) if only_loss_counts and name == "NaN" else runner
         for key, base, operand, _ in _targets(runner, bases):
@@ -125,7 +126,7 @@ def _rival(runner: VariantRunner, passed: Attempt, operand: Tensor) -> Tensor | 
     results = passed.expected.tensors if passed.expected else []
     others = [other for other in runner.operands(passed.case).data if other is not operand and other.values.size]
     is_comparison = not is_inexact(operand.dtype) and all(np.isin(one.values, (0, 1)).all() for one in results)
-    return others[0] if is_comparison and others else None
+    return others[0] if is_comparison and others and has_values(runner.trial) else None
 
 
 def _is_defined(runner: VariantRunner, passed: Attempt, signs: str, attempt: Attempt) -> bool:
