@@ -12,8 +12,9 @@ from matrix.storage.sources import read_tables
 from matrix.tables.notes import TableNotes
 from matrix.tables.runs import MeasuredMethods
 from matrix.tables.table import Fact, Table
+from matrix.wording.limits import left_out_sentence
 from matrix.wording.methods import method_summary
-from matrix.wording.remarks import cell_remarks, left_out_sentence
+from matrix.wording.remarks import cell_remarks
 from matrix.wording.target import prediction_notices
 
 COLUMNS = (
@@ -69,5 +70,5 @@ def _remarks(table: Table, api: str, label: str, cell: Cell, notes: Notes, langu
     # A published 否 gives no reason, so a remark would only repeat the status.
     is_bare = table.fact is Fact.PUBLISHED and not cell.listed
     remarks = [] if is_bare else cell_remarks(cell, table.silent_kernels, language)
-    remarks += [left_out_sentence(cell, language)] if cell.left_out else []
+    remarks += [left_out_sentence(cell.left_out, language)] if cell.left_out else []
     return [*remarks, *table.sentences(api, label, language)]

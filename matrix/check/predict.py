@@ -18,7 +18,7 @@ from matrix.tables.notes import TableNotes
 from matrix.tables.reconcile import falls_back
 from matrix.tables.table import Fact, Table
 from matrix.wording.catalogue import aside, labelled, listing, say
-from matrix.wording.limits import left_out_listing, limit_sentence
+from matrix.wording.limits import left_out_sentence, limit_sentence
 
 
 class Severity(Vocabulary):
@@ -152,8 +152,8 @@ class _CallJudge:
         for limit in cell.limits:
             if limit.condition in call.beyond:
                 yield _SEVERITY.get(limit.status, Severity.BLOCKER), limit_sentence(limit, self.language)
-        if untried := left_out_listing([one for one in cell.left_out if one in call.beyond], self.language):
-            yield Severity.UNVERIFIED, labelled(self.language, self._say("left_out"), untried)
+        if untried := [one for one in cell.left_out if one in call.beyond]:
+            yield Severity.UNVERIFIED, left_out_sentence(untried, self.language)
 
     def _about_cell(self, call: Call, cell: Cell | None) -> Iterator[Outcome]:
         if cell is None or cell.status in (Status.UNTESTED, Status.NOT_APPLICABLE):

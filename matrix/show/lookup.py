@@ -14,10 +14,11 @@ from matrix.show.repro import repro
 from matrix.storage.claims import read_claims
 from matrix.storage.notes import read_notes
 from matrix.storage.runs import RunFile, open_run, run_paths
-from matrix.storage.sources import inventory_spellings, table_of_run, tables_of_claims
+from matrix.storage.sources import inventory_spellings, tables_of_claims
 from matrix.tables.methods import MethodTable
 from matrix.tables.notes import TableNotes
 from matrix.tables.published import PublishedTable, edition_target
+from matrix.tables.retractions import with_retractions
 from matrix.tables.runs import RunTable, run_table
 from matrix.tables.table import Table
 from matrix.tables.verdicts import verdict
@@ -36,20 +37,23 @@ def show(name: str, data: Path, files: list[Path] | None, language: str) -> str:
         if blocks := [found for run in runs if (found := _reaching(name, run, language))]:
             return "\n\n".join(blocks)
     shown = [_claim_lines(*found, notes, language) for found in ([] if files else _claimed(name, data))]
-    rows = sorted(_rows(name, data, files, required=not shown), key=lambda row: row[1].target.device != "npu")
+    rows = sorted(_rows(name, data, files, notes, required=not shown), key=lambda row: row[1].target.device != "npu")
     measured = [_lines(api, run, notes, language) for api, run in rows]
     return "\n\n".join("\n".join(map(printable, lines)) for lines in measured + shown)
 
 
 def show_repro(name: str, data: Path, files: list[Path] | None, dtype: str | None, number: int) -> str:
-    return repro([(api, table.run) for api, table in _rows(name, data, files)], dtype, number)
+    rows = _rows(name, data, files, read_notes(data / "notes"))
+    return repro([(api, table.run) for api, table in rows], dtype, number)
 
 
 def _run_files(data: Path, files: list[Path] | None) -> Iterator[RunFile]:
     return map(open_run, files or [*run_paths(data / "runs"), *run_paths(data / "predictions")])
 
 
-def _rows(name: str, data: Path, files: list[Path] | None, required: bool = True) -> list[tuple[str, RunTable]]:
+def _rows(
+    name: str, data: Path, files: list[Path] | None, notes: Notes, required: bool = True
+) -> list[tuple[str, RunTable]]:
     names: set[str] = set()
     rows, opened = [], list(_run_files(data, files))
     for file in opened:
@@ -59,7 +63,7 @@ def _rows(name: str, data: Path, files: list[Path] | None, required: bool = True
         if api := next(filter(None, map(run.row_for, wanted)), None):
             # These rows are read too, because a dtype that the device cannot hold is mentioned beside every API.
             unavailable = file.mentioning(Reason.DTYPE_UNAVAILABLE)
-            rows.append((api, table_of_run(file.run([api, *unavailable]), data)))
+            rows.append((api, run_table(with_retractions(file.run([api, *unavailable]), notes))))
     if required and not opened:
         raise UserError(f"there is no run in {data / 'runs'}. Run `python -m matrix.probe`, or pass --run.")
     if required and not rows:

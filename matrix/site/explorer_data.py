@@ -19,7 +19,7 @@ from matrix.storage.files import json_by_lines
 from matrix.tables.runs import MeasuredTable
 from matrix.tables.table import Fact
 from matrix.wording.catalogue import LANGUAGES, words
-from matrix.wording.remarks import left_out_sentence
+from matrix.wording.limits import left_out_sentence
 from matrix.wording.target import source_details
 
 _WORDS = (
@@ -160,7 +160,7 @@ class _Evidence:
         return [cell.depth, cell.cases, cell.failed, cell.largest, said, failures, *chain]
 
     def _remarks(self, cell: Cell, language: str) -> list[str]:
-        left_out = [left_out_sentence(cell, language)] if cell.left_out else []
+        left_out = [left_out_sentence(cell.left_out, language)] if cell.left_out else []
         return [*self._view.cell_remarks[language](cell), *left_out]
 
     def _failure(self, api: str, dtypes: list[str], label: str, failure: Cell | Limit) -> dict[str, Any]:

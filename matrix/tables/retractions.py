@@ -12,9 +12,9 @@ from matrix.tables.runs import target_of
 
 def with_retractions(run: Run, notes: Notes) -> Run:
     """Return the run with each retracted cell untested. Every command that shows or uses a run's cells calls this."""
-    results = dict(run.results)
+    results, target = dict(run.results), target_of(run.environment)
     for note in notes.retractions if not run.environment.classes else ():
-        if (api := run.row_for(note.api.strip())) and applies_to(note, target_of(run.environment)):
+        if applies_to(note, target) and (api := run.row_for(note.api.strip())):
             row = results[api]
             depth = next((cell.depth for cell in row.values()), Depth.FULL)
             dtypes = list(row) if NO_DTYPE in row else note.retracted_dtypes(row)

@@ -106,7 +106,6 @@ _CATALOGUE = {
     "left_out.rank": ("超过{bound}维", "more than {bound} dimensions"),
     "left_out.zero_dim": ("0维输入", "0-d inputs"),
     "left_out.empty": ("空Tensor", "empty tensors"),
-    "left_out.layout": ("非连续的Tensor", "non-contiguous tensors"),
     "left_out.broadcast": ("广播", "broadcasting"),
     "left_out.range": ("绝对值超过{bound}", "magnitudes above {bound}"),
     "left_out.not_finite": ("{value}", "{value}"),

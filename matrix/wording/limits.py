@@ -6,7 +6,7 @@ from msgspec.structs import asdict
 
 from matrix.model.cells import Limit, Status
 from matrix.model.conditions import Condition, Unexplained
-from matrix.wording.catalogue import aside, listing, say
+from matrix.wording.catalogue import aside, labelled, listing, say
 
 
 def limit_sentence(limit: Limit, language: str) -> str:
@@ -26,3 +26,7 @@ def limit_sentence(limit: Limit, language: str) -> str:
 def left_out_listing(conditions: Iterable[Condition], language: str) -> str:
     """List the inputs that were not tried, which are those beyond the conditions."""
     return listing(language, (say(language, f"left_out.{one.kind}", **asdict(one)) for one in conditions))
+
+
+def left_out_sentence(conditions: Iterable[Condition], language: str) -> str:
+    return labelled(language, say(language, "left_out"), left_out_listing(conditions, language))

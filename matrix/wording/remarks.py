@@ -8,7 +8,7 @@ from matrix.model.conditions import LimitKind
 from matrix.model.dtypes import DTYPES, NO_DTYPE, in_table_order
 from matrix.model.run import Run, SilentKernel
 from matrix.wording.catalogue import aside, labelled, listing, say
-from matrix.wording.limits import left_out_listing, limit_sentence
+from matrix.wording.limits import left_out_sentence, limit_sentence
 
 SAME_AS_CPU = "-"
 _USUAL = frozenset(DTYPES)
@@ -60,11 +60,7 @@ def _left_out(row: Row, language: str) -> list[str]:
     real = [cell for dtype, cell in row.items() if cell.listed and not dtype.startswith("complex")]
     listed = real or [cell for cell in row.values() if cell.listed]
     furthest = max(listed, key=lambda cell: (cell.largest.bit_length(), len(cell.left_out)), default=None)
-    return [left_out_sentence(furthest, language)] if furthest and furthest.left_out else []
-
-
-def left_out_sentence(cell: Cell, language: str) -> str:
-    return labelled(language, say(language, "left_out"), left_out_listing(cell.left_out, language))
+    return [left_out_sentence(furthest.left_out, language)] if furthest and furthest.left_out else []
 
 
 def cell_remarks(cell: Cell, silent_kernels: Mapping[str, SilentKernel], language: str) -> list[str]:

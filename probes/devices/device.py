@@ -2,10 +2,10 @@
 
 import platform
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from matrix.model.errors import UserError, suggestion
+from matrix.model.errors import UserError
 from matrix.model.protocol import KnownExit
 from matrix.model.run import Environment, SilentKernel
 
@@ -62,13 +62,6 @@ def split_device(name: str) -> tuple[str, int]:
     if not parts:
         raise UserError(f"cannot read the device {name!r}. Write it as `npu`, `npu:1`, `npu:0,1` or `npu:all`.")
     return parts[1], int(parts[2] or 0)
-
-
-def find_device(name: str, devices: Mapping[str, Device]) -> Device:
-    kind, _ = split_device(name)
-    if kind not in devices:
-        raise UserError(f"unknown device {kind!r}. Choose from {', '.join(devices)}.{suggestion(kind, devices)}")
-    return devices[kind]
 
 
 def require_card(kind: str, index: int, count: int, hint: str) -> int:
