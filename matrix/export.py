@@ -12,6 +12,7 @@ from matrix.storage.sources import read_tables
 from matrix.tables.notes import TableNotes
 from matrix.tables.runs import MeasuredMethods
 from matrix.tables.table import Fact, Table
+from matrix.wording.claims import own_sentences, side_facts
 from matrix.wording.limits import left_out_sentence
 from matrix.wording.methods import method_summary
 from matrix.wording.remarks import cell_remarks
@@ -71,4 +72,4 @@ def _remarks(table: Table, api: str, label: str, cell: Cell, notes: Notes, langu
     is_bare = table.fact is Fact.PUBLISHED and not cell.listed
     remarks = [] if is_bare else cell_remarks(cell, table.silent_kernels, language)
     remarks += [left_out_sentence(cell.left_out, language)] if cell.left_out else []
-    return [*remarks, *table.sentences(api, label, language)]
+    return [*remarks, *own_sentences(table, api, label, language), *side_facts(table, api, language)]

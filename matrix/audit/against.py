@@ -7,7 +7,8 @@ from matrix.audit.findings import Finding, Kind
 from matrix.model.cells import FAILS, Cell, Row, Status
 from matrix.model.claims import Claim, Verdict
 from matrix.model.dtypes import DTYPES, NO_DTYPE
-from matrix.tables.published import PublishedTable, namespace_of
+from matrix.tables.editions import namespace_of
+from matrix.tables.published import PublishedTable
 from matrix.tables.reconcile import covers, falls_back, measured_limits
 from matrix.tables.table import Fact, Table
 

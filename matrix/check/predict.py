@@ -18,6 +18,7 @@ from matrix.tables.notes import TableNotes
 from matrix.tables.reconcile import falls_back
 from matrix.tables.table import Fact, Table
 from matrix.wording.catalogue import aside, labelled, listing, say
+from matrix.wording.claims import own_sentences
 from matrix.wording.limits import left_out_sentence, limit_sentence
 
 
@@ -100,7 +101,7 @@ class _CallJudge:
             said = list(self._about_inputs(call, cell)) if cell and cell.listed else []
         else:
             said = list(self._about_row(call, row)) if row else [(Severity.UNVERIFIED, self._say("check.no_row"))]
-        if name and (sentences := self.table.sentences(name, product, self.language)):
+        if name and (sentences := own_sentences(self.table, name, product, self.language)):
             said.append((Severity.UNVERIFIED, self._say("check.vendor_adds", text=" ".join(sentences))))
         if name and name != self.table.row_for(call.api):
             said = [(severity, self._say("check.by_function", text=text, api=name)) for severity, text in said]

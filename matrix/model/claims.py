@@ -1,11 +1,13 @@
 """Claims: what somebody published, and where. None of it was measured here."""
 
+import re
+
 from msgspec import Struct
 from msgspec.structs import asdict
 
 from matrix.model.cells import Limit, Status, require_valid_limit
 from matrix.model.conditions import AnyCondition, Argument, Condition, LimitKind, stated_condition
-from matrix.model.dtypes import LONG_NAMES
+from matrix.model.dtypes import LONG_NAMES, known_dtype
 from matrix.model.run import Subject
 from matrix.model.vocabulary import Vocabulary
 
@@ -17,6 +19,24 @@ class Verdict(Vocabulary):
     YES = "yes"
     NO = "no"
     UNSTATED = "unverified"
+
+
+class Trait(Vocabulary):
+    """What a vendor's side list says of each API on it."""
+
+    GRAPH = "graph"
+    DTENSOR = "dtensor"
+    DETERMINISTIC = "deterministic"
+    DETERMINISTIC_BACKWARD = "deterministic_backward"
+    INF_NAN = "inf_nan"
+    PRIVATE = "private"
+
+
+class Omitted(Vocabulary):
+    """What the source says beyond the facts, in claims that keep none of its sentences."""
+
+    TEXT = "text"
+    DTYPES = "dtypes"  # Some of it is about dtypes.
 
 
 def _require_dtypes(named: tuple[str, ...] | None) -> None:
@@ -63,6 +83,7 @@ class Claim(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True)
     limits: tuple[ClaimedLimit, ...] = ()
     sentences: tuple[str, ...] = ()  # The sentences that did not become data, verbatim.
     english: tuple[str, ...] = ()  # A translation of those sentences, if somebody has added one.
+    omitted: Omitted | None = None
 
     def __post_init__(self) -> None:
         for named in (self.dtypes, self.refuses, self.fallback):
@@ -70,6 +91,12 @@ class Claim(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True)
 
     def falls_back(self, dtype: str) -> bool:
         return self.fallback is not None and (not self.fallback or dtype in self.fallback)
+
+    @property
+    def says_more_of_dtypes(self) -> bool:
+        """Whether a sentence that did not become data names a dtype."""
+        words = re.findall(r"[a-z]+\d+|bool", " ".join(self.sentences), re.ASCII | re.IGNORECASE)
+        return self.omitted is Omitted.DTYPES or any(map(known_dtype, words))
 
     def sentences_in(self, language: str) -> tuple[str, ...]:
         return self.english if language == "en" and self.english else self.sentences
@@ -81,10 +108,22 @@ class Entry(Struct, omit_defaults=True, forbid_unknown_fields=True):
     line: int
     claims: dict[str, Claim]  # The key is a product or, in a method table, a class.
     npu_name: str = ""
+    text: tuple[str, ...] = ()  # The lines of the page's remarks, in its own Markdown, whether or not they became data.
+    since: str = ""  # On a page about all versions, this is the first version that supports the API.
 
     @property
     def place(self) -> str:
         return f"{self.page}:{self.line}"
+
+
+class Listing(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """One API on a side list."""
+
+    api: str
+    page: str
+    line: int
+    trait: Trait
+    products: tuple[str, ...] = ()  # This is empty if the list names no product.
 
 
 class Edition(Struct, omit_defaults=True, forbid_unknown_fields=True):
@@ -95,6 +134,10 @@ class Edition(Struct, omit_defaults=True, forbid_unknown_fields=True):
     language: str
     entries: list[Entry]
     classes: tuple[str, ...] = ()  # The columns of a method table.
+    listings: list[Listing] = []
+    all_versions: bool = False  # The pages stand beside the versions' folders, and hold for each of them.
+    credit: str = ""  # This and the date are given only where they differ from the file's.
+    date: str = ""
 
     @property
     def subject(self) -> Subject:

@@ -48,6 +48,11 @@ def families(name: str) -> set[str]:
     return found or {product_key(name)}
 
 
+def family_product(family: str) -> str:
+    """Return the usual product name of a chip family."""
+    return next((product for product in _BY_CHIP.values() if families(product) == {family}), family)
+
+
 def is_chip_of(chip: str, product: str) -> bool:
     """Say whether a product's name means this chip, or the product that the chip belongs to."""
     return product_key(product) == product_key(chip) or same_product(product, product_of(chip))

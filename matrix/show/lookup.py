@@ -82,12 +82,12 @@ def _claimed(name: str, data: Path) -> Iterator[tuple[str, PublishedTable]]:
 
 def _claim_lines(api: str, table: PublishedTable, notes: Notes, language: str) -> Iterator[str]:
     yield f"{api}  [{table_name(table, language)}]"
-    yield f"  {provenance(table.claims, language)}"
+    yield f"  {provenance(table.claims, language, table.edition)}"
     for label in table.parts(api):
         claim = table.claim(api, label)
         shown = say(language, "column.verdict") if label == table.target.product else label
         yield f"  {labelled(language, shown, say(language, f'verdict.{claim.verdict}'))}"
-        yield from (f"    {line}" for line in claim_remarks(claim, language))
+        yield from (f"    {line}" for line in claim_remarks(table, api, label, language))
     yield from (f"    {line}" for line in TableNotes(notes, table).texts(api, language))
 
 

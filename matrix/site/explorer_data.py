@@ -19,6 +19,7 @@ from matrix.storage.files import json_by_lines
 from matrix.tables.runs import MeasuredTable
 from matrix.tables.table import Fact
 from matrix.wording.catalogue import LANGUAGES, words
+from matrix.wording.claims import own_sentences
 from matrix.wording.limits import left_out_sentence
 from matrix.wording.target import source_details
 
@@ -129,7 +130,7 @@ class _Evidence:
             "notes": api in self._view.notes and [self._view.notes.texts(api, one) for one in LANGUAGES],
         }
         if self._table.fact is Fact.PUBLISHED:
-            known["published"] = [self._table.sentences(api, self._table.target.product, one) for one in LANGUAGES]
+            known["published"] = [own_sentences(self._table, api, self._table.target.product, one) for one in LANGUAGES]
         return {name: value for name, value in known.items() if value}
 
     def _text(self, text: str) -> str:

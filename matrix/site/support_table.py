@@ -62,7 +62,7 @@ def published_page(view: TableView, published: PublishedTable, language: str, na
     def line(api: str) -> list[str]:
         claim = published.claim(api, target.product)
         written = (f"{say(language, 'explorer.notes')}: {note}" for note in view.notes.texts(api, language))
-        said = "<br>".join(map(text, [*claim_remarks(claim, language), *written]))
+        said = "<br>".join(map(text, [*claim_remarks(published, api, target.product, language), *written]))
         return [anchored_name(api), say(language, f"verdict.{claim.verdict}"), said or SAME_AS_CPU]
 
     facts = {
@@ -81,7 +81,7 @@ def published_page(view: TableView, published: PublishedTable, language: str, na
 
 
 def published_banner(published: PublishedTable, language: str) -> str:
-    return _banner(provenance(published.claims, language))
+    return _banner(provenance(published.claims, language, published.edition))
 
 
 def _banner(notice: str) -> str:

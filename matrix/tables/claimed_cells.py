@@ -16,7 +16,7 @@ _UNLISTED = Cell(Status.UNSUPPORTED, Depth.CLAIMED, Reason.UNLISTED)
 
 def claimed_row(claim: Claim) -> Row:
     """Return a claim's cells. Claims that state the same facts share one row, so do not change it."""
-    return _row_of(replace(claim, sentences=(), english=()))
+    return _row_of(replace(claim, sentences=(), english=(), omitted=None))
 
 
 @functools.cache

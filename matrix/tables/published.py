@@ -1,19 +1,16 @@
-"""Claims as tables, with one table for each version, language and product."""
+"""Claims as tables, with one table for each version, language and chip family."""
 
-import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Set
 from dataclasses import dataclass
 from functools import cached_property, partial
 
-from msgspec.structs import replace
-
-from matrix.model.claims import UNNAMED, Claim, Claims, Edition, Entry, Verdict
-from matrix.model.dtypes import known_dtype
-from matrix.model.products import product_key
+from matrix.model.claims import UNNAMED, Claim, Claims, Edition, Entry, Trait, Verdict
+from matrix.model.products import same_product
 from matrix.model.spellings import Spellings
 from matrix.tables.axes import DTYPE_AXIS, EVERY_COLUMN, class_axis
 from matrix.tables.claimed_cells import claimed_row
+from matrix.tables.editions import in_order_of_trust, namespace_of, whole_editions, with_one_name_a_family
 from matrix.tables.methods import MethodTable
 from matrix.tables.table import Fact, Table, Target
 
@@ -30,7 +27,8 @@ class PublishedTable(Table):
 
     fact = Fact.PUBLISHED
     claims: Claims
-    entries: dict[str, Entry]  # Of an API that is listed twice, this is the first. `audit` reports the second.
+    edition: Edition
+    entries: dict[str, Entry]  # These are the `main_entries`. `audit` reports the duplicates.
     load_spellings: Callable[[], Spellings]  # Claims hold no spellings, and most commands never need them.
     edition_apis: Set[str]
     by_product: Set[str] | None = None
@@ -65,16 +63,23 @@ class PublishedTable(Table):
         if api not in self.entries or self.axis is not DTYPE_AXIS:
             return False
         claim = self.claim(api, self.target.product)
-        words = re.findall(r"\w*\d+|bool", " ".join(claim.sentences), re.ASCII)
-        return claim.verdict is Verdict.YES and claim.dtypes is None and any(map(known_dtype, words))
+        return claim.verdict is Verdict.YES and claim.dtypes is None and claim.says_more_of_dtypes
+
+    @cached_property
+    def traits_by_api(self) -> dict[str, tuple[Trait, ...]]:
+        found: dict[str, dict[Trait, None]] = {}
+        for listed in self.edition.listings:
+            if not listed.products or any(same_product(self.target.product, name) for name in listed.products):
+                found.setdefault(listed.api, {})[listed.trait] = None
+        return {api: tuple(trait for trait in Trait if trait in traits) for api, traits in found.items()}
+
+    def traits(self, api: str) -> tuple[Trait, ...]:
+        return self.traits_by_api.get(api, ())
 
     def claim(self, api: str, label: str) -> Claim:
         """Return the claim behind one part of a row. The label is a key of `parts`."""
         claims = self.entries[api].claims
         return claims.get(label) or claims[UNNAMED]
-
-    def sentences(self, api: str, label: str, language: str) -> tuple[str, ...]:
-        return self.claim(api, label).sentences_in(language)
 
 
 class PublishedMethods(MethodTable, PublishedTable):
@@ -87,7 +92,7 @@ def edition_target(edition: Edition) -> Target:
 
 def published_tables(claims: Claims, spellings_for: Callable[[Target], Spellings]) -> list[PublishedTable]:
     tables: list[PublishedTable] = []
-    for edition in claims.editions:
+    for edition in whole_editions(claims):
         build = _method_tables if edition.classes else _product_tables
         tables += build(edition, claims, partial(spellings_for, edition_target(edition)))
     return tables
@@ -95,7 +100,7 @@ def published_tables(claims: Claims, spellings_for: Callable[[Target], Spellings
 
 def _product_tables(edition: Edition, claims: Claims, spellings: Callable[[], Spellings]) -> Iterator[PublishedTable]:
     stated: dict[str, dict[str, Entry]] = {}
-    for entry in _with_one_name_a_product(edition.entries):
+    for entry in in_order_of_trust(with_one_name_a_family(edition.entries)):
         for product in entry.claims:
             stated.setdefault(product, {}).setdefault(entry.api, entry)
     apis = {entry.api for entry in edition.entries}
@@ -105,19 +110,8 @@ def _product_tables(edition: Edition, claims: Claims, spellings: Callable[[], Sp
     for product, own in stated.items():
         own_rows = {api: claimed_row(entry.claims[product]) for api, entry in own.items() if product}
         target, rows = edition_target(edition)._replace(product=product), general_rows | own_rows
-        yield PublishedTable(target, DTYPE_AXIS, rows, namespaces, claims, general | own, spellings, apis, by_product)
-
-
-def _with_one_name_a_product(entries: list[Entry]) -> list[Entry]:
-    """Pages space and capitalise one product's name in several ways. Return entries that use the first of them."""
-    written = dict.fromkeys(product for entry in entries for product in entry.claims)
-    first = {product_key(product): product for product in reversed(written)}
-    if len(first) == len(written):
-        return entries
-    return [
-        replace(entry, claims={first[product_key(product)]: claim for product, claim in entry.claims.items()})
-        for entry in entries
-    ]
+        source = claims, edition, general | own
+        yield PublishedTable(target, DTYPE_AXIS, rows, namespaces, *source, spellings, apis, by_product)
 
 
 def _method_tables(edition: Edition, claims: Claims, spellings: Callable[[], Spellings]) -> Iterator[PublishedTable]:
@@ -132,7 +126,7 @@ def _method_tables(edition: Edition, claims: Claims, spellings: Callable[[], Spe
     if rows:
         axis = class_axis(edition.classes)
         yield PublishedMethods(
-            edition_target(edition), axis, rows, _namespaces(edition), claims, entries, spellings, entries.keys()
+            edition_target(edition), axis, rows, _namespaces(edition), claims, edition, entries, spellings, set(entries)
         )
 
 
@@ -140,12 +134,3 @@ def _namespaces(edition: Edition) -> list[str]:
     counts = Counter(namespace_of(entry.api) for entry in edition.entries)
     parents = {name for name in counts if counts[name] > _MOST_STRAYS}
     return sorted(name for name in counts if name in parents or name.rpartition(".")[0] not in parents)
-
-
-def namespace_of(api: str) -> str:
-    """Return the namespace on whose page vendors list an API."""
-    parts = api.split(".")
-    if parts[1:3] in (["nn", "functional"], ["nn", "init"]) and len(parts) > 3:
-        return ".".join(parts[:3])
-    own_page = len(parts) > 2 and (parts[1] == "Tensor" or (parts[1].islower() and parts[1] != "quasirandom"))
-    return ".".join(parts[:2]) if own_page else parts[0]

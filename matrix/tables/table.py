@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
 from matrix.model.cells import Cell, Limit, Row
+from matrix.model.claims import Trait
 from matrix.model.run import SilentKernel, Subject, rows_by_namespace
 from matrix.model.spellings import Spellings
 from matrix.model.vocabulary import Vocabulary
@@ -87,8 +88,8 @@ class Table(ABC):
         """Say whether the row lists no dtypes, but has a sentence about dtypes that did not become data."""
         return False
 
-    def sentences(self, api: str, label: str, language: str) -> tuple[str, ...]:
-        """Return the source's own sentences about one part of a row. The label is a key of `parts`."""
+    def traits(self, api: str) -> tuple[Trait, ...]:
+        """Return what the vendor's side lists say of an API, which need not have a row."""
         return ()
 
     def parts(self, api: str) -> dict[str, Row]:

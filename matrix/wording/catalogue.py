@@ -147,6 +147,18 @@ _CATALOGUE = {
     "chain": ("调用链", "chain"),
     "fact.published": ("厂商发布（非实测）", "published, not measured"),
     "claim.banner": ("由厂商发布，未经本站实测。", "Published by the vendor, and not measured by us."),
+    "claim.npu_name": ("NPU形式名称", "Name on the NPU"),
+    "claim.omitted.text": ("原页面另有说明（{place}）", "The source says more ({place})"),
+    "claim.omitted.dtypes": ("原页面对数据类型另有说明（{place}）", "The source says more about dtypes ({place})"),
+    "trait.graph": ("支持入图", "Listed as working in graph mode"),
+    "trait.dtensor": ("支持DTensor", "Listed as working with DTensor"),
+    "trait.deterministic": ("可开启确定性计算", "Deterministic only with the deterministic switch on"),
+    "trait.deterministic_backward": (
+        "反向可开启确定性计算",
+        "Its backward is deterministic only with the deterministic switch on",
+    ),
+    "trait.inf_nan": ("输入含inf/nan时与原生不一致", "Differs from native PyTorch on Inf or NaN inputs"),
+    "trait.private": ("私有接口", "Listed as a private API"),
     "claim.source": ("来源", "Source"),
     "claim.dash": (
         "“是”且“限制与说明”为“-”：厂商称其与原生API的支持度一致。",

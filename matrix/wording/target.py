@@ -45,7 +45,7 @@ def source_sentence(table: Table, language: str) -> str:
     if isinstance(table, RunTable):
         return say(language, "home.measured", versions=versions(table.run.environment, language))
     assert isinstance(table, PublishedTable)
-    return provenance(table.claims, language)
+    return provenance(table.claims, language, table.edition)
 
 
 def source_details(table: Table, language: str) -> list[str]:
