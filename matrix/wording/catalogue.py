@@ -165,6 +165,85 @@ _CATALOGUE = {
         'Yes with "-": the vendor says that it matches the native API.',
     ),
     "claim.unnamed": ("原页面未注明产品", "The pages name no product"),
+    "semicolon": ("；", "; "),
+    "claim.any_product": ("未注明产品", "No product named"),
+    "claim.not_stated": ("“·”：原页面未就该产品给出结论。", '"·": the pages give no verdict for this product.'),
+    "claim.quoted": ("“限制与说明”为厂商原文。", "The remarks are the vendor's own words."),
+    "claim.reworded": (
+        "“限制与说明”由本站依据原页面整理，并非厂商原文。",
+        "The remarks are our wording of what the vendor's pages state.",
+    ),
+    "claim.our_words": ("（本站整理）", "(our wording)"),
+    "claim.editions_differ": (
+        "中英文页面在此处不一致，状态以另一语言的页面为准。",
+        "The Chinese and English pages differ here. The status follows the other language's page.",
+    ),
+    # The vendor's table against our predictions
+    "nav.disagreements": ("厂商表格与预测的分歧", "Where the vendor's table and our prediction disagree"),
+    "disagreements.title": ("分歧", "Disagreements"),
+    "omissions.title": ("遗漏", "Omissions"),
+    "disagreements.lead": (
+        "厂商的表格与本站对{chips}的预测在以下各处不一致，按对使用者的危害排序。任何一方都可能有误，"
+        "请在芯片上确认后再修改表格。未注明芯片的预测适用于上述全部芯片。点击预测可查看其完整依据。",
+        "The vendor's table and our prediction for {chips} differ in these places, with the most harmful first. "
+        "Either may be wrong, so confirm a row on the chip before changing the table. A prediction that names no chip "
+        "holds for all of them, and each links to its whole evidence.",
+    ),
+    "disagreements.none": ("未发现不一致之处。", "Nothing of this kind was found."),
+    "disagreements.published": ("厂商页面", "The page says"),
+    "disagreements.predicted": ("预测（非实测）及依据", "Predicted, not measured"),
+    "disagreements.works": ("可用", "Works"),
+    "disagreements.works_in_part": ("部分输入可用", "Works for some inputs"),
+    "harm.silent": ("声明支持，预测静默降低精度", "Claimed, but predicted to lose precision silently"),
+    "harm.silent.meaning": (
+        "调用不报错，但结果的数据类型比CPU上的更窄。",
+        "The call raises no error, and its result has a narrower dtype than on the CPU.",
+    ),
+    "harm.fails": ("声明支持，预测报错", "Claimed, but predicted to fail"),
+    "harm.fails.meaning": (
+        "页面列出了该数据类型；或页面标为“是”且未列数据类型，而出错的是bf16、fp16或fp32。",
+        "The page lists the dtype, or it says Yes with no list and the dtype is bf16, fp16 or fp32.",
+    ),
+    "harm.fallback": ("未说明的CPU回退", "Unpublished CPU fallbacks"),
+    "harm.fallback.meaning": (
+        "结果正确，但数据要复制到主机上计算，页面未说明。",
+        "The result is right, but the data is copied to the host and computed there. The page does not say so.",
+    ),
+    "harm.limit": ("未说明的限制", "Unpublished limits"),
+    "harm.limit.meaning": (
+        "一般调用可用，但部分合法输入或反向会被拒绝，页面未说明。",
+        "Plain calls work, but some valid inputs or the backward are refused. The page does not say so.",
+    ),
+    "harm.denied": ("声明不支持，预测可用", "Denied, but predicted to work"),
+    "harm.denied.meaning": (
+        "使用者可能绕开了一个可用的API。厂商也可能知道预测无法发现的结果错误。",
+        "Users may be avoiding an API that works. The vendor may also know of wrong values, which no prediction sees.",
+    ),
+    "harm.unread": ("页面或已说明", "Perhaps already said"),
+    "harm.unread.meaning": (
+        "页面另有未能读成数据的说明，其中可能已包含这一点。请先阅读原页面。",
+        "The page has sentences that could not be read as data, and they may say this. Read the page first.",
+    ),
+    "harm.unusual": ("未列数据类型，仅少用的类型有问题", "A bare Yes, with trouble only in less usual dtypes"),
+    "harm.unusual.meaning": (
+        "页面标为“是”且未列数据类型，有问题的是bf16、fp16、fp32以外的类型。",
+        "The page says Yes with no list, and the trouble is outside bf16, fp16 and fp32.",
+    ),
+    "harm.host_only": ("声明不支持，预测回退至CPU", "Denied, and predicted to run only with the CPU's help"),
+    "harm.host_only.meaning": (
+        "调用可以完成，但不全在NPU上执行，因此“否”未必有误。",
+        "The call completes, but not wholly on the NPU, so No is a fair answer.",
+    ),
+    "harm.unlisted": ("未列出的数据类型", "Dtypes left off the list"),
+    "harm.unlisted.meaning": (
+        "预测这些数据类型也可用。厂商可能只是未验证它们。",
+        "These dtypes are predicted to work too. The vendor may just not have verified them.",
+    ),
+    "harm.missing": ("未收录的API", "APIs with no row"),
+    "harm.missing.meaning": (
+        "预测可用，但页面未收录。",
+        "These are predicted to work, and the pages do not list them.",
+    ),
     "reason.unlisted": ("不在厂商的数据类型列表中", "not in the vendor's list of dtypes"),
     # diff
     "diff.none": ("没有单元格发生变化。", "No cell changed."),
@@ -457,7 +536,9 @@ _CATALOGUE = {
     "explorer.csv": ("下载CSV", "Download CSV"),
     "explorer.close": ("关闭", "Close"),
     "explorer.limits": ("限制与说明", "Remarks"),
-    "explorer.published": ("厂商说明", "The vendor adds"),
+    "explorer.published": ("厂商原文", "The vendor's words"),
+    "explorer.reworded": ("厂商说明（本站整理）", "Published, in our wording"),
+    "explorer.place": ("原页面", "Page"),
     "explorer.notes": ("补充说明", "Note"),
     "explorer.source": ("来源", "Source"),
     "explorer.cases": ("用例", "Cases"),
