@@ -77,7 +77,7 @@ def _working_since(current: Table, previous: Table | None, known: dict[str, str]
 
 def changes_pages(views: list[TableView]) -> dict[str, str]:
     """Return the Changes page in each language."""
-    slugs = {view.table: view.slug for view in views}
+    slugs = {table: view.slug for view in views for table in view.source_tables}
     blocks: dict[str, list[str]] = {language: [] for language in LANGUAGES}
     for step in version_steps(slugs):
         found = [list(changes(*pair)) for pair in step]

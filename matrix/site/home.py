@@ -1,13 +1,15 @@
 """The home page: a search box, and each table's coverage as charts that need no script."""
 
 import html
+from collections import Counter
 from collections.abc import Iterator
 
 from matrix.formats.markdown import page, table, text
 from matrix.model.claims import Verdict
 from matrix.site import method_table
 from matrix.site.links import HOME, link, path_of, switch
-from matrix.site.views import TableView
+from matrix.site.publications import Publication
+from matrix.site.views import TableView, by_publication
 from matrix.tables.axes import DTYPE_AXIS
 from matrix.tables.methods import MethodTable
 from matrix.tables.runs import MeasuredMethods
@@ -33,8 +35,14 @@ def home_page(views: list[TableView], others: dict[str, list[str]], language: st
     blocks = [switch(language, HOME), say(language, "home.lead")]
     tables = [view for view in views if view.table.axis == DTYPE_AXIS]
     blocks.append(_search_box(tables, language) if tables else say(language, "home.empty"))
+    sections = {heading: [f"## {heading}", "\n".join(f"- {line}" for line in own)] for heading, own in others.items()}
+    blocks += sections.pop(say(language, "nav.disagreements"), [])
+    published = by_publication(tables)
     for view in tables:
-        blocks += _card(view, language)
+        if not view.publication:
+            blocks += _card(view, language)
+        elif own := published.pop(view.publication, None):
+            blocks += _published_card(view.publication, own, language)
     methods = [
         (view, name, rows) for view in views if isinstance(view.table, MethodTable) for name, rows in view.pages.items()
     ]
@@ -46,8 +54,7 @@ def home_page(views: list[TableView], others: dict[str, list[str]], language: st
             for view, name, rows in methods
         )
         blocks.append("\n".join(lines))
-    for heading, listed in others.items():
-        blocks += [f"## {heading}", "\n".join(f"- {line}" for line in listed)]
+    blocks += (block for section in sections.values() for block in section)
     return page(say(language, "home.title"), *blocks, unsearched=True)
 
 
@@ -71,9 +78,7 @@ def _card(view: TableView, language: str) -> Iterator[str]:
     yield f"## {text(view.name(language))}"
     yield f"{text(about)} · {explore}"
     by_namespace = {
-        link(name, home, path_of(language, view.stem(name))): [
-            (letter, say(language, f"verdict.{key}"), counts[key]) for key, letter in _BY_VERDICT.items()
-        ]
+        link(name, home, path_of(language, view.stem(name))): _verdict_bar(counts, language)
         for name, counts in view.verdict_counts.items()
     }
     by_dtype = {
@@ -86,6 +91,23 @@ def _card(view: TableView, language: str) -> Iterator[str]:
     yield from _chart(say(language, "explorer.namespace"), by_namespace, language)
     yield from _chart(say(language, "explorer.dtype"), by_dtype, language)
     yield "</div>"
+
+
+def _published_card(publication: Publication, views: dict[str, TableView], language: str) -> Iterator[str]:
+    home, explorer = path_of(language, HOME), path_of(language, "explorer")
+    yield f"## {text(publication.name(language))}"
+    yield text(source_sentence(next(iter(views.values())).table_in(language), language))
+    by_product = {}
+    for view in views.values():
+        product = view.table_in(language).target.product or say(language, "claim.unnamed")
+        counts = Counter(view.verdicts.values())
+        by_product[link(product, home, explorer, f"target={view.slug}")] = _verdict_bar(counts, language)
+    yield from _chart(say(language, "product"), by_product, language)
+    yield " · ".join(link(name, home, path_of(language, publication.stem(name))) for name in publication.pages)
+
+
+def _verdict_bar(counts: Counter[Verdict], language: str) -> Bar:
+    return [(letter, say(language, f"verdict.{key}"), counts[key]) for key, letter in _BY_VERDICT.items()]
 
 
 def _chart(title: str, bars: dict[str, Bar], language: str) -> Iterator[str]:

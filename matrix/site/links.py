@@ -1,5 +1,6 @@
 """Paths in the site's folder, and links between them."""
 
+import functools
 import posixpath
 import re
 
@@ -18,9 +19,15 @@ def slug(name: str, keep: str = "") -> str:
     return re.sub(rf"[^\w{keep}]+", "-", name).strip("-.") or "-"
 
 
-def link(label: str, source: str, target: str, query: str = "") -> str:
+def link(label: str, source: str, target: str, query: str = "", anchor: str = "") -> str:
     label = text(label).replace("[", "&#91;").replace("]", "&#93;")
-    return f"[{label}]({posixpath.relpath(target, posixpath.dirname(source) or '.')}{query and '?'}{query})"
+    place = f"{query and '?'}{query}{anchor and '#'}{re.sub(r'[^a-zA-Z0-9_.-]', '-', anchor)}"
+    return f"[{label}]({_relative(target, source)}{place})"
+
+
+@functools.cache
+def _relative(target: str, source: str) -> str:
+    return posixpath.relpath(target, posixpath.dirname(source) or ".")
 
 
 def switch(language: str, stem: str) -> str:

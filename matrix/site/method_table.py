@@ -8,7 +8,7 @@ from matrix.model.cells import Reason, Row
 from matrix.model.notes import Notes
 from matrix.model.run import Run
 from matrix.site.links import switch
-from matrix.site.support_table import published_banner
+from matrix.site.published_page import published_banner
 from matrix.site.views import TableView
 from matrix.tables.published import PublishedMethods
 from matrix.wording.catalogue import labelled, listing, say
@@ -65,6 +65,7 @@ def measured_page(view: TableView, run: Run, notes: Notes, language: str, namesp
 
 
 def published_page(view: TableView, published: PublishedMethods, language: str, namespace: str) -> str:
+    assert view.publication
     classes = published.axis.columns
 
     def line(api: str) -> list[str]:
@@ -76,7 +77,7 @@ def published_page(view: TableView, published: PublishedMethods, language: str, 
     return page(
         namespace,
         switch(language, view.stem(namespace)),
-        published_banner(published, language),
+        published_banner(view.publication, language),
         table(header, map(line, view.pages[namespace])),
         unsearched=True,
     )

@@ -1,5 +1,6 @@
 """Which files the site has, where each goes, and the navigation over them."""
 
+import itertools
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -15,16 +16,19 @@ from matrix.model.report import failures
 from matrix.operators.measurements import measurements
 from matrix.site import guides, history, method_table
 from matrix.site.audit_page import audit_pages
+from matrix.site.disagreement_page import DISAGREEMENTS, OMISSIONS, DisagreementPages
+from matrix.site.disagreements import comparisons
 from matrix.site.explorer_data import explorer_files
 from matrix.site.home import home_page
 from matrix.site.links import HOME, link, path_of, slug, switch
+from matrix.site.published_page import PublishedPages
 from matrix.site.report_page import report_page
-from matrix.site.support_table import RunPages, published_page
-from matrix.site.views import TableView
+from matrix.site.support_table import RunPages
+from matrix.site.views import TableView, by_publication
 from matrix.storage.data_folder import Data
 from matrix.tables.axes import DTYPE_AXIS
 from matrix.tables.methods import MethodTable
-from matrix.tables.published import PublishedMethods, PublishedTable
+from matrix.tables.published import PublishedMethods
 from matrix.tables.runs import MeasuredMethods, RunTable
 from matrix.wording.catalogue import LANGUAGES, say
 from matrix.wording.target import product_name
@@ -49,6 +53,7 @@ def all_files(data: Data, views: list[TableView], manual: list[str]) -> dict[str
     pages: dict[str, _Page] = {}
     for made in (
         *_guides(data),
+        *_disagreements(views),
         *_tables(data, views),
         *_findings(data, views),
         *_operators(data),
@@ -93,12 +98,29 @@ def _guides(data: Data) -> Iterator[_Page]:
 
 
 def _tables(data: Data, views: list[TableView]) -> Iterator[_Page]:
-    for view in views:
-        group = "nav.methods" if isinstance(view.table, MethodTable) else f"nav.{view.table.fact}"
+    published = by_publication(views)
+    # The chip families of a publication share one set of pages.
+    for shown in dict.fromkeys(view.publication if view.publication in published else view for view in views):
+        assert shown
         for language in LANGUAGES:
-            write, sections = _page_writer(view, data, language), (say(language, group), view.name(language))
-            for namespace in view.pages:
-                yield _Page(language, view.file, view.stem(namespace), sections, namespace, write(namespace))
+            if isinstance(shown, TableView):
+                group = "nav.methods" if isinstance(shown.table, MethodTable) else f"nav.{shown.table.fact}"
+                write = _page_writer(shown, data, language)
+            else:
+                group, write = "nav.published", PublishedPages(shown, published[shown], language).page
+            sections = say(language, group), shown.name(language)
+            for namespace in shown.pages:
+                yield _Page(language, shown.file, shown.stem(namespace), sections, namespace, write(namespace))
+
+
+def _disagreements(views: list[TableView]) -> Iterator[_Page]:
+    for publication, own in by_publication(views).items():
+        if compared := comparisons(own, views):
+            made = DisagreementPages(publication, compared)
+            for language, part in itertools.product(LANGUAGES, (DISAGREEMENTS, OMISSIONS)):
+                section, content = (say(language, "nav.disagreements"),), made.page(part, language)
+                label, summary = made.label(part, language), made.summary(part, language)
+                yield _Page(language, publication.file, made.stem(part), section, label, content, summary)
 
 
 def _page_writer(view: TableView, data: Data, language: str) -> Callable[[str], str]:
@@ -110,8 +132,6 @@ def _page_writer(view: TableView, data: Data, language: str) -> Callable[[str], 
             return partial(method_table.published_page, view, table, language)
         case RunTable():
             return RunPages(view, table.run, language).page
-        case PublishedTable():
-            return partial(published_page, view, table, language)
     raise TypeError(f"The site has no page for a {type(table).__name__}.")
 
 
@@ -121,7 +141,7 @@ def _findings(data: Data, views: list[TableView]) -> Iterator[_Page]:
     for source, claims in data.claims.items():
         stem = f"audit/{slug(source.stem, keep='.')}"
         for language, content in audit_pages(
-            claims, source.stem, stem, [view.table for view in views], data.folder
+            claims, source.stem, stem, [table for view in views for table in view.source_tables], data.folder
         ).items():
             title = say(language, "audit.title")
             yield _Page(language, source, stem, (title,), source.stem, content, say(language, "audit.summary"))

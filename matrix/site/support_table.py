@@ -1,4 +1,4 @@
-"""One namespace of a run, a prediction or claims, as the 是否支持 / 限制与说明 table."""
+"""One namespace of a run or a prediction, as the 是否支持 / 限制与说明 table."""
 
 from urllib.parse import quote
 
@@ -8,10 +8,8 @@ from matrix.model.claims import Verdict
 from matrix.model.run import Run, is_deep
 from matrix.site.links import link, path_of, switch
 from matrix.site.views import TableView
-from matrix.tables.published import PublishedTable
 from matrix.wording.catalogue import labelled, listing, say
-from matrix.wording.claims import claim_remarks, provenance
-from matrix.wording.remarks import SAME_AS_CPU, device_remarks, remarks
+from matrix.wording.remarks import device_remarks, remarks
 from matrix.wording.target import prediction_notice, product_name, versions
 
 
@@ -38,7 +36,7 @@ class RunPages:
         return page(
             namespace,
             f"{switch(language, self._view.stem(namespace))} {generated}",
-            _banner(prediction_notice(environment, language)) if environment.predicted else "",
+            banner(prediction_notice(environment, language)) if environment.predicted else "",
             _facts(self._view, namespace, facts, language),
             "> " + "<br>".join(map(text, [*legend, *self._device_remarks])),
             table(_header(language), lines),
@@ -56,35 +54,7 @@ class RunPages:
         return cells
 
 
-def published_page(view: TableView, published: PublishedTable, language: str, namespace: str) -> str:
-    target = published.target
-
-    def line(api: str) -> list[str]:
-        claim = published.claim(api, target.product)
-        written = (f"{say(language, 'explorer.notes')}: {note}" for note in view.notes.texts(api, language))
-        said = "<br>".join(map(text, [*claim_remarks(published, api, target.product, language), *written]))
-        return [anchored_name(api), say(language, f"verdict.{claim.verdict}"), said or SAME_AS_CPU]
-
-    facts = {
-        "product": target.product or say(language, "claim.unnamed"),
-        "versions": f"{target.framework} {target.version}",
-    }
-    return page(
-        namespace,
-        switch(language, view.stem(namespace)),
-        published_banner(published, language),
-        _facts(view, namespace, facts, language),
-        f"> {text(say(language, 'claim.dash'))}",
-        table(_header(language), map(line, view.pages[namespace])),
-        unsearched=True,
-    )
-
-
-def published_banner(published: PublishedTable, language: str) -> str:
-    return _banner(provenance(published.claims, language, published.edition))
-
-
-def _banner(notice: str) -> str:
+def banner(notice: str) -> str:
     return f'<div class="claimed" markdown>\n\n{text(notice)}\n\n</div>'
 
 
@@ -100,4 +70,9 @@ def _facts(view: TableView, namespace: str, facts: dict[str, str], language: str
     shown["coverage"] = (
         f"{coverage} · {link(say(language, 'explorer.title'), here, path_of(language, 'explorer'), query)}"
     )
-    return "\n".join("- " + labelled(language, f"**{say(language, key)}**", value) for key, value in shown.items())
+    return fact_list(shown, language)
+
+
+def fact_list(facts: dict[str, str], language: str) -> str:
+    """Return the list above a table. The keys are the catalogue's, and the values are Markdown."""
+    return "\n".join("- " + labelled(language, f"**{say(language, key)}**", value) for key, value in facts.items())

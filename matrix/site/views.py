@@ -1,8 +1,9 @@
 """The tables that the site shows, each with its address and with what several pages work out from it."""
 
 import functools
+import itertools
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -10,12 +11,12 @@ from typing import TypeVar
 from matrix.model.cells import Cell, Row
 from matrix.model.claims import Verdict
 from matrix.model.dtypes import DTYPES
-from matrix.model.products import families
 from matrix.model.versions import version_order
 from matrix.site.codes import row_letters
 from matrix.site.links import slug
+from matrix.site.publications import Publication, publications_of, versioned_slug
 from matrix.storage.data_folder import Data
-from matrix.storage.sources import tables_of_claims
+from matrix.tables.axes import DTYPE_AXIS
 from matrix.tables.notes import TableNotes
 from matrix.tables.runs import run_table
 from matrix.tables.table import Fact, Table
@@ -35,13 +36,29 @@ class TableView:
     file: Path
     table: Table
     notes: TableNotes
+    publication: Publication | None = None  # The chip families of one publication share its pages.
+    family: str = ""
 
     def name(self, language: str) -> str:
-        return table_name(self.table, language)
+        return table_name(self.table_in(language), language)
+
+    def table_in(self, language: str) -> Table:
+        return self.publication.table(self.family, language) if self.publication else self.table
+
+    @property
+    def source_tables(self) -> Sequence[Table]:
+        """The tables that this one is made of, which for claims is one for each language."""
+        if not self.publication:
+            return [self.table]
+        return [edition[self.family] for edition in self.publication.editions.values() if self.family in edition]
+
+    @property
+    def folder(self) -> str:
+        return self.publication.slug if self.publication else self.slug
 
     def stem(self, namespace: str) -> str:
         """Return the path of a namespace's page, under the folder of a language."""
-        return f"{self.slug}/{slug(namespace)}"
+        return f"{self.folder}/{slug(namespace)}"
 
     @functools.cached_property
     def pages(self) -> dict[str, dict[str, Row]]:
@@ -123,30 +140,39 @@ class TableView:
 
 def views_of(data: Data) -> list[TableView]:
     """Return NPUs first, then predictions, claims, other accelerators and CPUs, with the newest version first."""
-    views = [TableView(name, file, table, TableNotes(data.notes, table)) for name, file, table in _with_slugs(data)]
+    views = list(_with_slugs(data))
     views.sort(key=lambda view: version_order(view.table.target.version), reverse=True)
     return sorted(views, key=_position)
 
 
-def _with_slugs(data: Data) -> Iterator[tuple[str, Path, Table]]:
+def _with_slugs(data: Data) -> Iterator[TableView]:
     """Name each table after its file, which tells apart two runs of one chip."""
-    taken: dict[str, Path] = {}
+    taken: set[str] = set()
     for path, run in (data.runs | data.predictions).items():
         suffix = "-predicted" if run.environment.predicted else ""
-        taken[own := slug(path.stem.removesuffix(suffix) + suffix, keep=".")] = path
-        yield own, path, run_table(run)
-    for path, claims in data.claims.items():
-        tables = tables_of_claims(claims, data.folder)
-        translations = Counter((table.target._replace(language=""), table.axis) for table in tables)
-        for table in tables:
-            target = table.target
-            language = target.language if translations[target._replace(language=""), table.axis] > 1 else ""
-            details = (target.version, *sorted(families(target.product)), language) if len(tables) > 1 else ()
-            own = slug("-".join(filter(None, (path.stem, *details))), keep=".")
-            if own in taken:
-                own += f"-{sum(other.startswith(own) and file == path for other, file in taken.items()) + 1}"
-            taken[own] = path
-            yield own, path, table
+        taken.add(own := slug(path.stem.removesuffix(suffix) + suffix, keep="."))
+        yield TableView(own, path, table := run_table(run), TableNotes(data.notes, table))
+    for publication in publications_of(data):
+        publication.slug = _unused(publication.slug, taken)
+        for family, target in publication.targets.items():
+            has_own_name = family and len(publication.targets) > 1
+            own = _unused(versioned_slug(publication, family), taken) if has_own_name else publication.slug
+            yield TableView(own, publication.file, target, TableNotes(data.notes, target), publication, family)
+
+
+def _unused(name: str, taken: set[str]) -> str:
+    numbered = (f"{name}-{number}" for number in itertools.count(2))
+    taken.add(own := next(one for one in itertools.chain([name], numbered) if one not in taken))
+    return own
+
+
+def by_publication(views: Iterable[TableView]) -> dict[Publication, dict[str, TableView]]:
+    """Return the targets of each publication whose columns are dtypes, by chip family."""
+    found: dict[Publication, dict[str, TableView]] = {}
+    for view in views:
+        if view.publication and view.table.axis == DTYPE_AXIS:
+            found.setdefault(view.publication, {})[view.family] = view
+    return found
 
 
 def _position(view: TableView) -> tuple[object, ...]:

@@ -19,12 +19,13 @@ def product_name(hardware: Environment | Target, language: str) -> str:
     return aside(language, hardware.product, hardware.chip)
 
 
-def table_name(table: Table, language: str) -> str:
+def table_name(table: Table, language: str, with_product: bool = True) -> str:
     """Name a table by its version and product. If it was not measured, the name says which kind of fact it holds."""
     target = table.target
     about = say(language, "methods.name") if target.subject.is_method_table else product_name(target, language)
+    about = (about if with_product else "") or table.title
     fact = "" if table.fact is Fact.MEASURED else say(language, f"fact.{table.fact}")
-    return " · ".join(filter(None, (f"{target.framework} {target.version}".strip(), about or table.title, fact)))
+    return " · ".join(filter(None, (f"{target.framework} {target.version}".strip(), about, fact)))
 
 
 def pair_names(compared: Sequence[Pair], language: str) -> list[str]:

@@ -17,16 +17,24 @@ export function load(name) {
 export const folded = (name) => name.toLowerCase().replace(/[\s_]/g, "");
 
 export async function loadRows(target) {
-  const { rows, spellings } = await load(`${target.slug}/grid`);
-  target.spellings ??= new Map(Object.entries(spellings));
-  target.rows ??= new Map(
-    Object.entries(rows).map(([api, [page, letters, backward, limits = {}]]) => [
-      api,
-      { api, key: folded(api), usual: usualName(api, target), namespace: target.namespaces[page], letters, backward, limits, target },
-    ]),
-  );
+  const grid = await load(`${target.slug}/grid`);
+  target.spellings ??= new Map(Object.entries(grid.spellings));
+  const rowsIn = (namespace) =>
+    Object.entries(grid[`in ${namespace[1]}`]).map(([name, [shard, shape]]) => {
+      const api = name.startsWith(".") ? namespace[0] + name : name;
+      const [letters, backward, limits = {}] = grid.shapes[shape];
+      return [api, { api, key: folded(api), usual: usualName(api, target), namespace, shard, letters, backward, limits, target }];
+    });
+  target.rows ??= new Map(target.namespaces.flatMap(rowsIn));
   target.byUsualName ??= new Map([...target.rows.values()].map((row) => [row.usual, row]));
   return target.rows;
+}
+
+// Gives the operators that each of a target's APIs reaches. A line of the file has a key for each target.
+export async function loadOperators(target, index) {
+  const { apis, values } = await load("operators");
+  const position = index.targets.indexOf(target);
+  return (target.operators ??= new Map(Object.entries(apis).map(([api, keys]) => [api, values[keys.split(",")[position]]?.split(" ") ?? []])));
 }
 
 // Gives the name that runs use for an API, such as `torch.distributions.Normal` for `torch.distributions.normal.Normal`.

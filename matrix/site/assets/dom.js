@@ -9,6 +9,9 @@ export function element(tag, attributes = {}, ...children) {
   return made;
 }
 
+// The one exception is a vendor's remark, which `render` has already reduced to the tags on its allow-list.
+export const sanitised = (html) => Object.assign(element("div", { class: "remark" }), { innerHTML: html });
+
 export function wording(index, language) {
   const say = (key, values = {}) => index.words[language][key].replace(/\{(\w+)\}/g, (_, name) => values[name]);
   const status = (letter) => index.marks[letter.toLowerCase()]?.[0];

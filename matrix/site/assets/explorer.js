@@ -14,6 +14,8 @@ export async function start(frame) {
   const words = wording(index, frame.lang);
   const { say } = words;
   const state = Object.fromEntries(new URLSearchParams(location.search));
+  // `open=API DTYPE` is short for a search with that cell open.
+  if (state.open) Object.assign(state, { api: state.open.split(" ")[0], cell: `${state.open} 0`, open: "" });
   const form = controls(index, words);
   const about = element("div", { class: "about" });
   const count = element("span", { role: "status" });

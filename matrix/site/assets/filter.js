@@ -1,5 +1,5 @@
 // Which APIs a view shows, and in what order.
-import { folded, letterAt, load, rowLike, usualName } from "./data.js";
+import { folded, letterAt, loadOperators, rowLike, usualName } from "./data.js";
 
 const OPERATOR = /aten::(\w+(?:\.\w+)?)|aclnn(\w+?)(?:GetWorkspaceSize)?\b/i;
 
@@ -9,7 +9,7 @@ export async function matcher(text, targets, index) {
   const query = folded(operator ? (operator[1] ?? operator[2]).replace(/^Inplace|V\d+$|\..*/g, "") : text);
   const wanted = query.replace(/\(.*/, "").replace(/^f\./, "functional.");
   const statuses = statusesNamed(query, index);
-  const reaching = operator ? await reachers(operator, query, targets) : new Set();
+  const reaching = operator ? await reachers(operator, query, targets, index) : new Set();
   const spelt = text.trim();
   const hasWords = /[\s_.]|[a-z][A-Z]/.test(spelt);
   return (row) => {
@@ -31,14 +31,13 @@ function statusesNamed(query, index) {
     .filter((letter) => letter !== "s" || !query.includes("不"));
 }
 
-async function reachers([, aten, aclnn], query, targets) {
+async function reachers([, aten, aclnn], query, targets, index) {
   const found = new Set();
   const isIt = aten
     ? (name) => name === aten || name.startsWith(`${aten}.`)
     : (name) => name.startsWith(`aclnn${aclnn}`) || folded(name.split(".")[0]) === query;
   for (const target of targets) {
-    const { apis } = await load(`${target.slug}/operators`);
-    for (const [api, names] of Object.entries(apis)) if (names.split(" ").some(isIt)) found.add(api);
+    for (const [api, names] of await loadOperators(target, index)) if (names.some(isIt)) found.add(api);
   }
   return found;
 }
