@@ -106,11 +106,11 @@ def _write(report: str, form: str) -> None:
 
 
 def run_diff(arguments: Arguments) -> int:
-    from matrix.diff.job import diff
+    from matrix.diff.job import GATES, diff
 
     report, groups = diff(arguments.old, arguments.new, arguments.data, arguments.format, arguments.lang)
     _write(report, arguments.format)
-    return int(bool(groups) if arguments.fail_on == "change" else arguments.fail_on in groups)
+    return int(bool(groups & GATES.get(arguments.fail_on, set())))
 
 
 def run_merge(arguments: Arguments) -> None:

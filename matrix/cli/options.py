@@ -84,7 +84,7 @@ def build_parser() -> argparse.ArgumentParser:
     option = command("diff", jobs.run_diff, "List the changed cells, as Markdown that fits a PR comment.")
     option("old", metavar="OLD", help="a run, claims or a data folder; or REVISION[:PATH] in git")
     option("new", metavar="NEW")
-    option("--fail-on", choices=["regression", "change"], help="exit 1 if there is one")
+    option("--fail-on", choices=["regression", "loss", "change"], help="exit 1 on one; a loss is also a removed API")
     option("--format", choices=["markdown", "csv"], default="markdown")
     option("--lang", choices=["en", "zh"], default="en")
 

@@ -169,14 +169,35 @@ _CATALOGUE = {
     # diff
     "diff.none": ("没有单元格发生变化。", "No cell changed."),
     "diff.counts": (
-        "**变化的单元格**：退化{regression}个，修复{fix}个，新增{new}个，其他{other}个。",
-        "**Changed cells:** {regression} regressed, {fix} fixed, {new} new, {other} other.",
+        "**变化的单元格**：退化{regression}个，移除{removed}个，修复{fix}个，新增{new}个，其他{other}个。",
+        "**Changed cells:** {regression} regressed, {removed} removed, {fix} fixed, {new} new, {other} other.",
     ),
     "diff.two_products": (
         "比较的是两种不同的产品：“退化”指后者较差，“修复”指后者较好。",
         "These are two different products. A regression is worse on the second, and a fix is better on it.",
     ),
     "diff.regression": ("退化", "Regressions"),
+    "diff.removed": ("已移除", "Removed"),
+    "diff.remark": ("说明", "remark"),
+    "diff.npu_name": ("NPU形式名称", "npu_name"),
+    "diff.side_list": ("附表", "side_list"),
+    "diff.no_product": ("未注明产品", "no product named"),
+    "diff.no_data": ("尚无数据，未作比较。", "There is no data yet, so nothing was compared."),
+    "diff.none_compared": ("能够比较的部分没有差异。", "What could be compared is the same."),
+    "diff.unread.old": (
+        "旧的一方有{count}项未能读取，因而未比较，它们可能显示为新增。第一项：{first}",
+        "Entries of the old side that were not read, and so not compared: {count}. They may show as new. "
+        "First: {first}",
+    ),
+    "diff.unread.new": (
+        "新的一方有{count}项未能读取，因而未比较，它们可能显示为已移除。第一项：{first}",
+        "Entries of the new side that were not read, and so not compared: {count}. They may show as removed. "
+        "First: {first}",
+    ),
+    "diff.facts_only": (
+        "有一方只保留了事实，因此未比较其余说明的措辞。",
+        "A side keeps only facts, so the wording of the other remarks was not compared.",
+    ),
     "diff.fix": ("修复", "Fixes"),
     "diff.new": ("新增", "New"),
     "diff.other": ("其他变化", "Other changes"),
@@ -221,6 +242,30 @@ _CATALOGUE = {
         "标为“否”，但同一函数{other}（{place}）标为“是”",
         "No, but it is an alias of {other} ({place}), which is Yes",
     ),
+    "audit.translation.verdict": (
+        "中文页面为{zh}，英文页面（{place}）为{en}",
+        "Chinese: {zh}. English ({place}): {en}",
+    ),
+    "audit.translation.dtypes": (
+        "支持的数据类型不同。仅中文页面有：{zh}；仅英文页面（{place}）有：{en}",
+        "The supported dtypes differ. Only in Chinese: {zh}. Only in English ({place}): {en}",
+    ),
+    "audit.translation.refuses": (
+        "不支持的数据类型不同。仅中文页面有：{zh}；仅英文页面（{place}）有：{en}",
+        "The unsupported dtypes differ. Only in Chinese: {zh}. Only in English ({place}): {en}",
+    ),
+    "audit.translation.fallback": (
+        "回退至CPU的说明不同。中文页面：{zh}；英文页面（{place}）：{en}",
+        "The fallback to the CPU differs. Chinese: {zh}. English ({place}): {en}",
+    ),
+    "audit.translation.limits": (
+        "限制不同。仅中文页面有：{zh}；仅英文页面（{place}）有：{en}",
+        "The limits differ. Only in Chinese: {zh}. Only in English ({place}): {en}",
+    ),
+    "audit.translation.entry_zh": ("仅中文页面收录", "Only on the Chinese pages"),
+    "audit.translation.entry_en": ("仅英文页面收录", "Only on the English pages"),
+    "audit.translation.page_zh": ("该页的{count}项均仅有中文", "All {count} entries of its page are only in Chinese"),
+    "audit.translation.page_en": ("该页的{count}项均仅有英文", "All {count} entries of its page are only in English"),
     "audit.duplicate": ("与{place}重复", "Also listed at {place}"),
     "audit.duplicate_differs": ("与{place}重复，且内容不同", "Also listed at {place}, which says something else"),
     "audit.absent": ("{framework}没有该名称", "{framework} has no such name"),
@@ -330,6 +375,7 @@ _CATALOGUE = {
     "audit.kind.limit": ("未说明的限制", "Unpublished limits"),
     "audit.kind.fallback": ("未说明的回退", "Unpublished fallbacks"),
     "audit.kind.lost": ("版本间丢失的支持", "Support lost between versions"),
+    "audit.kind.translation": ("中英文不一致", "Chinese and English that disagree"),
     "audit.kind.alias": ("别名不一致", "Aliases that disagree"),
     "audit.kind.duplicate": ("重复条目", "Duplicates"),
     "audit.kind.absent": ("框架中不存在的名称", "Names that the framework lacks"),
