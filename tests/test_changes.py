@@ -34,7 +34,7 @@ VERSIONS = {
     "2-11-0": [section("### torch.abs", "✔✔✔", "仅支持fp32") + section("### torch.sin", "✔✔✘")],
     "2-12-0": [CHINESE + "|torch.abs|是|支持fp16|\n|torch.sin|是|-|\n"],
 }
-GROUPS = {"Regressions": "regression", "Fixes": "fix", "New": "new", "Other changes": "other"}
+GROUPS = {"Regressions": "regression", "Removed": "other", "Fixes": "fix", "New": "new", "Other changes": "other"}
 
 
 @pytest.fixture(scope="module")
@@ -179,6 +179,7 @@ def test_a_list_of_dtypes_that_became_a_sentence_is_no_fix(tmp_path):
     assert {found[:2] for found in changes_between(tmp_path, old, new)} == {
         ("other", "torch.abs"),
         ("fix", "torch.sin"),
+        ("other", "torch.sin"),  # This is its new sentence.
     }
 
 
