@@ -6,11 +6,12 @@ from msgspec.structs import replace
 
 from matrix.model.dtypes import LONG_NAMES
 from tests.commands import fault, matrix, probe
-from tests.published import A2, TABLE, publish, rows_of
+from tests.published import A2, A3, A5, TABLE, publish, rows_of, section
 from tests.records import NPU, row, store
 
 UNARY = "abs acos asinh atan ceil cos cosh erf exp expm1 floor log1p neg reciprocal sigmoid sign sin sinh tanh trunc"
 HEADER = "|API名称|是否支持|限制与说明|\n|--|--|--|\n"
+ENGLISH = "|API Name|Supported|Restrictions and Notes|\n|--|--|--|\n"
 
 
 def audited(folder, *options, status=1):
@@ -87,3 +88,66 @@ def test_each_seeded_contradiction_is_found_and_no_other(tmp_path):
     matrix("sync", "docs", "--from=run.json", f"--product={A2}", cwd=tmp_path)
     findings, _ = audited(tmp_path, "--against=run.json", f"--product={A2}")
     assert {kind for kind, _, _ in findings} == {"missing"}
+
+
+def test_one_contradiction_in_many_versions_and_languages_is_one_finding(tmp_path):
+    for version in ("2-7-1", "2-13-0"):
+        publish(tmp_path, HEADER + "|torch.abs|是|-|\n|torch.absolute|否|-|\n", version)
+        publish(tmp_path, ENGLISH + "|torch.abs|Yes|-|\n|torch.absolute|No|-|\n", version, "en/torch.md")
+    assert audited(tmp_path)[0] == [("alias", "torch.absolute", "")] * 4
+    heading, _, counts = matrix("audit", "claims.json", cwd=tmp_path, status=1).stdout.splitlines()
+    assert "  2.7.1; 2.13.0  " in heading
+    assert heading.count("torch.md:4") == 4
+    assert counts.endswith("alias 1")
+
+
+def test_a_merged_finding_does_not_spread_to_other_products(tmp_path):
+    for version, marks in (("2-7-1", "✘✔✔"), ("2-13-0", "✘✘✔")):
+        publish(tmp_path, section("### torch.abs", "✔✔✔") + section("### torch.absolute", marks), version)
+    audited(tmp_path)
+    assert f"2.7.1 ({A2}); 2.13.0 ({A2}, {A3})" in matrix("audit", "claims.json", cwd=tmp_path, status=1).stdout
+
+
+def test_chinese_is_compared_with_english(tmp_path):
+    rows = {
+        "abs": ("是|支持fp16，fp32", "Yes|Supports fp32"),
+        "ceil": ("是|-", "No|-"),
+        "cos": ("是|可能回退至CPU执行", "Yes|-"),
+        "erf": ("是|数值范围在[-8, 8]内", "Yes|Value range [-9, 9]"),
+        "exp": ("是|-", ""),
+        "floor": ("", "Yes|-"),
+        "neg": ("是|支持fp32，fp16", "Yes|Supports fp16, fp32"),
+        "sin": ("是|支持fp16", "Yes|All that it likes is fp16"),
+        "tan": ("是|可能回退至CPU执行", "Yes|The CPU lends a hand"),
+        "tanh": ("是|输入最大支持6维", "Yes|Six axes are plenty"),
+    }
+    for side, (name, header) in enumerate((("zh/torch.md", HEADER), ("en/torch.md", ENGLISH))):
+        listed = "".join(f"|torch.{api}|{said[side]}|\n" for api, said in rows.items() if said[side])
+        publish(tmp_path, header + listed, "2-13-0", name)
+    publish(tmp_path, HEADER + "|torch.fft.fft|是|-|\n|torch.fft.ifft|是|-|\n", "2-13-0", "zh/torch-fft.md")
+    differing = ["abs", "ceil", "cos", "erf", "exp", "fft.fft", "floor"]
+    assert audited(tmp_path)[0] == [("translation", f"torch.{api}", "fp16" * (api == "abs")) for api in differing]
+    heading, evidence, *_ = matrix("audit", "claims.json", cwd=tmp_path, status=1).stdout.splitlines()
+    assert "zh/torch.md:3" in heading
+    assert "en/torch.md:3" in evidence
+
+
+def test_the_duplicate_is_the_entry_that_is_not_on_its_own_page(tmp_path):
+    publish(tmp_path, HEADER + "|torch.Tensor.abs|是|支持fp16，fp32|\n", "2-7-1", "torch-Tensor.md")
+    publish(tmp_path, HEADER + "|torch.Tensor.abs|是|支持fp16，fp32|\n", "2-13-0", "torch-Tensor.md")
+    publish(tmp_path, HEADER + "|torch.Tensor.abs|是|支持fp32|\n", "2-13-0", "Extras.md")
+    audited(tmp_path)
+    (found,) = rows_of(matrix("audit", "claims.json", "--format=csv", cwd=tmp_path, status=1))
+    assert (found["kind"], found["place"]) == ("duplicate", "pytorch_2-13-0/Extras.md:3")
+
+
+def test_support_is_lost_under_another_name_of_the_product(tmp_path):
+    publish(tmp_path, section("### torch.abs", "✔✔✔"), "2-7-1")
+    publish(tmp_path, section("### torch.abs", "✔✔✘").replace(A5, "Ascend 950PR/Ascend 950DT"), "2-13-0")
+    assert audited(tmp_path)[0] == [("lost", "torch.abs", "")]
+
+
+def test_a_dtype_is_not_claimed_if_the_sentence_about_dtypes_was_not_understood(tmp_path):
+    publish(tmp_path, HEADER + "|torch.abs|是|平时只用fp32就好|\n|torch.sin|是|请先阅读指南|\n")
+    run = store(tmp_path, dict.fromkeys(("torch.abs", "torch.sin"), row(fp16="unsupported")))
+    assert audited(tmp_path, "--against", run)[0] == [("failing", "torch.sin", "fp16")]

@@ -60,6 +60,8 @@ def _in_cell(claim: Claim, dtype: str, cell: Cell) -> Iterator[Contradiction]:
         if cell.listed and (dtype in DTYPES or claim.verdict is Verdict.NO or dtype in claim.refuses):
             yield Contradiction(Kind.UNCLAIMED, "audit.unclaimed", cell.status)
     elif cell.status in FAILS and not cell.listed:
+        if dtype != NO_DTYPE and claim.dtypes is None and claim.says_more_of_dtypes:
+            return  # The sentence that did not become data may well leave this dtype out.
         silent = cell.status is not Status.UNSUPPORTED
         yield Contradiction(Kind.FAILING, "audit.failing", _evidence(cell.status, cell.message), silent)
     elif cell.listed:

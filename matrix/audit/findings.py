@@ -12,6 +12,7 @@ class Kind(Vocabulary):
     LIMIT = "limit"
     FALLBACK = "fallback"
     LOST = "lost"
+    TRANSLATION = "translation"
     ALIAS = "alias"
     DUPLICATE = "duplicate"
     ABSENT = "absent"
@@ -32,6 +33,8 @@ class Finding:
     dtypes: tuple[str, ...] = ()
     other: str = ""  # The API or version that this one disagrees with.
     silent: bool = False  # The call gives a wrong result or crashes, instead of raising an error.
+    # A merged finding joins the versions and places of these, which each have one of both.
+    occurrences: list["Finding"] = field(default_factory=list)
 
     @property
     def rank(self) -> tuple[bool, int]:

@@ -6,15 +6,20 @@ from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from matrix.audit import within
 from matrix.audit.against import against
 from matrix.audit.findings import Finding, Kind
+from matrix.audit.merging import merged
+from matrix.audit.translations import translations
 from matrix.formats.spreadsheet import to_csv
 from matrix.model.claims import Claims, Edition
 from matrix.model.errors import UserError
-from matrix.model.versions import same_version, version_order
+from matrix.model.versions import same_version
 from matrix.storage.inventories import nearest_inventory
 from matrix.storage.sources import tables_of_claims
+from matrix.tables.editions import whole_editions, with_one_name_a_family
 from matrix.tables.matching import match, matches
 from matrix.tables.published import PublishedTable
 from matrix.tables.runs import RunTable
@@ -32,17 +37,16 @@ class Audit:
 
 def audit(claims: Claims, data: Path, runs: Sequence[RunTable] = (), product: str | None = None) -> Audit:
     done = Audit()
-    found = chain(*(_without_device(edition, data, done.warnings) for edition in claims.editions))
-    found = chain(found, within.lost_support(sorted(claims.editions, key=lambda e: version_order(e.version))))
+    editions = [
+        one if one.classes else replace(one, entries=with_one_name_a_family(one.entries))
+        for one in whole_editions(claims)
+    ]
+    found = chain(*(_without_device(edition, data, done.warnings) for edition in editions))
+    found = chain(found, within.lost_support(editions), translations(editions, claims.unread))
     published = tables_of_claims(claims, data) if runs else []
     for run in runs:
         found = chain(found, against(_nearest(published, run, product, done.warnings), run))
-    merged: dict[str, Finding] = {}  # The same finding on several products is reported once.
-    for finding in found:
-        key = repr((finding.kind, finding.api, finding.place, finding.key, finding.values, finding.dtypes))
-        if merged.setdefault(key, finding) is not finding:
-            merged[key].products += finding.products
-    done.findings = sorted(merged.values(), key=lambda finding: (finding.rank, finding.api))
+    done.findings = sorted(merged(found), key=lambda finding: (finding.rank, finding.api))
     done.warnings = list(dict.fromkeys(done.warnings))
     return done
 
@@ -93,9 +97,11 @@ def evidence(finding: Finding, language: str) -> str:
 
 
 def as_csv(findings: list[Finding], language: str) -> str:
+    """Write a row for each version and place of each finding."""
     rows = (
         (f.api, f.kind, " ".join(f.dtypes), "; ".join(f.products), f.version, f.other, f.place, evidence(f, language))
-        for f in findings
+        for finding in findings
+        for f in finding.occurrences
     )
     return to_csv(COLUMNS, rows)
 
@@ -105,7 +111,7 @@ def as_text(findings: list[Finding], language: str) -> str:
     for finding in findings:
         scope = [listing(language, part) for part in (finding.dtypes, filter(None, finding.products))]
         lines += [
-            "  ".join(filter(None, [f"[{finding.kind}] {finding.api}", *scope, finding.place])),
+            "  ".join(filter(None, [f"[{finding.kind}] {finding.api}", *scope, finding.version, finding.place])),
             f"    {evidence(finding, language)}",
         ]
     counts = Counter(finding.kind for finding in findings)

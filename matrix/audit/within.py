@@ -2,27 +2,34 @@
 
 import re
 from collections.abc import Iterator
+from itertools import groupby
+from typing import NamedTuple
 
 from matrix.audit.findings import Finding, Kind
-from matrix.model.claims import Claim, Edition, Entry, Verdict
+from matrix.model.claims import Claim, Edition, Verdict
 from matrix.model.dtypes import in_table_order
 from matrix.model.inventory import Inventory
+from matrix.model.products import families
+from matrix.model.versions import version_order
+from matrix.tables.editions import main_entries
 
 
-def first_entries(edition: Edition) -> dict[str, Entry]:
-    return {entry.api: entry for entry in reversed(edition.entries)}
+class _Stated(NamedTuple):
+    version: str
+    place: str
+    claim: Claim
 
 
 def duplicates(edition: Edition) -> Iterator[Finding]:
-    first = first_entries(edition)
+    main = main_entries(edition)
     for entry in edition.entries:
-        if (original := first[entry.api]) is not entry:
+        if (original := main[entry.api]) is not entry:
             key = "audit.duplicate" if original.claims == entry.claims else "audit.duplicate_differs"
             yield Finding(Kind.DUPLICATE, entry.api, entry.place, edition.version, [], key, {"place": original.place})
 
 
 def aliases(edition: Edition, inventory: Inventory) -> Iterator[Finding]:
-    entries, seen = first_entries(edition), set()
+    entries, seen = main_entries(edition), set()
     for api, known in inventory.apis.items():
         pair = frozenset((api, known.alias_of))
         if api not in entries or known.alias_of not in entries or pair in seen:
@@ -53,14 +60,14 @@ def _beyond(claim: Claim, other: Claim) -> list[str]:
 
 
 def absent_names(edition: Edition, inventory: Inventory) -> Iterator[Finding]:
-    for entry in edition.entries:
+    for entry in main_entries(edition).values():
         if inventory.lacks(entry.api) and not re.search(r"[._]npu(?:[._]|$)", entry.api):  # The vendor adds those.
             values: dict[str, object] = {"framework": f"{inventory.framework} {inventory.version}"}
             yield Finding(Kind.ABSENT, entry.api, entry.place, edition.version, [], "audit.absent", values)
 
 
 def lists_without_tensors(edition: Edition, inventory: Inventory) -> Iterator[Finding]:
-    for entry in edition.entries:
+    for entry in main_entries(edition).values():
         known = inventory.apis.get(entry.api)
         if known and known.takes_tensor is False and not known.makes_tensor:
             for product, claim in entry.claims.items():
@@ -70,20 +77,31 @@ def lists_without_tensors(edition: Edition, inventory: Inventory) -> Iterator[Fi
 
 
 def lost_support(editions: list[Edition]) -> Iterator[Finding]:
-    """Compare each entry with the nearest earlier version that has it on that product. Pass the oldest first."""
-    latest: dict[tuple[str, str], tuple[str, Entry]] = {}
-    for edition in editions:
-        for entry in first_entries(edition).values():
-            for product, claim in entry.claims.items():
-                version, earlier = latest.get((entry.api, product), (edition.version, entry))
-                before = earlier.claims[product]
-                if version != edition.version and before.verdict is Verdict.YES:
-                    lost = set(before.dtypes or ()) - set(claim.dtypes) if claim.dtypes else set()
-                    lost |= {d for d in claim.refuses if d in (before.dtypes or [d]) and d not in before.refuses}
-                    if claim.verdict is Verdict.NO or (lost and claim.verdict is Verdict.YES):
-                        dtypes = tuple(in_table_order(lost)) if claim.verdict is Verdict.YES else ()
-                        values: dict[str, object] = {"other": version, "place": earlier.place}
-                        where = (entry.api, entry.place, edition.version, [product])
-                        yield Finding(Kind.LOST, *where, "audit.lost", values, dtypes, version)
-                if edition.version and (version != edition.version or earlier is entry):
-                    latest[entry.api, product] = edition.version, entry
+    """Compare each entry with the nearest earlier version that has it on that product, in its language if it can."""
+    latest: dict[object, dict[str, _Stated]] = {}
+    dated = sorted((edition for edition in editions if edition.version), key=lambda e: version_order(e.version))
+    for version, twins in groupby(dated, key=lambda edition: edition.version):
+        stated: dict[object, dict[str, _Stated]] = {}
+        for edition in twins:
+            for entry in main_entries(edition).values():
+                for product, claim in entry.claims.items():
+                    key = edition.framework, bool(edition.classes), entry.api, min(families(product))
+                    stated.setdefault(key, {})[edition.language] = _Stated(version, entry.place, claim)
+                    if languages := latest.get(key):
+                        earlier = languages.get(edition.language) or next(iter(languages.values()))
+                        if (dtypes := _lost(earlier.claim, claim)) is not None:
+                            values: dict[str, object] = {"other": earlier.version, "place": earlier.place}
+                            where = (entry.api, entry.place, version, [product])
+                            yield Finding(Kind.LOST, *where, "audit.lost", values, dtypes, earlier.version)
+        latest |= stated
+
+
+def _lost(before: Claim, claim: Claim) -> tuple[str, ...] | None:
+    """Return the dtypes that are no longer supported. Empty means the whole API, and None means nothing."""
+    if before.verdict is not Verdict.YES or claim.verdict is Verdict.UNSTATED:
+        return None
+    if claim.verdict is Verdict.NO:
+        return ()
+    lost = set(before.dtypes or ()) - set(claim.dtypes) if claim.dtypes else set()
+    lost |= {dtype for dtype in claim.refuses if dtype in (before.dtypes or [dtype]) and dtype not in before.refuses}
+    return tuple(in_table_order(lost)) or None
