@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from matrix.model.claims import Claims
+from matrix.model.claims import Claims, Verdict
 from matrix.model.errors import UserError
 from matrix.storage.runs import RunFile
 from matrix.storage.sources import table_of_run, tables_of_claims
@@ -25,6 +25,14 @@ def compared_tables(old: Side, new: Side, data: Path) -> list[Pair]:
     if len(was) == len(now) == 1:  # The user chose these two tables, whatever they are about.
         return [Pair(was[0], now[0])]
     return list(pairs(was, now))
+
+
+def has_results(side: Side) -> bool:
+    """Say whether a side states anything that could be compared."""
+    if isinstance(side, Claims):
+        entries = (entry for edition in side.editions for entry in edition.entries)
+        return any(claim.verdict is not Verdict.UNSTATED for entry in entries for claim in entry.claims.values())
+    return bool(side and side.apis)
 
 
 def _tables(side: Side, data: Path) -> Sequence[Table]:

@@ -1,5 +1,6 @@
 """What `diff` is given: files, folders or git revisions."""
 
+import re
 import subprocess
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,8 +15,8 @@ _FOLDERS = ("runs", "predictions", "claims")
 Files = dict[str, bytes]  # The key is the path under a folder. It is empty for a single file.
 
 
-def changed_files(old: str, new: str, data: Path) -> Iterator[tuple[Side, Side]]:
-    """Yield the old and new content of each file that differs.
+def data_files(old: str, new: str, data: Path) -> tuple[Files, Files]:
+    """Return the files of the old side and of the new one.
 
     An argument is a path, `REVISION:PATH`, or a revision. A revision alone means the other argument's path at that
     revision, or `data` if the other is a revision too.
@@ -24,8 +25,13 @@ def changed_files(old: str, new: str, data: Path) -> Iterator[tuple[Side, Side]]
     was, now = (_files(given, Path(paths[0]) if paths else data) for given in (old, new))
     if ("" in was or "" in now) and any((*was, *now)):
         raise UserError("compare a file with a file, or a folder with a folder.")
+    return was, now
+
+
+def changed_files(old: str, was: Files, new: str, now: Files) -> Iterator[tuple[Side, Side]]:
+    """Yield the old and new content of each file that differs, or whose pages may differ where they were not read."""
     for name in sorted(was.keys() | now.keys()):
-        if was.get(name) != now.get(name) or not name:
+        if was.get(name) != now.get(name) or not name or re.search(rb'"unread"\s*:\s*\[\s*"', was[name]):
             yield _side(was, old, name), _side(now, new, name)
 
 

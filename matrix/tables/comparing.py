@@ -9,7 +9,9 @@ from matrix.model.claims import ClaimedLimit
 from matrix.model.run import reading_order
 from matrix.model.vocabulary import Vocabulary
 from matrix.tables.axes import EVERY_COLUMN, cell_for
+from matrix.tables.published import PublishedTable
 from matrix.tables.reconcile import covers, falls_back, measured_limits
+from matrix.tables.said import entry_changes, side_list_changes
 from matrix.tables.table import Table
 
 _SILENT_OR_FATAL = (Status.WRONG, Status.CRASH, Status.TIMEOUT, Status.DOWNCAST)
@@ -17,6 +19,7 @@ _SILENT_OR_FATAL = (Status.WRONG, Status.CRASH, Status.TIMEOUT, Status.DOWNCAST)
 
 class Group(Vocabulary):
     REGRESSION = "regression"
+    REMOVED = "removed"
     FIX = "fix"
     NEW = "new"
     OTHER = "other"
@@ -30,14 +33,26 @@ class Change(NamedTuple):
     after: str
 
 
-def changes(old: Table | None, new: Table | None) -> Iterator[Change]:
-    """Yield the changes in reading order. One side is None if the table is new or gone."""
+def changes(old: Table | None, new: Table | None) -> list[Change]:
+    """Return the changes in reading order. One side is None if the table is new or gone."""
     was, now = _compared_rows(old, new), _compared_rows(new, old)
     if old and new:
         was, now = _under_the_same_names(was, now, old, new)
+    found = list(_in_cells(was, now, old, new))
+    if isinstance(old, PublishedTable) and isinstance(new, PublishedTable):
+        said = [(api, sides) for api in was.keys() & now.keys() for sides in entry_changes(old, new, api)]
+        came_or_went = old.rows.keys() ^ new.rows.keys()
+        said += (one for one in side_list_changes(old, new).items() if one[0] not in came_or_went)
+        found += (Change(Group.OTHER, api, (EVERY_COLUMN,), *sides) for api, sides in said)
+    return sorted(found, key=lambda change: (reading_order(change.api), change.api))
+
+
+def _in_cells(was: dict[str, Row], now: dict[str, Row], old: Table | None, new: Table | None) -> Iterator[Change]:
+    # An API that a page lists and a run did not try has not been removed from anything.
+    is_one_history = not (old and new) or old.fact is new.fact
     # Many claims share one row object, so each pair of rows is compared only once.
     known: dict[tuple[int, int], list[tuple[Group, tuple[str, ...], str, str]]] = {}
-    for api in sorted((api for api in was.keys() | now.keys() if was.get(api) != now.get(api)), key=reading_order):
+    for api in (api for api in was.keys() | now.keys() if was.get(api) != now.get(api)):
         key = id(was.get(api)), id(now.get(api))
         if key not in known:
             known[key] = _row_changes(was.get(api, {}), now.get(api, {}))
@@ -46,7 +61,10 @@ def changes(old: Table | None, new: Table | None) -> Iterator[Change]:
         for group, columns, before, after in known[key]:
             is_listing = Status.UNSUPPORTED in (before, after) and columns != (EVERY_COLUMN,)
             is_certain = group is Group.NEW or not (is_unclear and is_listing)
-            yield Change(group if is_certain else Group.OTHER, api, columns, before, after)
+            if is_one_history and api not in now:
+                yield Change(Group.REMOVED, api, columns, before, after)
+            else:
+                yield Change(group if is_certain else Group.OTHER, api, columns, before, after)
 
 
 def _compared_rows(table: Table | None, other: Table | None) -> dict[str, Row]:
