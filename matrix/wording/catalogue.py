@@ -224,6 +224,16 @@ _CATALOGUE = {
         "页面另有未能读成数据的说明，其中可能已包含这一点。请先阅读原页面。",
         "The page has sentences that could not be read as data, and they may say this. Read the page first.",
     ),
+    "harm.untraced": ("报错来源不明", "Errors not traced to the vendor's code"),
+    "harm.untraced.meaning": (
+        "报错既未指明CANN算子，也没有torch_npu的错误码，可能源于本站的模拟环境。",
+        "The error names no CANN kernel and has no error code of torch_npu, so our emulator may be its cause.",
+    ),
+    "harm.other_chip": ("仅在其他产品上声明支持", "Claimed only for other products"),
+    "harm.other_chip.meaning": (
+        "页面在其他产品上标为“是”，预测在此芯片上也可用。厂商可能只是尚未验证。",
+        "The page says Yes for another product, and this chip is predicted to work too. It may await verification.",
+    ),
     "harm.unusual": ("未列数据类型，仅少用的类型有问题", "A bare Yes, with trouble only in less usual dtypes"),
     "harm.unusual.meaning": (
         "页面标为“是”且未列数据类型，有问题的是bf16、fp16、fp32以外的类型。",
