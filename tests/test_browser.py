@@ -12,8 +12,9 @@ from matrix.model.cells import Depth, Limit, Status
 from matrix.model.conditions import LimitKind
 from tests.browsing import AXE, CHROMIUM, build, chromium, served, watched_page
 from tests.commands import ROOT, matrix
-from tests.published import SECTIONS, publish
+from tests.published import SECTIONS, publish, section
 from tests.records import NPU, cell, row, store, write_notes
+from tests.vendor_site import predict, refused
 
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="chromium is not installed")
 expect.set_options(timeout=15_000)
@@ -31,6 +32,11 @@ NEW = {
     "torch.manual_seed": {"": cell("supported")},
     **{f"torch.zz{number}": row(bool="untested") for number in range(60)},
 }
+REMARK = (
+    "\n\n- 见<term>某产品</term>的[指南](https://example.org/a_b_)和[附录](../appendix.md)，少于$2^{22}$个\n"
+    "  - **注意**`a|b`\n- [点我](javascript:alert(4)) <b onclick=alert(5)>粗 :smile: </td></tr></table>\n"
+    f"- {HOSTILE}\n- 示例：\n\n  ```python\n  if x:\n      f(*y, __z__)\n  ```"
+)
 OLD = NEW | {"torch.abs": row(), "torch.masked_select": row("unsupported")}
 
 
@@ -41,7 +47,9 @@ def address(tmp_path_factory):
     store(folder, NEW, name="new")
     store(folder, OLD, replace(NPU, version="2.9.0"), name="old")
     write_notes(folder, f"- {{api: torch.topk, en: '{HOSTILE}'}}")
-    matrix("import", publish(folder, SECTIONS), "--out=data/claims/vendor.json", f"--credit={HOSTILE}", cwd=folder)
+    page = publish(folder, section("### torch.kron", "✔✔✘", REMARK) + SECTIONS)
+    matrix("import", page, "--out=data/claims/vendor.json", f"--credit={HOSTILE}", cwd=folder)
+    predict(folder, {"torch.abs": row("unsupported") | {dtype: refused(dtype) for dtype in ("fp16", "fp32")}})
     for kept in ("operators", "reports"):
         shutil.copytree(ROOT / "data" / kept, folder / "data" / kept)
     shutil.copy(ROOT / "data/runs/paddle-2.6.2-methods.json", folder / "data/runs")
@@ -154,6 +162,40 @@ def test_the_language_switch_keeps_the_place(visit, address, path):
     expect(page).to_have_url(f"{address}en/{path}")
 
 
+@pytest.mark.parametrize(
+    ("path", "place"),
+    [
+        ("zh/vendor/torch/", "tr:has([id='torch.kron'])"),
+        ("zh/explorer/?target=vendor-2.10.0-ascend910b&open=torch.kron+", "dialog .remark"),
+    ],
+)
+def test_the_vendors_markdown_is_shown_and_nothing_in_it_runs(visit, path, place):
+    remark = visit(path).locator(place)
+    expect(remark.locator("li li strong")).to_have_text("注意")
+    expect(remark.locator("li li code")).to_have_text("a|b")
+    expect(remark.locator("msup")).to_have_text("222")
+    assert remark.locator("pre").inner_text() == "if x:\n    f(*y, __z__)"
+    assert [one.get_attribute("href") for one in remark.locator("a").all()] == ["https://example.org/a_b_"]
+    for words in ("见某产品的指南和附录", ":smile:", "<script>alert(1)</script>", "{: onclick=alert(3) }"):
+        expect(remark).to_contain_text(words)
+    expect(remark.locator("script, img, [onclick], [onerror]")).to_have_count(0)
+
+
+def test_a_disagreement_leads_to_its_evidence_and_to_the_vendors_row(visit):
+    page = visit("en/")
+    page.locator("article").get_by_role("link", name="Disagreements").click()
+    found = page.locator("tr:has([id='torch.abs'])")
+    found.get_by_text("torch.md:").click()
+    expect(page.locator("tr:has(:target)")).to_contain_text("Supports fp16, fp32")
+    page.go_back()
+    found.get_by_text("Not supported").click()
+    expect(page.locator("dialog pre")).to_have_text("aclnnAbs refuses `self` in fp16")
+    expect(page.locator("dialog")).to_contain_text("predicted, not measured")
+    page.keyboard.press("Escape")
+    page.locator("[data-cell='torch.abs fp32 0']").click()
+    expect(page.locator("dialog pre")).to_have_text("aclnnAbs refuses `self` in fp32")
+
+
 def test_the_tables_need_no_script(visit):
     page = visit("./", java_script_enabled=False)
     page.locator(".chart a").first.click()
@@ -162,7 +204,8 @@ def test_the_tables_need_no_script(visit):
 
 PAGES = """
     ./ zh/explorer/?versus=old en/explorer/?cell=torch.topk+fp16+0 zh/legend/ zh/new/torch/ en/changes/ en/audit/vendor/
-    zh/vendor-2.10.0-ascend950/torch/ zh/operators/masked_select_v3/ en/reports/example-cpu/ apis/
+    zh/vendor/torch/ zh/operators/masked_select_v3/ en/reports/example-cpu/ apis/
+    en/disagreements/vendor/
 """
 
 

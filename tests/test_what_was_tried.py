@@ -53,11 +53,9 @@ def test_an_export_has_it_in_each_row_that_it_holds_for(folder):
 
 def test_what_was_not_tried_is_said_only_where_something_was_left_out(folder):
     assert "Not tried" not in (folder / "site_src/en/run/torch.md").read_text()
-    places = [
-        folder / "site_src/en/run/torch-linalg.md",
-        folder / "site_src/assets/matrix/data/run/of-torch-linalg.json",
-    ]
-    for text in [*(path.read_text() for path in places), matrix("show", "torch.linalg.eigvals", cwd=folder).stdout]:
+    page = (folder / "site_src/en/run/torch-linalg.md").read_text()
+    explorer = "".join(path.read_text() for path in folder.glob("site_src/assets/matrix/data/evidence-*.json"))
+    for text in [page, explorer, matrix("show", "torch.linalg.eigvals", cwd=folder).stdout]:
         assert "Not tried or not compared: magnitudes above 10, " in text
 
 

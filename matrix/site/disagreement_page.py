@@ -21,7 +21,7 @@ from matrix.wording.limits import limit_sentence
 from matrix.wording.target import prediction_notices
 
 DISAGREEMENTS, OMISSIONS = "disagreements", "omissions"
-_OMISSIONS = (Harm.HOST_ONLY, Harm.UNLISTED, Harm.MISSING)
+_OMISSIONS = (Harm.OTHER_CHIP, Harm.HOST_ONLY, Harm.UNLISTED, Harm.MISSING)
 _MOST_STEPS = 2  # The most steps of a chain that a row shows. Its link opens the whole chain.
 
 
@@ -141,9 +141,11 @@ def _sentence(found: Disagreement, language: str) -> str:
 
 def _reasons(found: Disagreement) -> str:
     """Return the failing call, its message, and the steps of the chain that the message is about."""
+    if found.kind is Kind.UNCLAIMED and not found.dtype:
+        return ""  # The chain of a check of behaviour is mostly that of its set-up.
     if found.kind is Kind.FALLBACK:
         return "; ".join(f"{operator} → CPU" for operator in found.cell.host_operators)
-    evidence = evidence_of(found)
+    evidence = evidence_of(found.cell, found.limit)
     steps = (evidence if isinstance(evidence, Cell) else found.cell).chain.split("; ")
     message, case = ("", "") if found.kind is Kind.UNCLAIMED else (evidence.message, evidence.case)
     kernels = set(re.findall(r"acl\w+", message))

@@ -1,12 +1,13 @@
 """Where a vendor's table and our predictions disagree, ranked by the harm to an engineer who trusts the table."""
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from matrix.audit.against import contradictions
+from matrix.audit.against import Contradiction, contradictions
 from matrix.audit.findings import Kind
-from matrix.model.cells import Cell, Limit, Status
-from matrix.model.claims import Claim, Verdict
+from matrix.model.cells import Cell, Limit
+from matrix.model.claims import Claim, Entry, Verdict
 from matrix.model.conditions import LimitKind
 from matrix.model.dtypes import NO_DTYPE
 from matrix.model.vocabulary import Vocabulary
@@ -18,6 +19,8 @@ from matrix.tables.table import Fact
 
 # Anybody takes a bare 是 to cover these. Few expect it to cover fp64, complex numbers or narrow integers.
 EVERYDAY = frozenset({NO_DTYPE, "bf16", "fp16", "fp32"})
+# A refusal names one of CANN's kernels, or carries an error code of torch_npu.
+_FROM_THE_VENDOR = re.compile(r"\bacl\w+|\bERR\d{5}|\bNPU\b")
 
 
 class Harm(Vocabulary):
@@ -29,7 +32,9 @@ class Harm(Vocabulary):
     LIMIT = "limit"
     DENIED = "denied"
     UNREAD = "unread"
+    UNTRACED = "untraced"
     UNUSUAL = "unusual"
+    OTHER_CHIP = "other_chip"
     HOST_ONLY = "host_only"
     UNLISTED = "unlisted"
     MISSING = "missing"
@@ -91,7 +96,7 @@ def ranked(found: dict[str, list[Disagreement]]) -> dict[str, list[Disagreement]
 def _on_one_chip(compared: Comparison) -> Iterator[tuple[str, Disagreement]]:
     assert compared.published.publication
     published, predicted = compared.published.publication.targets[compared.family], compared.predicted.table
-    for api in published.entries:
+    for api, entry in published.entries.items():
         if (name := predicted.row_for(api)) is None:
             continue
         claim, row = published.claim(api, published.target.product), predicted.rows[name]
@@ -99,7 +104,10 @@ def _on_one_chip(compared: Comparison) -> Iterator[tuple[str, Disagreement]]:
             for dtype in dtypes or (NO_DTYPE,):
                 cell = row[dtype]
                 limit = _limit_named(found.detail, cell) if found.kind is Kind.LIMIT else None
-                harm = _harm(found.kind, found.silent, claim, dtype, cell)
+                if found.kind is Kind.UNCLAIMED:
+                    harm = _harm_of_working(entry, claim, dtype, cell)
+                else:
+                    harm = _harm_of_trouble(found, claim, dtype, evidence_of(cell, limit).message)
                 yield api, Disagreement(harm, found.kind, compared, name, dtype, cell, limit)
     listed, pages = set(map(predicted.row_for, published.source_apis)), set(published.namespaces)
     for name, row in predicted.rows.items():
@@ -116,23 +124,34 @@ def _limit_named(detail: str, cell: Cell) -> Limit:
     return next(one for one in limits if detail.startswith(f"{one.condition.compact} "))
 
 
-def _harm(kind: Kind, silent: bool, claim: Claim, dtype: str, cell: Cell) -> Harm:
-    if kind is Kind.UNCLAIMED:
-        if claim.verdict is Verdict.YES and dtype not in claim.refuses:
-            return Harm.UNLISTED
-        return Harm.HOST_ONLY if falls_back(cell) else Harm.DENIED
-    if claim.dtypes is None and dtype not in EVERYDAY and not silent:
+def _harm_of_working(entry: Entry, claim: Claim, dtype: str, cell: Cell) -> Harm:
+    """Rank a cell that works although the page does not claim it."""
+    if claim.verdict is Verdict.YES and dtype not in claim.refuses:
+        return Harm.UNLISTED
+    if falls_back(cell):
+        return Harm.HOST_ONLY
+    # A new product gets a ✘ for every API that has not been verified on it yet.
+    is_claimed_elsewhere = any(other.verdict is Verdict.YES for other in entry.claims.values())
+    return Harm.OTHER_CHIP if claim.verdict is Verdict.NO and is_claimed_elsewhere else Harm.DENIED
+
+
+def _harm_of_trouble(found: Contradiction, claim: Claim, dtype: str, message: str) -> Harm:
+    """Rank a claimed cell that fails, falls back or has a limit."""
+    if claim.dtypes is None and dtype not in EVERYDAY and not found.silent:
         return Harm.UNUSUAL
     # The page may well say this, in a sentence that did not become data.
     says_more = bool(claim.sentences or claim.omitted)
-    if claim.says_more_of_dtypes or (says_more and kind is not Kind.FAILING):
+    if claim.says_more_of_dtypes or (says_more and found.kind is not Kind.FAILING):
         return Harm.UNREAD
-    return Harm.SILENT if silent else {Kind.FAILING: Harm.FAILS, Kind.FALLBACK: Harm.FALLBACK}.get(kind, Harm.LIMIT)
+    if found.silent or found.kind is Kind.FALLBACK:
+        return Harm.SILENT if found.silent else Harm.FALLBACK
+    if not _FROM_THE_VENDOR.search(message):
+        return Harm.UNTRACED
+    return Harm.FAILS if found.kind is Kind.FAILING else Harm.LIMIT
 
 
-def evidence_of(found: Disagreement) -> Cell | Limit:
-    """Return the part of the cell that holds the failing case and its message."""
-    if found.limit and found.limit.kind is LimitKind.BACKWARD and found.cell.backward:
-        return found.cell.backward
-    is_unexplained = found.cell.status is Status.LIMITED and not found.cell.limits
-    return found.limit if found.limit and not is_unexplained else found.cell
+def evidence_of(cell: Cell, limit: Limit | None) -> Cell | Limit:
+    """Return the part of a cell that holds the failing case and its message."""
+    if limit and limit.kind is LimitKind.BACKWARD and cell.backward:
+        return cell.backward
+    return limit if limit and limit in cell.limits else cell

@@ -47,7 +47,8 @@ def explorer_files(views: list[TableView]) -> Iterator[tuple[str, str]]:
     yield "index.json", _file(index)
     evidence, reached, operators = Evidence(), ByTarget(), Pool()
     for position, view in enumerate(views):
-        yield f"{view.slug}/grid.json", _file(grid := _grid(view), *grid)
+        grid = _grid(view)
+        yield f"{view.slug}/grid.json", _file(grid, *grid)
         evidence.add(view, position, since.get(view.table, {}))
         for api, names in _operators(view).items():
             reached.add(api, position, operators.key(names))

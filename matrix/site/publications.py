@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from matrix.model.claims import UNNAMED, Claim, Verdict
+from matrix.model.claims import UNNAMED, Claim, Entry, Verdict
 from matrix.model.products import families
 from matrix.model.run import rows_by_namespace
 from matrix.site.links import slug
@@ -39,7 +39,8 @@ class Publication:
         for family in dict.fromkeys(family for edition in self.editions.values() for family in edition):
             own = [edition[family] for edition in self.editions.values() if family in edition]
             unlisted = {api for table in own for api in table.traits_by_api} - listed
-            rows, entries = dict.fromkeys(unlisted, claimed_row(Claim(Verdict.UNSTATED))), {}
+            rows = dict.fromkeys(unlisted, claimed_row(Claim(Verdict.UNSTATED)))
+            entries: dict[str, Entry] = {}
             for table in reversed(own):
                 rows |= table.rows
                 entries |= table.entries
