@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from matrix.model.errors import UserError
-from matrix.published.importing import import_pages
+from matrix.published.importing import Request, import_pages
 from matrix.storage.claims import read_claims
 from matrix.storage.sources import read_tables
 from tests.commands import matrix
@@ -125,7 +125,7 @@ def test_a_damaged_page_or_claims_file_is_read_or_refused_by_name(tmp_path_facto
 
     page = SECTIONS + TABLE if name == "page.md" else "api,dtype,status,limits\ntorch.abs,fp16,limited,rank<=6\n" * 3
     try:
-        import_pages(publish(folder, damaged(page), name=name), claims := folder / f"{name}.json", None, None, {})
+        import_pages(Request(publish(folder, damaged(page), name=name), claims := folder / f"{name}.json"))
         (broken := folder / f"broken-{name}.json").write_bytes(damaged(claims.read_text()).encode())
         tables = read_tables(broken, folder)
         assert all(row for table in tables for row in table.rows.values())

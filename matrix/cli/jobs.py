@@ -120,11 +120,11 @@ def run_merge(arguments: Arguments) -> None:
 
 
 def run_import_pages(arguments: Arguments) -> None:
-    from matrix.published.importing import import_pages
+    from matrix.published.importing import Request, import_pages
 
     out = arguments.out or arguments.data / "claims" / f"{arguments.path.resolve().stem}.json"
-    labels = {name: getattr(arguments, name) for name in ("title", "credit", "date")}
-    import_pages(arguments.path, out, arguments.version, arguments.product, labels)
+    options = ("version", "product", "encoding", "facts_only", "replace", "title", "credit", "date")
+    import_pages(Request(arguments.path, out, **{name: getattr(arguments, name) for name in options}))
 
 
 def run_audit(arguments: Arguments) -> int:
@@ -143,9 +143,10 @@ def run_audit(arguments: Arguments) -> int:
 
 
 def run_sync(arguments: Arguments) -> None:
-    from matrix.published.syncing import sync
+    from matrix.published.syncing import Request, sync
 
-    sync(arguments.path, arguments.source, arguments.product, arguments.version, arguments.dry_run, arguments.data)
+    about = arguments.product, arguments.version
+    sync(Request(arguments.path, arguments.source, arguments.data, *about, arguments.add, arguments.dry_run))
 
 
 def run_check(arguments: Arguments) -> int:

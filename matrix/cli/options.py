@@ -100,6 +100,9 @@ def build_parser() -> argparse.ArgumentParser:
     option("--title", default="", help="for the site, where the pages name no product")
     option("--credit", default="", help="who published the pages, and where")
     option("--date", default="", help="of the pages")
+    option("--encoding", type=_encoding, help="of a CSV that is not UTF-8, such as gbk")
+    option("--facts-only", action="store_true", help="keep no sentence of the pages, and mark where they say more")
+    option("--replace", action="store_true", help="drop what the file holds; default: add to it")
 
     option = command("audit", jobs.run_audit, "Find where claims contradict each other, the framework or a run.")
     option("claims", type=Path, metavar="CLAIMS")
@@ -113,6 +116,7 @@ def build_parser() -> argparse.ArgumentParser:
     option("--from", dest="source", type=Path, required=True, metavar="FILE", help="a run or claims")
     option("--product", help="what pages that name no product are about")
     option("--version", help="of the framework, where no folder or link names it")
+    option("--add", action="store_true", help="also add the APIs and product rows that the pages lack")
     option("--dry-run", action="store_true", help="write nothing, and show the diff")
 
     option = command(
@@ -185,6 +189,14 @@ def _positive(number: Callable[[str], float]) -> Callable[[str], float]:
         return value
 
     return positive_number
+
+
+def _encoding(name: str) -> str:
+    try:
+        "a".encode(name)
+    except LookupError:
+        raise argparse.ArgumentTypeError(f"{name!r} is not the name of an encoding, such as gbk") from None
+    return name
 
 
 def _shard(text: str) -> tuple[int, int]:

@@ -3,7 +3,7 @@
 import re
 
 from msgspec import Struct
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from matrix.model.cells import Limit, Status, require_valid_limit
 from matrix.model.conditions import AnyCondition, Argument, Condition, LimitKind, stated_condition
@@ -84,6 +84,7 @@ class Claim(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True)
     sentences: tuple[str, ...] = ()  # The sentences that did not become data, verbatim.
     english: tuple[str, ...] = ()  # A translation of those sentences, if somebody has added one.
     omitted: Omitted | None = None
+    subject: str = ""  # The arguments that the list of dtypes is about, with commas between, if the page names any.
 
     def __post_init__(self) -> None:
         for named in (self.dtypes, self.refuses, self.fallback):
@@ -93,10 +94,19 @@ class Claim(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True)
         return self.fallback is not None and (not self.fallback or dtype in self.fallback)
 
     @property
+    def dtypes_in_sentences(self) -> set[str]:
+        """The dtypes that are named in sentences which did not become data."""
+        words = re.findall(r"[a-z]+\d+|bool|double", " ".join(self.sentences), re.ASCII | re.IGNORECASE)
+        return set(filter(None, map(known_dtype, words)))
+
+    @property
     def says_more_of_dtypes(self) -> bool:
-        """Whether a sentence that did not become data names a dtype."""
-        words = re.findall(r"[a-z]+\d+|bool", " ".join(self.sentences), re.ASCII | re.IGNORECASE)
-        return self.omitted is Omitted.DTYPES or any(map(known_dtype, words))
+        return self.omitted is Omitted.DTYPES or bool(self.dtypes_in_sentences)
+
+    def without_sentences(self) -> "Claim":
+        """Return the facts alone, with a mark if the source says more."""
+        omitted = Omitted.DTYPES if self.says_more_of_dtypes else Omitted.TEXT
+        return replace(self, sentences=(), english=(), omitted=omitted) if self.sentences else self
 
     def sentences_in(self, language: str) -> tuple[str, ...]:
         return self.english if language == "en" and self.english else self.sentences
@@ -124,6 +134,7 @@ class Listing(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tru
     line: int
     trait: Trait
     products: tuple[str, ...] = ()  # This is empty if the list names no product.
+    until: str = ""  # The first version of which it is no longer true, as when a private API became public.
 
 
 class Edition(Struct, omit_defaults=True, forbid_unknown_fields=True):

@@ -100,9 +100,19 @@ class Range(_Bounded, frozen=True, tag="range"):
 
 class Size(_Bounded, frozen=True, tag="size"):
     form = "numel<={bound}"
+    value: str = ""  # `input` or `output`, if a page speaks of only one of them.
+
+    def __post_init__(self) -> None:
+        if self.value not in ("", "input", "output"):
+            raise ValueError(f"Invalid value '{self.value[:20]}' for what a size is of")
 
     def _is_beyond(self, call: Operands) -> bool:
-        return call.size() > self.bound
+        size = max(map(math.prod, call.shapes()), default=0) if self.value == "input" else call.size()
+        return size > self.bound
+
+    @property
+    def wording(self) -> str:
+        return f"limit.size_of_{self.value}" if self.value else "limit.size"
 
 
 class Length(_Bounded, frozen=True, tag="length"):

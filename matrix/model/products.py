@@ -48,6 +48,10 @@ def families(name: str) -> set[str]:
     return found or {product_key(name)}
 
 
+def is_ascend(name: str) -> bool:
+    return bool(families(name) & _FAMILIES.keys())
+
+
 def family_product(family: str) -> str:
     """Return the usual product name of a chip family."""
     return next((product for product in _BY_CHIP.values() if families(product) == {family}), family)

@@ -3,7 +3,7 @@
 import difflib
 from collections.abc import Iterator
 
-from matrix.published.layouts.page import Edit, edited
+from matrix.published.layouts.page import Edit, edited, in_page_order
 
 
 def unified_diff(name: str, text: str, edits: list[Edit]) -> Iterator[str]:
@@ -39,7 +39,7 @@ def _hunk(before: list[str], after: list[str]) -> list[str]:
 def _regions(text: str, edits: list[Edit]) -> list[tuple[int, int, list[Edit]]]:
     """Group the edits into regions of whole lines, with one more line on each side. Regions do not overlap."""
     regions: list[tuple[int, int, list[Edit]]] = []
-    for edit in sorted(edits):
+    for edit in in_page_order(edits):
         start, end = edit[0]
         start = text.rfind("\n", 0, max(text.rfind("\n", 0, start), 0)) + 1
         for _ in range(2):

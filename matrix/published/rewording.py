@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from matrix.model.claims import UNNAMED, Claim, Verdict
-from matrix.published.sentences import ALSO, FALLBACK, LIMIT, LIST, REFUSES, Clause, Line, claim_of, facts, read_line
+from matrix.published.phrases import ALSO, FALLBACK, LIMIT, LIST, REFUSES
+from matrix.published.sentences import Clause, Line, claim_of, facts, read_line, unconditional_end
 from matrix.wording.catalogue import labelled, listing, say
 from matrix.wording.claims import claimed_limit_sentence, fallback_sentence
 
@@ -21,9 +22,12 @@ class Style:
     bullet: str = ""
     list_key: str = "supports"
 
+    def terms(self, products: Iterable[str]) -> str:
+        return "/".join(f"<term>{product}</term>" for product in products if product != UNNAMED)
+
     def scope(self, products: Iterable[str]) -> str:
         """Return the prefix that restricts a sentence to these products, or an empty string if none is named."""
-        terms = "/".join(f"<term>{product}</term>" for product in products if product != UNNAMED)
+        terms = self.terms(products)
         return terms and labelled(self.language, terms, "")
 
 
@@ -151,7 +155,8 @@ class _Editor:
             )
             for text, products in products_of.items()
         ]
-        self.lines = added + self.lines if first else self.lines + added
+        position = 0 if first else unconditional_end(self.lines)
+        self.lines = [*self.lines[:position], *added, *self.lines[position:]]
 
 
 def _for_product(line: Line, product: str) -> Line:

@@ -1,87 +1,167 @@
 """The `sync` job: a run or claims, written into the vendor's own pages."""
 
-import functools
 import sys
-from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from matrix.model.claims import UNNAMED, Claim, Claims, Entry, Verdict
+from matrix.model.claims import Claims
 from matrix.model.errors import UserError
 from matrix.model.run import Prediction, Run
+from matrix.published.adding import additions
+from matrix.published.importing import report_unread, some_of
 from matrix.published.layouts.detection import Published, published_pages
-from matrix.published.layouts.page import PageEntry, edited
+from matrix.published.layouts.page import Edit, edited
 from matrix.published.preview import unified_diff
+from matrix.published.sources import ClaimsSource, RunSource, Source, page_target
 from matrix.storage.files import write_all_atomically
-from matrix.storage.sources import inventory_spellings, read_source, table_of_run
-from matrix.tables.matching import match, matches
-from matrix.tables.methods import MethodTable
+from matrix.storage.locking import locked
+from matrix.storage.sources import read_source, table_of_run
+from matrix.tables.matching import matches
 from matrix.tables.published import edition_target
-from matrix.tables.reconcile import reconciled
-from matrix.tables.table import Table, Target
+from matrix.tables.table import Target
 from matrix.wording.catalogue import printable
 
-# Gives the claims that a page's entry should state, for those of its products that the source knows about.
-Wanted = Callable[[PageEntry], dict[str, Claim]]
+
+@dataclass
+class Request:
+    root: Path
+    source: Path
+    data: Path
+    product: str | None = None
+    version: str | None = None
+    adds: bool = False
+    dry_run: bool = False
 
 
-def sync(root: Path, source_file: Path, product: str | None, version: str | None, dry_run: bool, data: Path) -> None:
-    source = read_source(source_file)
-    if isinstance(source, Prediction):
-        raise UserError(f"{source_file} is a prediction. Only what was measured or published is written into pages.")
-    pages = [published for published in published_pages(root, version) if _is_readable(published)]
-    if not pages:
+@dataclass
+class _Plan:
+    edits: dict[Path, tuple[str, list[Edit]]] = field(default_factory=dict)  # Each page's text, with its edits.
+    reached: int = 0
+    changed: int = 0
+    added: list[str] = field(default_factory=list)
+    homeless: list[str] = field(default_factory=list)
+
+    def note(self, published: Published, edits: list[Edit]) -> None:
+        self.edits.setdefault(published.path, (published.text, []))[1].extend(edits)
+
+
+def sync(request: Request) -> None:
+    stored = read_source(request.source)
+    if isinstance(stored, Prediction):
+        raise UserError(f"{request.source} is a prediction. Only what was measured or published is written into pages.")
+    with locked(request.root):
+        every_page = published_pages(request.root, request.version)
+        sources, plan = _sources(stored, _editable(every_page, request.root), request), _Plan()
+        for source in sources:
+            _plan_changes(source, plan)
+            if request.adds:
+                _plan_additions(source, every_page, plan)
+        pages = [published for source in sources for published in source.pages]
+        if not (plan.reached or plan.added):
+            named = sorted({name for published in pages for entry in published.page.entries for name in entry.claims()})
+            about = f" on {stored.environment.product}" if isinstance(stored, Run) else ""
+            theirs = ", ".join(filter(None, named)) or "other APIs"
+            raise UserError(f"{request.source}{about} covers no entry of {request.root}, which is about {theirs}.")
+        if request.dry_run:
+            for path, (text, edits) in plan.edits.items():
+                print(*map(printable, unified_diff(str(path), text, edits)), sep="\n")
+        else:
+            write_all_atomically({path: edited(text, edits) for path, (text, edits) in plan.edits.items()})
+    _report(sources, plan, len(pages), request)
+
+
+def _plan_changes(source: Source, plan: _Plan) -> None:
+    for published in source.pages:
+        for entry in published.page.entries:
+            wanted = source.wanted(published, entry)
+            plan.reached += bool(wanted)
+            if all(claim == entry.claims().get(product) for product, claim in wanted.items()):
+                continue
+            if (edits := entry.edits(wanted)) is None:
+                source.problems.append((published, entry, "the change cannot be worded beside its own sentences"))
+            elif edits:
+                plan.changed += 1
+                plan.note(published, edits)
+
+
+def _plan_additions(source: Source, every_page: list[Published], plan: _Plan) -> None:
+    if source.pages[0].all_versions:
+        return
+    shared = [published for published in every_page if published.all_versions]
+    listed = {entry.api for published in (*source.pages, *shared) for entry in published.page.entries}
+    edits, added, homeless = additions(source.pages, source.missing(listed), source.new_claims)
+    plan.added += added
+    plan.homeless += homeless
+    for published, edit in edits:
+        plan.note(published, [edit])
+
+
+def _report(sources: list[Source], plan: _Plan, pages: int, request: Request) -> None:
+    lines = [
+        f"warning: {published.path}:{entry.line}: edit {entry.api} by hand: {why}."
+        for source in sources
+        for published, entry, why in source.problems
+    ]
+    if homeless := list(dict.fromkeys(plan.homeless)):
+        lines.append(
+            f"{len(homeless)} APIs are not added, since no page lists their module or class: {some_of(homeless)}."
+        )
+    changed, added = ("would change", "would be added") if request.dry_run else ("changed", "added")
+    done = f"{changed} and {len(plan.added)} {added}" if request.adds else changed
+    lines.append(f"{plan.changed} of {plan.reached} entries {done}, in {len(plan.edits)} of {pages} pages.")
+    print(*map(printable, lines), sep="\n", file=sys.stderr)
+
+
+def _editable(pages: list[Published], root: Path) -> list[Published]:
+    report_unread(pages, "left as it is")
+    with_entries = [published for published in pages if published.page.entries]
+    editable = [published for published in with_entries if published.page.entries[0].verdict_edits]
+    if lists := [str(published.path) for published in with_entries if not published.page.entries[0].verdict_edits]:
+        said = f"`sync` does not edit a CSV list or a workbook, and `export` writes a new one: {some_of(lists)}."
+        if not editable:
+            raise UserError(said)
+        print(printable(f"warning: {said}"), file=sys.stderr)
+    if not editable:
         raise UserError(f"{root} holds no entry that could be read.")
-    if isinstance(source, Run):
-        table = table_of_run(source, data)
-        pages = _of_version(pages, [table.target])
-        if not all(page.version for page in pages):
-            assumed = _named([table.target])
-            print(f"warning: the pages name no version, and are taken to be about {assumed}.", file=sys.stderr)
-        plans = [(page, _from_run(table, page, product)) for page in pages]
-    else:
-        pages = _of_version(pages, list(map(edition_target, source.editions)))
-        plans = [(page, _from_claims(source, page, product, data)) for page in pages]
-    changed, entries, reached = {}, 0, 0
-    for published, wanted in plans:
-        asked = [(entry, claims) for entry in published.page.entries if (claims := wanted(entry))]
-        edits = [edits for entry, claims in asked if claims != entry.claims() and (edits := entry.edits(claims))]
-        reached, entries = reached + len(asked), entries + len(edits)
-        if edits:
-            changed[published.path] = published.text, [edit for own in edits for edit in own]
-    if not reached:
-        named = sorted({name for published, _ in plans for entry in published.page.entries for name in entry.claims()})
-        about = f" on {source.environment.product}" if isinstance(source, Run) else ""
-        theirs = ", ".join(filter(None, named)) or "other APIs"
-        raise UserError(f"{source_file}{about} covers no entry of {root}, which is about {theirs}.")
-    if dry_run:
-        for path, (text, made) in changed.items():
-            print(*map(printable, unified_diff(str(path), text, made)), sep="\n")
-    else:
-        write_all_atomically({path: edited(text, made) for path, (text, made) in changed.items()})
-    done = "would change" if dry_run else "changed"
-    print(f"{entries} of {reached} entries {done}, in {len(changed)} of {len(plans)} pages.", file=sys.stderr)
+    return editable
 
 
-def _is_readable(published: Published) -> bool:
-    for line, why in published.page.unread:
-        print(printable(f"warning: {published.path}:{line}: left as it is: {why}."), file=sys.stderr)
-    if published.page.entries and not published.page.entries[0].verdict_edits:
-        raise UserError(f"{published.path} is a CSV list, which `sync` does not edit. `export` writes a new one.")
-    return bool(published.page.entries)
+def _sources(stored: Run | Claims, pages: list[Published], request: Request) -> list[Source]:
+    """Return a source for each version and language of the pages that the run or claims are about."""
+    options = request.product, request.adds
+    if isinstance(stored, Claims):
+        pages = _described(pages, [(edition_target(edition), edition.all_versions) for edition in stored.editions])
+        return [ClaimsSource(stored, request.data, group, *options) for group in _by_edition(pages)]
+    table = table_of_run(stored, request.data)
+    pages = _described(pages, [(table.target, False)])
+    if not all(page.version for page in pages):
+        assumed = _named([table.target])
+        print(f"warning: the pages name no version, and are taken to be about {assumed}.", file=sys.stderr)
+    return [RunSource(table, group, *options) for group in _by_edition(pages)]
 
 
-def _page_target(published: Published) -> Target:
-    return Target(published.subject, published.version, language=published.page.language)
+def _by_edition(pages: list[Published]) -> list[list[Published]]:
+    groups: dict[tuple[Target, bool], list[Published]] = {}
+    for published in pages:
+        groups.setdefault((page_target(published), published.all_versions), []).append(published)
+    return list(groups.values())
 
 
-def _of_version(pages: list[Published], described: list[Target]) -> list[Published]:
-    """Return the pages whose subject and version the source describes, and say which are left alone."""
+def _described(pages: list[Published], described: list[tuple[Target, bool]]) -> list[Published]:
+    """Return the pages that the source describes, and say which are left alone.
+
+    Each target comes with whether it is about all versions. One version's results do not change pages that are.
+    """
     fitting: list[Published] = []
     others: list[Published] = []
     for page in pages:
-        (fitting if any(matches(_page_target(page), target) for target in described) else others).append(page)
-    ours, theirs = _named(described), _named(map(_page_target, others))
+        fits = any(matches(page_target(page), one) and page.all_versions == of_all for one, of_all in described)
+        (fitting if fits else others).append(page)
+    ours = _named(target for target, _ in described)
+    theirs = _named(
+        page_target(page)._replace(version=page.version or "(all versions)" * page.all_versions) for page in others
+    )
     if not fitting:
         raise UserError(f"the source is about {ours}, and the pages about {theirs}. One says nothing of the other.")
     if others:
@@ -92,72 +172,3 @@ def _of_version(pages: list[Published], described: list[Target]) -> list[Publish
 def _named(targets: Iterable[Target]) -> str:
     parts = ((one.framework, one.version, "methods" * one.subject.is_method_table) for one in targets)
     return ", ".join(sorted({" ".join(filter(None, own)) for own in parts}))
-
-
-def _from_run(table: Table, published: Published, product: str | None) -> Wanted:
-    measured = table.target
-
-    @functools.cache
-    def is_measured(name: str) -> bool:
-        return matches(Target(measured.subject, product=name), measured)
-
-    has_classes = isinstance(table, MethodTable)
-    if not has_classes and product and not is_measured(product):
-        raise UserError(f"the run was measured on {measured.product}, which says nothing about {product}.")
-    if not product and any(UNNAMED in entry.claims() for entry in published.page.entries):
-        raise UserError(
-            f"{published.path} names no product. If it describes {measured.product}, on which the run was "
-            "measured, say so with --product."
-        )
-
-    def wanted(entry: PageEntry) -> dict[str, Claim]:
-        if (api := table.row_for(entry.api)) is None:
-            return {}
-        claims = entry.claims()
-        rows = table.parts(api) if has_classes else dict.fromkeys(filter(is_measured, claims), table.rows[api])
-        return {label: reconciled(claim, rows[label]) for label, claim in claims.items() if label in rows}
-
-    return wanted
-
-
-def _from_claims(claims: Claims, published: Published, product: str | None, data: Path) -> Wanted:
-    edition, *others = match(_page_target(published)._replace(language=""), claims.editions, edition_target).found
-    if any(other.version != edition.version for other in others):
-        raise UserError(f"{published.path} could be about several of the claims' versions. Pass --version.")
-    edition = match(_page_target(published), [edition, *others], edition_target).found[0]
-    entries: dict[str, list[Entry]] = {}
-    for entry in edition.entries:
-        entries.setdefault(entry.api, []).append(entry)
-    spellings = inventory_spellings(data, edition_target(edition))
-    seen: Counter[str] = Counter()
-
-    def wanted(entry: PageEntry) -> dict[str, Claim]:
-        # If a name is listed twice, its first row gets the first claim and its second row the second.
-        known = entries.get(spellings.find(entry.api, entries) or "", [])
-        known = (
-            [one for one in known if one.page == published.name]
-            or [one for one in known if Path(one.page).name == published.path.name]
-            or known
-        )
-        seen[entry.api] += 1
-        theirs = known[min(seen[entry.api], len(known)) - 1].claims if known else {}
-        found = {name: _claim_for(name, theirs, product, published) for name in entry.claims()}
-        return {name: claim for name, claim in found.items() if claim and claim.verdict is not Verdict.UNSTATED}
-
-    return wanted
-
-
-def _claim_for(name: str, claims: dict[str, Claim], product: str | None, published: Published) -> Claim | None:
-    """Choose the source's claim for one product of a page's entry. `product` is the one given with --product."""
-    subject = published.subject
-    if product and not matches(Target(subject, product=product), Target(subject, product=name)):
-        return None
-    if name in claims:
-        return claims[name]
-    # A claim that names no product is written to a named product only if the user asks for that product.
-    usable = [known for known in claims if known or product]
-    wanted = Target(subject, product=name or product or UNNAMED)
-    found = [claims[known] for known in match(wanted, usable, lambda known: Target(subject, product=known)).found]
-    if not wanted.product and len(set(found)) > 1:
-        raise UserError(f"{published.path} names no product, and the claims differ by product. Pass --product.")
-    return found[0] if found else None

@@ -9,7 +9,7 @@ from matrix.model.claims import Claim, Verdict
 from matrix.model.errors import UserError
 from matrix.model.notes import Notes
 from matrix.model.run import Run, reading_order
-from matrix.published.layouts.sections import write_sections
+from matrix.published.layouts.section_edits import write_sections
 from matrix.published.layouts.table import write_table
 from matrix.published.rewording import Style, reworded
 from matrix.published.sentences import Line, read_line

@@ -11,18 +11,21 @@ from matrix.model.dtypes import DTYPES, in_table_order
 from matrix.tables.axes import EVERY_COLUMN
 
 _REFUSED = Cell(Status.UNSUPPORTED, Depth.CLAIMED)
+_UNSTATED = Cell(Status.UNTESTED, Depth.CLAIMED)
 _UNLISTED = Cell(Status.UNSUPPORTED, Depth.CLAIMED, Reason.UNLISTED)
 
 
 def claimed_row(claim: Claim) -> Row:
     """Return a claim's cells. Claims that state the same facts share one row, so do not change it."""
-    return _row_of(replace(claim, sentences=(), english=(), omitted=None))
+    return _row_of(replace(claim, sentences=(), english=(), omitted=None, subject=""))
 
 
 @functools.cache
 def _row_of(claim: Claim) -> Row:
-    if claim.verdict is not Verdict.YES:
-        return {EVERY_COLUMN: _REFUSED if claim.verdict is Verdict.NO else Cell(Status.UNTESTED, Depth.CLAIMED)}
+    if claim.verdict is Verdict.NO:
+        return {EVERY_COLUMN: _REFUSED}
+    if claim.verdict is Verdict.UNSTATED:
+        return {EVERY_COLUMN: _UNSTATED} | dict.fromkeys(in_table_order(claim.refuses), _REFUSED)
     # A claim with no list of dtypes gets one cell for all of them, and a cell for each dtype that it singles out.
     singled_out = [*(claim.fallback or ()), *(dtype for limit in claim.limits for dtype in limit.dtypes)]
     row = dict.fromkeys(() if claim.dtypes is None else DTYPES, _UNLISTED)

@@ -33,13 +33,17 @@ def _with_shared_pages(edition: Edition, shared: Edition) -> Edition:
             named = {name: claim for name, claim in claims.items() if name}
             others = (name for name in products if not any(same_product(name, known) for known in named))
             claims = dict.fromkeys(others, claims[UNNAMED]) | named
-        is_earlier = version_order(edition.version) < version_order(entry.since)
-        if edition.version and is_earlier and not same_version(edition.version, entry.since):
+        if _is_before(edition.version, entry.since):
             claims = {name: Claim(Verdict.NO, sentences=claim.sentences) for name, claim in claims.items()}
         return replace(entry, claims=claims)
 
     added = [for_this_edition(entry) for entry in shared.entries if entry.api not in listed]
-    return replace(edition, entries=edition.entries + added, listings=edition.listings + shared.listings)
+    current = [one for one in shared.listings if not one.until or _is_before(edition.version, one.until)]
+    return replace(edition, entries=edition.entries + added, listings=edition.listings + current)
+
+
+def _is_before(version: str, other: str) -> bool:
+    return bool(version) and version_order(version) < version_order(other) and not same_version(version, other)
 
 
 def in_order_of_trust(entries: list[Entry]) -> list[Entry]:
@@ -79,9 +83,8 @@ def with_one_name_a_family(entries: list[Entry]) -> list[Entry]:
     def renamed(claims: dict[str, Claim]) -> dict[str, Claim]:
         found: dict[str, Claim] = {}
         for product, claim in claims.items():
-            for name in (
-                [names.get(one) or family_product(one) for one in sorted(families(product))] if product else [""]
-            ):
+            covered = [names.get(one) or family_product(one) for one in sorted(families(product))]
+            for name in covered if product else [UNNAMED]:
                 if name == product or name not in found:
                     found[name] = claim
         return found

@@ -1,5 +1,7 @@
 """What a claim should say, given a run. Whatever the run did not test stays as it was."""
 
+import math
+
 from msgspec.structs import replace
 
 from matrix.model.cells import FAILS, Cell, Depth, Limit, Row, Status
@@ -10,6 +12,8 @@ from matrix.tables.axes import cell_for
 from matrix.tables.claimed_cells import claimed_row
 from matrix.tables.verdicts import verdict
 
+_LARGEST_VALUE = {"bool": 1, "uint8": 255, "int8": 128, "int16": 1 << 15, "int32": 1 << 31, "fp16": 65504}
+
 
 def reconciled(claim: Claim, row: Row) -> Claim:
     working = {dtype: cell for dtype, cell in row.items() if cell.listed}
@@ -18,19 +22,35 @@ def reconciled(claim: Claim, row: Row) -> Claim:
         return claim
     if NO_DTYPE in row:  # A check of behaviour says nothing about dtypes.
         return replace(claim, verdict=verdict(row))
+    if _lists_another_operand(claim, row):
+        return claim
     outcome = verdict(_updated_cells(claim, row))
     if outcome is not Verdict.YES:
         is_withdrawn = claim.verdict is Verdict.YES
         return Claim(outcome, sentences=claim.sentences) if is_withdrawn else replace(claim, verdict=outcome)
     unknown = {dtype for dtype in DTYPES if dtype not in row or row[dtype].status is Status.UNTESTED}
     if claim.verdict is not Verdict.YES:
-        as_native = not (failing or unknown) and claim.dtypes is None
+        as_native = (not (failing or unknown) or claim.says_more_of_dtypes) and claim.dtypes is None
         claim = replace(claim, verdict=Verdict.YES, dtypes=None if as_native else ())
-    claim = _with_dtypes(claim, set(working), failing, unknown)
+    claim = _with_dtypes(claim, set(working), failing - set(left_to_a_person(claim, row)), unknown)
     if not working:
         return claim
     untested = unknown - set(claim.refuses) if claim.dtypes is None else unknown & set(claim.dtypes)
     return replace(claim, fallback=_fallback(claim, working, untested), limits=_limits(claim, working, untested))
+
+
+def left_to_a_person(claim: Claim, row: Row) -> list[str]:
+    """Return the failing dtypes that the page names only in sentences of its own, such as lists under conditions."""
+    named = claim.dtypes_in_sentences if claim.verdict is Verdict.YES and claim.dtypes is None else ()
+    is_working = any(cell.listed for cell in row.values())
+    failing = (dtype for dtype, cell in row.items() if cell.status in FAILS and not cell.listed)
+    return [dtype for dtype in failing if is_working and dtype in named and dtype not in claim.refuses]
+
+
+def _lists_another_operand(claim: Claim, row: Row) -> bool:
+    """Say whether the list is of dtypes that the API never computes in, as an embedding's is of its indices."""
+    cells = [row.get(dtype) for dtype in claim.dtypes or ()]
+    return bool(cells) and all(cell and cell.status is Status.NOT_APPLICABLE for cell in cells)
 
 
 def _updated_cells(claim: Claim, row: Row) -> Row:
@@ -48,7 +68,8 @@ def _updated_cells(claim: Claim, row: Row) -> Row:
 def _with_dtypes(claim: Claim, working: set[str], failing: set[str], unknown: set[str]) -> Claim:
     """Update the lists of supported and refused dtypes, in a claim of which some dtype still works."""
     refuses = set(claim.refuses) - working
-    if claim.dtypes is None and (unknown or refuses or not failing):
+    # Beside sentences of the page's own about dtypes, a new list would hold under conditions that no case tried.
+    if claim.dtypes is None and (unknown or refuses or not failing or claim.says_more_of_dtypes):
         return replace(claim, refuses=_as_before(claim.refuses, refuses | failing))
     dtypes = (set(claim.dtypes or ()) - failing) | working
     refuses |= failing & set(claim.dtypes or ()) if refuses else set()
@@ -92,8 +113,10 @@ def is_refuted(limit: Limit, cell: Cell) -> bool:
     if any(found.condition == limit.condition for found in cell.limits):
         return False
     if limit.kind is LimitKind.UNEXPLAINED:
-        return cell.depth is Depth.FULL
-    return cell.clears(limit.condition)
+        return cell.depth is Depth.FULL and not cell.limits
+    # Failures that the probe could not explain may be this very limit.
+    is_unexplained = any(found.kind is LimitKind.UNEXPLAINED for found in measured_limits(cell))
+    return cell.clears(limit.condition) and not is_unexplained
 
 
 def covers(claimed: ClaimedLimit, found: ClaimedLimit) -> bool:
@@ -111,17 +134,32 @@ def _limits(claim: Claim, working: dict[str, Cell], untested: set[str]) -> tuple
         )
         return tighter or is_refuted(claimed.limit, working[dtype])
 
+    def is_confirmed(claimed: ClaimedLimit, dtype: str) -> bool:
+        return any(covers(claimed, new) for new in found.get(dtype, ()))
+
     kept = []
     for claimed in claim.limits:
         scope = set(filter(claimed.applies_to, everything))
-        left = {dtype for dtype in scope if dtype not in working or not is_outdated(claimed, dtype)}
-        if left == scope:
-            kept.append(claimed)
-        elif left:
+        outdated = {dtype for dtype in scope & working.keys() if is_outdated(claimed, dtype)}
+        left = {dtype for dtype in scope - outdated if _can_exceed(dtype, claimed)}
+        # Naming fewer dtypes says that these do have the limit, so a case must have shown it, or the page named them.
+        if outdated and left and (claimed.dtypes or any(is_confirmed(claimed, dtype) for dtype in left)):
             kept.append(replace(claimed, dtypes=tuple(in_table_order(left))))
+        elif left or not outdated:
+            kept.append(claimed)
     added: dict[ClaimedLimit, list[str]] = {}
     for dtype in in_table_order(found):
+        stated = [claimed for claimed in kept if claimed.applies_to(dtype)]
         for new in found[dtype]:
-            if not any(claimed.applies_to(dtype) and covers(claimed, new) for claimed in kept):
+            # Whatever the page says about inputs is more use than "some inputs", unless those fail in silence.
+            is_vaguer = (
+                new.kind is LimitKind.UNEXPLAINED and new.status is Status.LIMITED and (stated or claim.sentences)
+            )
+            if not (is_vaguer or any(covers(claimed, new) for claimed in stated)):
                 added.setdefault(new, []).append(dtype)
     return (*kept, *(replace(new, dtypes=() if set(ds) == everything else tuple(ds)) for new, ds in added.items()))
+
+
+def _can_exceed(dtype: str, claimed: ClaimedLimit) -> bool:
+    """Say whether the dtype has finite values beyond the limit. No fp16 lies outside [-65504, 65504]."""
+    return claimed.kind is not LimitKind.RANGE or _LARGEST_VALUE.get(dtype, math.inf) > (claimed.bound or 0)

@@ -76,6 +76,8 @@ _CATALOGUE = {
     "limit.zero_dim": ("不支持0维输入", "0-d inputs are not supported"),
     "limit.range": ("数值范围在[-{bound}, {bound}]内", "Values must lie in [-{bound}, {bound}]"),
     "limit.size": ("输入和输出的元素个数不超过{bound}", "Inputs and results of at most {bound} elements"),
+    "limit.size_of_input": ("输入Tensor的元素个数不超过{bound}", "Inputs of at most {bound} elements"),
+    "limit.size_of_output": ("输出的元素个数不超过{bound}", "Results of at most {bound} elements"),
     "limit.empty": ("不支持空Tensor", "Empty tensors are not supported"),
     "limit.argument": ("不支持{name}={value}场景", "{name}={value} is not supported"),
     "limit.argument_given": ("不支持{name}参数", "The {name} argument is not supported"),
@@ -131,6 +133,7 @@ _CATALOGUE = {
     "limit.backward": ("不支持反向计算", "Backward is not supported"),
     # Published pages
     "only_supports": ("仅支持{dtypes}", "Only supports {dtypes}"),
+    "published.not_on": ("暂不支持{products}", "Not supported on {products}"),
     "published.fallback": ("可能回退至CPU执行", "May fall back to CPU execution"),
     "column.hardware": ("硬件", "Hardware"),
     "support": ("支持情况", "Support"),

@@ -6,7 +6,8 @@ from functools import partial
 
 from matrix.formats.pipe_rows import RowCell, split_row
 from matrix.model.claims import Verdict
-from matrix.published.layouts.page import Edit, Page, PageEntry, Span, numbered_lines, plain_name, verdict_of
+from matrix.published.layouts.page import Edit, Page, PageEntry, Span, numbered_lines, plain_name
+from matrix.published.layouts.verdicts import verdict_of
 
 _CLASSES = ("Tensor", "Variable", "OpResult", "Value")
 

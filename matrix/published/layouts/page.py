@@ -8,24 +8,17 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from matrix.model.claims import UNNAMED, Claim, Verdict
+from matrix.model.claims import UNNAMED, Claim, Listing, Verdict
 from matrix.model.products import same_product
+from matrix.published.phrases import LIST, OWN
 from matrix.published.rewording import Style, reworded
-from matrix.published.sentences import OWN, Line, claim_of, verbatim
+from matrix.published.sentences import Line, claim_of, in_context, verbatim
 
 Span = tuple[int, int]
 Edit = tuple[Span, str]
 
-_VERDICTS = {
-    **dict.fromkeys(("是", "yes", "y", "true", "支持", "supported", "✔", "✓", "√", "✅"), Verdict.YES),
-    **dict.fromkeys(("否", "no", "n", "false", "不支持", "unsupported", "✘", "✗", "×", "✖", "❌"), Verdict.NO),
-    **dict.fromkeys(("", "-", "未验证", "unverified"), Verdict.UNSTATED),
-}
-
-
-def verdict_of(cell: str) -> Verdict | None:
-    """Return the verdict that a cell's word or mark stands for, or None if it is not a known one."""
-    return _VERDICTS.get(html.unescape(cell).strip("*` \t\u3000\ufe0f").lower())
+# An API's name, its verdicts by product, and its remarks.
+NewEntry = tuple[str, dict[str, Verdict], list[Line]]
 
 
 @dataclass
@@ -41,40 +34,60 @@ class PageEntry:
     style: Style = field(default_factory=lambda: Style("zh"))
     npu_name: str = ""
     aside: tuple[str, ...] = ()  # These sentences stand outside the remarks.
+    insertion: Callable[[list[NewEntry]], Edit] | None = None  # It adds entries after this one, in the same form.
+    has_row_for_each_product: bool = False
+    is_verbatim: bool = True  # This is false if some of `lines` were made from a spreadsheet's columns.
+
+    def __post_init__(self) -> None:
+        self.lines = in_context(self.lines) if self.lines[1:] else self.lines
+
+    @property
+    def text(self) -> tuple[str, ...]:
+        return (*map(str, self.lines), *self.aside) if self.is_verbatim else ()
 
     def claims(self) -> dict[str, Claim]:
         return _claims(tuple(self.verdicts.items()), (*self.lines, *map(verbatim, self.aside)))
 
-    def edits(self, wanted: dict[str, Claim]) -> list[Edit]:
-        """Return the edits that make the entry state `wanted`. Products missing from `wanted` keep their claims."""
-        now = self.claims()
-        wanted = now | wanted
+    def edits(self, wanted: dict[str, Claim]) -> list[Edit] | None:
+        """Return the edits that make the entry state `wanted`, or None if its sentences cannot be made to.
+
+        Products missing from `wanted` keep their claims.
+        """
+        wanted = self.claims() | wanted
         # Vendors do not write remarks about a product that is marked ✘.
         described = {p: claim for p, claim in wanted.items() if claim.verdict is not Verdict.NO or len(wanted) == 1}
-        lines = reworded(self.lines, described, self.style)
+        lines = in_context(reworded(self.lines, described, self.style) if self.remark_edits else self.lines)
+        if self.remark_edits and not all(_states(lines, product, claim) for product, claim in described.items()):
+            return None
         edits = self.remark_edits(lines) if self.remark_edits and lines != list(self.lines) else []
         # If a removed sentence was the only mention of a product, the verdict cell must now name that product.
-        verdicts_after_rewording = {
-            p: claim.verdict for p, claim in _claims(tuple(self.verdicts.items()), tuple(lines)).items()
-        }
-        if (
-            self.verdict_edits
-            and (verdicts := {p: claim.verdict for p, claim in wanted.items()}) != verdicts_after_rewording
-        ):
-            edits += self.verdict_edits(verdicts)
+        stated = {p: claim.verdict for p, claim in _claims(tuple(self.verdicts.items()), tuple(lines)).items()}
+        verdicts = {product: claim.verdict for product, claim in wanted.items()}
+        general = stated.get(UNNAMED) if UNNAMED in verdicts else None
+        if self.verdict_edits and verdicts != {product: stated.get(product, general) for product in verdicts | stated}:
+            edits = self.verdict_edits(verdicts) + edits
         return edits
+
+
+def _states(lines: list[Line], product: str, wanted: Claim) -> bool:
+    def meaning(claim: Claim) -> list[object]:
+        lists = (claim.dtypes or None, claim.refuses, claim.fallback, claim.limits)
+        return [None if items is None else set(items) for items in lists]
+
+    return meaning(claim_of(wanted.verdict, lines, product)) == meaning(wanted)
 
 
 @functools.cache
 def _claims(verdicts: tuple[tuple[str, Verdict], ...], lines: tuple[Line, ...]) -> dict[str, Claim]:
     products = dict(verdicts)
-    if UNNAMED in products:  # A three-column table names products only in remarks that differ between them.
-        named = [name for line in lines for name in line.products if any(c.kind != OWN for c in line.clauses)]
-        if named:
-            verdict = products.pop(UNNAMED)
-            for name in named:
-                if not any(same_product(name, known) for known in products):
-                    products[name] = verdict
+    if general := products.get(UNNAMED):  # Such a page names products only in remarks that differ between them.
+        for name in (name for line in lines for name in line.products if any(c.kind != OWN for c in line.clauses)):
+            if not any(same_product(name, known) for known in products):
+                products[name] = general
+        # If every list of dtypes names its products, the page says nothing about the others.
+        listing = [line for line in lines if any(clause.kind == LIST for clause in line.clauses)]
+        if listing and all(line.products for line in listing):
+            del products[UNNAMED]
     claims = {product: claim_of(verdict, lines, product) for product, verdict in products.items()}
     # A sentence about a product with no verdict here is kept as free text in every product's claim.
     about_other_products = tuple(line.scope + line.body for line in lines if not any(map(line.applies_to, products)))
@@ -90,6 +103,7 @@ class Page:
     unread: list[tuple[int, str]] = field(default_factory=list)  # Each item is a line number and the reason.
     version: str = ""
     classes: tuple[str, ...] = ()
+    listings: list[Listing] = field(default_factory=list)  # Their `page` is still empty.
 
 
 def numbered_lines(text: str) -> Iterator[tuple[int, int, str]]:
@@ -106,10 +120,15 @@ def newline_at(text: str, offset: int) -> str:
     return "\r\n" if end > 0 and text[end - 1] == "\r" else "\n"
 
 
+def in_page_order(edits: list[Edit]) -> list[Edit]:
+    """Sort edits by position. Those that insert at one position keep their order."""
+    return sorted(edits, key=lambda edit: edit[0])
+
+
 def edited(text: str, edits: list[Edit]) -> str:
     """Return the text with the edits applied. Their spans must not overlap."""
     pieces, position = [], 0
-    for (start, end), replacement in sorted(edits):
+    for (start, end), replacement in in_page_order(edits):
         pieces += [text[position:start], replacement]
         position = end
     return "".join([*pieces, text[position:]])
@@ -142,6 +161,16 @@ class Names:
 
 
 def plain_name(written: str) -> str:
-    """Return a name without its Markdown, HTML tags, leading `class` or trailing `()`."""
+    """Return a name without its Markdown, HTML tags, leading `class` or `(beta)`, or trailing `()`."""
     name = re.sub(r"<code><i>\w+</i></code>|<[^<>]*>|\]\([^()]*\)|[\[`*\\]", "", written[:1000])
-    return html.unescape(name).strip().removeprefix("class ").removesuffix("()")
+    return re.sub(r"^(?:_\w+_|class|[(（]beta[)）]) +|^[(（]beta[)）]|\(\)$", "", html.unescape(name).strip())
+
+
+def npu_name(written: str) -> str:
+    """Return the name in an NPU形式名称 cell, or an empty string if the cell has none."""
+    return plain_name(written.replace("<br>", ", ")).strip("-")
+
+
+def escaped_name(api: str) -> str:
+    """Escape the underscores at the ends of a name's parts, which Markdown would take for emphasis."""
+    return re.sub(r"(?<![^\W])_+|_+(?![^\W])", lambda run: "\\_" * len(run[0]), api)

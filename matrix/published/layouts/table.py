@@ -11,16 +11,30 @@ from functools import partial
 from matrix.formats import markdown
 from matrix.formats.pipe_rows import RowCell, has_separator, split_row
 from matrix.model.claims import UNNAMED, Verdict
-from matrix.published.layouts.page import Edit, Names, Page, PageEntry, Span, newline_at, numbered_lines, verdict_of
+from matrix.published.layouts.page import (
+    Edit,
+    Names,
+    NewEntry,
+    Page,
+    PageEntry,
+    Span,
+    escaped_name,
+    newline_at,
+    npu_name,
+    numbered_lines,
+    plain_name,
+)
+from matrix.published.layouts.verdicts import read_verdicts, verdict_of, written_verdicts
 from matrix.published.rewording import Style
-from matrix.published.sentences import Line, read_line, split_scope
+from matrix.published.sentences import Line, read_line
 from matrix.wording.catalogue import say
 
 _COLUMNS = {
-    "npu_name": r"npu.*",
+    "verdict": r"(?:npu|昇腾|ascend)? ?(?:是否支持|支持情况|支持状态|"
+    r"support(?:ed)?(?: or not| status| on npu)?[?？]?)|verdict",
+    "npu_name": r"npu.*(?:名称|name|api|形式)",
     "api": r"(?:pytorch ?|torch ?)?(?:api|接口)(?: ?名称| name)?|name|名称",
-    "verdict": r"是否支持|支持情况|supported\??|support|verdict",
-    "remarks": r"限制.*|说明|备注|restrictions.*|remarks|notes?",
+    "remarks": r"限制.*|说明|备注|(?:restriction|limitation|constraint).*|remarks|notes?",
 }
 _BREAK = re.compile(r"<br\s*/?>", re.IGNORECASE)
 _PASTED_ROW = re.compile(
@@ -58,43 +72,55 @@ def read_table(text: str) -> Page:
             if len(cells) > len(columns):  # The remarks hold an unescaped pipe. Keep what Markdown would cut off.
                 (start, _), (_, end) = cells[len(columns) - 1].span, cells[-1].span
                 cells[len(columns) - 1 :] = [RowCell((start, end), text[start:end])]
-            _read_row(page, names, number, dict(zip(columns, cells, strict=False)))
+            if entry := _read_row(page, names, number, dict(zip(columns, cells, strict=False))):
+                entry.insertion = partial(_insertion, text, (offset, offset + len(line)), columns, entry)
+                page.entries.append(entry)
         elif re.search(r"\b(?:torch|Tensor|paddle)\.\w", cells[0].source):
             page.unread.append((number, "a row under no header that names an API column and a 是否支持 column"))
     return page
 
 
-def _read_row(page: Page, names: Names, number: int, cells: dict[str, RowCell]) -> None:
+def _read_row(page: Page, names: Names, number: int, cells: dict[str, RowCell]) -> PageEntry | None:
     written, *aside = _BREAK.split(cells["api"].source) if "api" in cells else [""]
     if not (api := names.full(written)):
-        return page.unread.append((number, f"{written[:80]!r} is not the name of an API"))
-    if "verdict" not in cells:
-        return page.unread.append((number, f"{api} has too few cells"))
-    verdicts: dict[str, Verdict] = {}
-    for part in _BREAK.split(cells["verdict"].source):
-        scope, products = split_scope(part)
-        if (verdict := verdict_of(part[len(scope) :])) is None:
-            return page.unread.append((number, f"{api}: {part[:80]!r} is neither 是 nor 否"))
-        verdicts |= dict.fromkeys(products or [UNNAMED], verdict)
-    style = Style(page.language)
-    entry = PageEntry(api, number, verdicts, partial(_verdict_edits, cells["verdict"].span, style))
-    entry.style, entry.aside = style, tuple(aside)
-    entry.npu_name = cells["npu_name"].source if "npu_name" in cells else ""
-    if "remarks" in cells:
-        span, remarks = cells["remarks"]
-        entry.lines = [] if remarks in ("", "-") else list(map(read_line, _BREAK.split(remarks)))
-        entry.remark_edits = partial(_remark_edits, span, (_BREAK.findall(remarks) or ["<br>"])[0])
-    return page.entries.append(entry)
+        problem = f"{written[:80]!r} is not the name of an API"
+    elif "verdict" not in cells:
+        problem = f"{api} has too few cells"
+    elif not (verdicts := read_verdicts(cells["verdict"].source)):
+        problem = f"{api}: {cells['verdict'].source[:80]!r} is neither 是 nor 否"
+    else:
+        style, remarks = Style(page.language), cells["remarks"].source if "remarks" in cells else ""
+        lines = [] if remarks in ("", "-") else list(map(read_line, _BREAK.split(remarks)))
+        entry = PageEntry(api, number, verdicts, partial(_verdict_edits, cells["verdict"].span, style), lines)
+        entry.style, entry.aside = style, tuple(aside)
+        entry.npu_name = npu_name(cells["npu_name"].source) if "npu_name" in cells else ""
+        if "remarks" in cells:
+            entry.remark_edits = partial(_remark_edits, cells["remarks"].span, (_BREAK.findall(remarks) or ["<br>"])[0])
+        return entry
+    page.unread.append((number, problem))
+    return None
 
 
 def _verdict_edits(span: Span, style: Style, verdicts: dict[str, Verdict]) -> list[Edit]:
-    products_of: dict[Verdict, list[str]] = {}
-    for product, verdict in verdicts.items():
-        products_of.setdefault(verdict, []).append(product)
-    parts = (
-        style.scope(products) + say(style.language, f"verdict.{verdict}") for verdict, products in products_of.items()
-    )
-    return [(span, "<br>".join(parts))]
+    return [(span, written_verdicts(verdicts, style, "<br>"))]
+
+
+def _insertion(text: str, row: Span, columns: list[str], neighbour: PageEntry, entries: list[NewEntry]) -> Edit:
+    """Return the edit that adds rows under this one, with its columns, padding and way of writing names."""
+    line, newline = text[slice(*row)], newline_at(text, row[0])
+    written = plain_name(_BREAK.split(split_row(line)[columns.index("api")].source)[0])
+    left_out = neighbour.api.removesuffix(written)  # As `torch.` is in `Tensor.abs`.
+    separator = " | " if " | " in line else "|"
+    start, end = (separator.lstrip(), separator.rstrip()) if line.lstrip().startswith("|") else ("", "")
+    rows = []
+    for api, verdicts, lines in entries:
+        cells = {
+            "api": escaped_name(api.removeprefix(left_out)),
+            "verdict": written_verdicts(verdicts, neighbour.style, "<br>"),
+            "remarks": "<br>".join(map(str, lines)),
+        }
+        rows.append(newline + start + separator.join(cells.get(column) or "-" for column in columns) + end)
+    return (row[1], row[1]), "".join(rows)
 
 
 def _remark_edits(span: Span, line_break: str, lines: list[Line]) -> list[Edit]:
@@ -151,10 +177,20 @@ def _pasted_entry(api: str, row: _PastedRow, text: str, style: Style) -> PageEnt
         partial(_remark_edits, span, newline_at(text, row.offset)) if start.end() > start.end(3) else None,
         style,
         start[2] or "",
+        insertion=partial(_pasted_insertion, row, newline_at(text, row.offset), style),
     )
 
 
-def write_table(entries: Iterable[tuple[str, dict[str, Verdict], list[Line]]], language: str) -> str:
+def _pasted_insertion(row: _PastedRow, newline: str, style: Style, entries: list[NewEntry]) -> Edit:
+    gap = "\t" if "\t" in row.start[0] else " "
+    rows = (
+        gap.join([api, written_verdicts(verdicts, style, ""), newline.join(map(str, lines)) or "-"])
+        for api, verdicts, lines in entries
+    )
+    return (row.end, row.end), "".join(newline + written for written in rows)
+
+
+def write_table(entries: Iterable[NewEntry], language: str) -> str:
     """Return the Markdown table for the entries of one product."""
     rows = (
         [markdown.text(api), say(language, f"verdict.{verdict}"), "<br>".join(map(str, lines)) or "-"]
