@@ -78,12 +78,27 @@ def test_a_table_that_names_products_in_one_row_has_one_column_of_verdicts(tmp_p
     assert "Atlas 训练系列产品: Supports fp32" in found["torch.Tensor.add_"][1]
 
 
+def test_a_product_that_is_an_exception_to_such_a_table_gets_a_column(tmp_path):
+    plain = "".join(f"### torch.{name}\n\n**是否支持**：是\n\n" for name in ("sin", "cos"))
+    add(tmp_path, "vendor", f"### torch.abs\n\n**是否支持**：是，暂不支持<term>{A5}</term>\n\n" + plain)
+    matrix("render", cwd=tmp_path)
+    found = rows(tmp_path, "zh/vendor/torch.md")
+    assert [found[name][:2] for name in ("API名称", "torch.abs")] == [["未注明产品", A5], ["是", "否"]]
+
+
+def test_a_line_after_a_list_is_no_part_of_its_last_item(tmp_path):
+    add(tmp_path, "vendor", CHINESE + "|torch.abs|是|甲场景：<br>- 子项<br>乙场景：<br>- 另一项|\n")
+    matrix("render", cwd=tmp_path)
+    assert "<li>子项</li></ul><p>乙场景：</p>" in (tmp_path / "site_src/zh/vendor/torch.md").read_text()
+
+
 def test_a_translation_joins_the_branch_that_it_translates(tmp_path):
     add(tmp_path, "another", CHINESE + "|torch.cos|是|-|\n")
     add(tmp_path, "chinese", CHINESE + "|torch.abs|是|请先阅读指南|\n|torch.sin|是|仅支持fp32|\n")
     add(tmp_path, "english", TRANSLATED + "|torch.abs|Yes|Read the **guide** first|\n|torch.tan|No|-|\n")
     matrix("render", cwd=tmp_path)
     assert targets(tmp_path) == ["another", "chinese"]
+    assert "not measured · another" in (tmp_path / "site_src/navigation.yml").read_text()
     chinese, english = (rows(tmp_path, f"{language}/chinese/torch.md") for language in ("zh", "en"))
     assert (chinese["torch.abs"], chinese["torch.tan"]) == (["是", "请先阅读指南"], ["否", "-"])
     assert english["torch.abs"] == ["Yes", "Read the guide first"]

@@ -25,6 +25,7 @@ class Publication:
     file: Path
     editions: dict[str, ByFamily]  # The key is a language. Where editions differ, the explorer follows the first.
     slug: str = ""
+    has_namesake: bool = False  # Another file has the same version, so names say which file is meant.
 
     @cached_property
     def tables(self) -> list[PublishedTable]:
@@ -56,11 +57,11 @@ class Publication:
             name: list(own) for name, own in rows_by_namespace(rows, first.namespaces, first.target.framework).items()
         }
 
-    def name(self, language: str) -> str:
-        """Name the version, and the product too if there is only one."""
-        first = next(iter(self.targets))
-        table = self.table(first, language)
-        return table_name(table, language, with_product=len(self.targets) == 1)
+    def name(self, language: str, family: str | None = None) -> str:
+        """Name one chip family's table, or with no family the whole version."""
+        table = self.table(next(iter(self.targets)) if family is None else family, language)
+        name = table_name(table, language, with_product=family is not None or len(self.targets) == 1)
+        return f"{name} · {self.file.stem}" if self.has_namesake else name
 
     def stem(self, namespace: str) -> str:
         return f"{self.slug}/{slug(namespace)}"
@@ -91,7 +92,9 @@ def publications_of(data: Data) -> list[Publication]:
         else:
             found.append(Publication(path, {table.target.language: edition}))
     in_file = Counter(one.file for one in found)
+    alike = Counter(_identity(one.tables[0]) for one in found)
     for one in found:
+        one.has_namesake = alike[_identity(one.tables[0])] > 1
         one.slug = versioned_slug(one) if in_file[one.file] > 1 else slug(one.file.stem, keep=".")
     return found
 
@@ -109,12 +112,15 @@ def _first(edition: ByFamily) -> PublishedTable:
     return next(iter(edition.values()))
 
 
+def _identity(table: PublishedTable) -> tuple[object, ...]:
+    return table.target.subject, table.target.version, table.axis, table.title
+
+
 def _may_translate(table: PublishedTable, publication: Publication) -> bool:
     """Pages of an unknown version are taken for translations of each other only within one file."""
     other = publication.tables[0]
-    first, second = ((one.target.subject, one.target.version, one.axis, one.title) for one in (table, other))
     is_related = bool(table.target.version) or table.claims is other.claims
-    return first == second and is_related and table.target.language not in publication.editions
+    return _identity(table) == _identity(other) and is_related and table.target.language not in publication.editions
 
 
 def _likeness(first: PublishedTable, second: PublishedTable) -> tuple[bool, int]:

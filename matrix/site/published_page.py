@@ -64,15 +64,14 @@ class PublishedPages:
         return {family: one for family, one in edition.items() if api in one.stated_apis}
 
     def _columns(self, rows: list[dict[str, Verdict]]) -> list[str]:
-        """A product gets a column if most rows name it, or if a row gives it a verdict that another product lacks."""
+        """A product gets a column if most rows name it, or if it is an exception on a page that mostly names none."""
         rows = list(filter(None, rows))
         named = {family: [row for row in rows if family in row] for family in self._names}
-        chosen = [
-            family
-            for family, own in named.items()
-            if 2 * len(own) >= len(rows) or any(len(set(row.values())) > 1 for row in own)
-        ]
-        return sorted(chosen or (family for family, own in named.items() if own), key=bool)
+        chosen = [family for family, own in named.items() if 2 * len(own) >= len(rows)]
+        if UNNAMED in chosen:
+            differing = (family for family, own in named.items() if any(len(set(row.values())) > 1 for row in own))
+            chosen = list(dict.fromkeys([UNNAMED, *chosen, *differing]))
+        return chosen or [family for family, own in named.items() if own]
 
     def _verdict(self, verdicts: dict[str, Verdict], family: str) -> str:
         found = verdicts.get(family) or verdicts.get(UNNAMED)
@@ -86,9 +85,12 @@ class PublishedPages:
         lines = shared_remarks(((names[family], edition[family]) for family in verdicts), api, language)
         if lines and among_quotes:
             lines[-1] += f" <small>{say(language, 'claim.our_words')}</small>"
-        if others := [family for family in verdicts if family not in columns]:
-            products = f"<b>{text(listing(language, map(names.__getitem__, others)))}</b>"
-            lines.append(labelled(language, products, self._verdict(verdicts, others[0])))
+        for verdict in () if UNNAMED in verdicts and UNNAMED in columns else Verdict:
+            if others := [
+                names[family] for family, own in verdicts.items() if own is verdict and family not in columns
+            ]:
+                products = f"<b>{text(listing(language, others))}</b>"
+                lines.append(labelled(language, products, say(language, f"verdict.{verdict}")))
         about = list(verdicts) or [family for family in columns if family in edition] or list(edition)
         sides = said_once([(names[family], side_lines(edition[family], api, language)) for family in about], language)
         notes = said_once([(names[family], self._notes(api, family)) for family in about], language)

@@ -71,7 +71,7 @@ def safe_html(markdown: str) -> str:
 
 def safe_line(markdown: str) -> str:
     """Return one line of HTML for a cell of a Markdown table, where text between tags is read as Markdown again."""
-    rendered = _REMARK_PARSER.render(textwrap.dedent(markdown))
+    rendered = _REMARK_PARSER.render(_with_lists_ended(textwrap.dedent(markdown)))
     # A tag that was left open, or one that closes nothing, must not reach the table around the cell.
     body = LexborHTMLParser(f"<body>{rendered}").body
     balanced = (body and body.inner_html) or ""
@@ -80,6 +80,16 @@ def safe_line(markdown: str) -> str:
     if balanced.count("<p>") == 1 and (only := re.fullmatch(r"<p>(.*)</p>", balanced, re.DOTALL)):
         balanced = only[1]
     return re.sub(r"(<pre><code[^>]*>)([^<]*)|(<[^>]*>)|([^<]+)", _inert, balanced)
+
+
+def _with_lists_ended(markdown: str) -> str:
+    """End a list before a line that is not indented. Markdown would make that line a part of the last item."""
+
+    def ended(found: re.Match[str]) -> str:
+        return found[0] if found[1] else f"{found[0]}\n"
+
+    item = r"(?:[-*+]|\d+[.)]) "
+    return re.sub(rf"(?m)(^```(?s:.*?)^```)|^(?: +|{item}).*\n(?=\S)(?!{item})", ended, markdown)
 
 
 def _inert(piece: re.Match[str]) -> str:

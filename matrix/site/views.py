@@ -40,7 +40,7 @@ class TableView:
     family: str = ""
 
     def name(self, language: str) -> str:
-        return table_name(self.table_in(language), language)
+        return self.publication.name(language, self.family) if self.publication else table_name(self.table, language)
 
     def table_in(self, language: str) -> Table:
         return self.publication.table(self.family, language) if self.publication else self.table
