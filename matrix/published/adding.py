@@ -44,7 +44,8 @@ def _on_main_page(places: list[Place]) -> list[Place]:
     pages: dict[str, list[Place]] = {}
     for place in places:
         pages.setdefault(place[0].name, []).append(place)
-    return sorted(max(pages.values(), key=len), key=_order)
+    main_page = max(pages.values(), key=len)
+    return sorted(main_page, key=_order)
 
 
 def _order(place: Place) -> tuple[bool, str, str]:

@@ -131,12 +131,14 @@ def _governed_spans(lines: Sequence[Line]) -> Iterator[tuple[int, int]]:
         position += 1
         if (last := lines[start].clauses[-1]).kind != OWN:
             continue
-        first_below = position
-        while position < len(depths) and depths[position][1] > depth:
+        first_below, introduces = position, last.text.rstrip("* ").endswith((":", "："))
+        # A list under a line without a bullet is nested only if that line introduces it.
+        least = depth if introduces else (depth[0], True)
+        while position < len(depths) and depths[position][1] > least:
             position += 1
         if position > first_below:
             yield start, depths[position - 1][0] + 1
-        elif last.text.rstrip("* ").endswith((":", "：")):
+        elif introduces:
             yield start, len(lines) + 1
             return
 

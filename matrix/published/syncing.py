@@ -104,9 +104,7 @@ def _report(sources: list[Source], plan: _Plan, pages: int, request: Request) ->
         for published, entry, why in source.problems
     ]
     if homeless := list(dict.fromkeys(plan.homeless)):
-        lines.append(
-            f"{len(homeless)} APIs are not added, since no page lists their module or class: {some_of(homeless)}."
-        )
+        lines.append(f"{len(homeless)} APIs have no page for their module or class: {some_of(homeless)}.")
     changed, added = ("would change", "would be added") if request.dry_run else ("changed", "added")
     done = f"{changed} and {len(plan.added)} {added}" if request.adds else changed
     lines.append(f"{plan.changed} of {plan.reached} entries {done}, in {len(plan.edits)} of {pages} pages.")
@@ -159,9 +157,8 @@ def _described(pages: list[Published], described: list[tuple[Target, bool]]) -> 
         fits = any(matches(page_target(page), one) and page.all_versions == of_all for one, of_all in described)
         (fitting if fits else others).append(page)
     ours = _named(target for target, _ in described)
-    theirs = _named(
-        page_target(page)._replace(version=page.version or "(all versions)" * page.all_versions) for page in others
-    )
+    versions = ("(all versions)" if page.all_versions else page.version for page in others)
+    theirs = _named(Target(page.subject, version) for page, version in zip(others, versions, strict=True))
     if not fitting:
         raise UserError(f"the source is about {ours}, and the pages about {theirs}. One says nothing of the other.")
     if others:

@@ -152,9 +152,7 @@ def _limits(claim: Claim, working: dict[str, Cell], untested: set[str]) -> tuple
         stated = [claimed for claimed in kept if claimed.applies_to(dtype)]
         for new in found[dtype]:
             # Whatever the page says about inputs is more use than "some inputs", unless those fail in silence.
-            is_vaguer = (
-                new.kind is LimitKind.UNEXPLAINED and new.status is Status.LIMITED and (stated or claim.sentences)
-            )
+            is_vaguer = new == ClaimedLimit(LimitKind.UNEXPLAINED) and (stated or claim.sentences)
             if not (is_vaguer or any(covers(claimed, new) for claimed in stated)):
                 added.setdefault(new, []).append(dtype)
     return (*kept, *(replace(new, dtypes=() if set(ds) == everything else tuple(ds)) for new, ds in added.items()))

@@ -20,7 +20,7 @@ from matrix.published.layouts.page import Names, Page, PageEntry, npu_name
 from matrix.published.layouts.table import column_of, language_of
 from matrix.published.layouts.verdicts import read_verdicts, verdict_of
 from matrix.published.phrases import OWN
-from matrix.published.sentences import read_line
+from matrix.published.sentences import in_context, read_line
 from matrix.wording.catalogue import listing, say
 from matrix.wording.claims import claimed_limit_sentence, fallback_sentence
 
@@ -132,15 +132,15 @@ def _add_entry(page: Page, api: str, rows: list[tuple[int, Cells]]) -> None:
             page.unread.append((number, f"{api}: {error}"))
     gathered = {product: own for product, own in by_product.items() if own.verdicts}
     if gathered:
-        said = {product: own.sentences() for product, own in gathered.items()}
+        said = {name: in_context(list(map(read_line, own.sentences()))) for name, own in gathered.items()}
         if len(set(map(tuple, said.values()))) == 1:
-            lines = list(map(read_line, next(iter(said.values()))))
+            lines = next(iter(said.values()))
         else:
-            lines = [replace(read_line(text), products=(product,)) for product, own in said.items() for text in own]
+            lines = [replace(line, products=(product,)) for product, own in said.items() for line in own]
         verdicts = {product: own.verdict for product, own in gathered.items()}
-        entry = PageEntry(api, rows[0][0], verdicts, lines=lines, npu_name=npu_name(rows[0][1].get("npu_name", "")))
-        entry.is_verbatim = len(gathered) == 1 and all(said[name] == own.remarks for name, own in gathered.items())
-        page.entries.append(entry)
+        is_verbatim = all(list(map(str, lines)) == own.remarks for own in gathered.values())
+        named = npu_name(rows[0][1].get("npu_name", ""))
+        page.entries.append(PageEntry(api, rows[0][0], verdicts, lines=lines, npu_name=named, is_verbatim=is_verbatim))
 
 
 class _ProductRows:

@@ -39,7 +39,7 @@ class PageEntry:
     is_verbatim: bool = True  # This is false if some of `lines` were made from a spreadsheet's columns.
 
     def __post_init__(self) -> None:
-        self.lines = in_context(self.lines) if self.lines[1:] else self.lines
+        self.lines = in_context(self.lines) if self.is_verbatim and self.lines[1:] else self.lines
 
     @property
     def text(self) -> tuple[str, ...]:

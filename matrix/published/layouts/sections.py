@@ -98,7 +98,7 @@ class _Reader:
             api = self._names.full(written if "." in written or not self._owner else f"{self._owner}.{written}")
         else:
             # A page about one API, as the vendor's own operators have, names the API in its title.
-            written = self._title if _SUPPORT_HEADING.fullmatch(written) else written
+            written = self._title.replace("-", ".") if _SUPPORT_HEADING.fullmatch(written) else written
             api = self._owner = self._names.full(written)
             self._open.clear()
         self._current.has_ended_remarks = bool(self._current.label)
