@@ -34,7 +34,10 @@ def _with_shared_pages(edition: Edition, shared: Edition) -> Edition:
             others = (name for name in products if not any(same_product(name, known) for known in named))
             claims = dict.fromkeys(others, claims[UNNAMED]) | named
         if _is_before(edition.version, entry.since):
-            claims = {name: Claim(Verdict.NO, sentences=claim.sentences) for name, claim in claims.items()}
+            claims = {
+                name: Claim(Verdict.NO, sentences=claim.sentences, english=claim.english, omitted=claim.omitted)
+                for name, claim in claims.items()
+            }
         return replace(entry, claims=claims)
 
     added = [for_this_edition(entry) for entry in shared.entries if entry.api not in listed]
