@@ -54,6 +54,7 @@ def api_index(views: list[TableView]) -> str:
     labels = [(say(language, "language"), path_of(language, "explorer")) for language in LANGUAGES]
     blocks = []
     for api in sorted(homes, key=reading_order):
-        links = (f"[{label}]({path}?target={homes[api].slug}&api={quote(api)})" for label, path in labels)
+        target = "" if homes[api] is views[0] else f"target={homes[api].slug}&"  # The first target is the default.
+        links = (f"[{label}]({path}?{target}api={quote(api)})" for label, path in labels)
         blocks.append(f"###### {text(api)}\n{' · '.join(links)}{fallback * (api in on_host)}")
     return page(" · ".join(say(language, "index.title") for language in LANGUAGES), *blocks)

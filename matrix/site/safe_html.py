@@ -71,7 +71,7 @@ def safe_html(markdown: str) -> str:
 
 def safe_line(markdown: str) -> str:
     """Return one line of HTML for a cell of a Markdown table, where text between tags is read as Markdown again."""
-    rendered = _REMARK_PARSER.render(_with_lists_ended(textwrap.dedent(markdown)))
+    rendered = _REMARK_PARSER.render(_with_lists_ended(textwrap.dedent(markdown))).replace(">\n<", "><")
     # A tag that was left open, or one that closes nothing, must not reach the table around the cell.
     body = LexborHTMLParser(f"<body>{rendered}").body
     balanced = (body and body.inner_html) or ""
