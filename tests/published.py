@@ -68,6 +68,57 @@ SECTIONS = (
 )
 
 
+def table(*rows):
+    return "|API名称|是否支持|限制与说明|\n|--|--|--|\n" + "".join(f"|{'|'.join(cells)}|\n" for cells in rows)
+
+
+INLINE = f"""# torch
+
+### torch.abs
+
+<div style="margin-left: 2em">
+
+**是否支持**：是，暂不支持<term>{A5}</term>
+
+**限制与说明**： 支持fp16，fp32
+
+</div>
+
+### torch.cuda.init
+
+**NPU 形式名称**：torch.npu.init
+
+**是否支持**：是
+
+### _`class`_ torch.Tensor
+
+<div style="margin-left: 2em">
+
+**是否支持**：是
+
+> <font size="3">sin()</font>
+
+<div style="margin-left: 2em">
+
+**是否支持**：否
+
+</div>
+
+</div>
+"""
+
+SIDE_LISTS = {
+    "graph.md": "# 可以入图的接口\n\n| API名称 |\n|---|\n| Tensor.add\\_ |\n",
+    "repeatable.md": f"# 确定性\n\n<term>{A2}</term>：\n\n| API |\n|-|\n| `torch.sin` |\n\n"
+    f"<term>{A5}</term>：\n\n**表 2**\n\n| API |\n|-|\n| `torch.abs` 反向 |\n",
+}
+
+PRIVATE = "# Private APIs\n\n" + table(
+    ("torch._hidden", f"是<br>暂不支持<term>{A5}</term>", "仅支持PyTorch 2.9.0以上版本"),
+    ("torch._opened", "是", "此接口自PyTorch2.10.0版本开始修改为公开接口"),
+)
+
+
 def publish(folder, content, version="2-10-0", name="torch.md"):
     path = folder / "docs" / f"pytorch_{version}" / name
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -10,13 +10,27 @@ from msgspec.structs import replace
 
 from matrix.model.cells import Depth, Limit, Status, Tried
 from matrix.model.claims import Claim, ClaimedLimit, Verdict
-from matrix.model.conditions import LimitKind
+from matrix.model.conditions import Broadcast, BroadcastCount, LimitKind, Range, Unexplained
 from matrix.model.dtypes import DTYPES
 from matrix.published.layouts.page import edited
 from matrix.published.layouts.sections import read_sections
 from matrix.published.layouts.table import read_pasted, read_table
 from tests.commands import command_line, matrix, snapshot
-from tests.published import A2, A3, A5, ENGLISH, METHODS, PASTED, SECTIONS, TABLE, imported, publish
+from tests.published import (
+    A2,
+    A3,
+    A5,
+    ENGLISH,
+    INLINE,
+    METHODS,
+    PASTED,
+    PRIVATE,
+    SECTIONS,
+    TABLE,
+    imported,
+    publish,
+    table,
+)
 from tests.records import NPU, cell, row, store
 
 
@@ -40,6 +54,7 @@ def synced(folder, content, results, *options):
         (PASTED, "heaviside 否 -", "heaviside 是 支持fp32"),
         (METHODS, "__len__\t✅\t❌", "__len__\t✅\t✅"),
         (SECTIONS, "| ✘ |", "| ✔ |"),
+        (INLINE, "**是否支持**：否", "**是否支持**：是"),
         (SECTIONS, "不支持fp64", "不支持fp16，fp64"),
     ],
 )
@@ -89,6 +104,98 @@ def test_a_limit_goes_only_when_a_case_beyond_it_passed(tmp_path, measured, rema
     assert f"| torch.kron | 是 | {remarks} |" in synced(
         tmp_path, TABLE, {"torch.kron": dict.fromkeys(DTYPES, measured)}
     )
+
+
+def passing(**tried):
+    return cell("supported", Depth.FULL, tried=Tried(**tried))
+
+
+def limited(condition, **tried):
+    return cell("limited", Depth.FULL, tried=Tried(**tried), limits=(Limit.of(condition, Status.LIMITED),))
+
+
+THREE, RANGE = "支持fp32，int64<br>int64类型不支持三个tensor同时广播", "支持fp16，fp32，int64<br>取值范围[-65504,65504]"
+BY_MODE = "mode为a时，支持fp16，fp32<br>mode为b时，支持fp32"
+LARGE = passing(magnitude=10**9)
+
+
+@pytest.mark.parametrize(
+    ("remarks", "cells", "expected"),
+    [
+        (THREE, {"int64": limited(Unexplained(), beyond=(Broadcast(), BroadcastCount(2)))}, THREE),
+        (THREE, {"int64": limited(BroadcastCount(2), beyond=(Broadcast(),))}, THREE),
+        (THREE, {"int64": passing(beyond=(Broadcast(),))}, THREE),
+        (THREE, {"int64": passing(beyond=(BroadcastCount(2),))}, "支持fp32，int64"),
+        ("轴的长度须为偶数", {"fp32": limited(Unexplained())}, "轴的长度须为偶数"),
+        (RANGE, {"fp16": passing(magnitude=60000), "fp32": LARGE, "int64": LARGE}, "支持fp16，fp32，int64"),
+        (RANGE, {"fp16": passing(magnitude=60000), "fp32": LARGE}, RANGE),
+        (
+            RANGE,
+            {"fp32": limited(Range(65504)), "int64": LARGE},
+            "支持fp16，fp32，int64<br>输入为fp32时，数值范围在[-65504, 65504]内",
+        ),
+        (BY_MODE, row(bool="unsupported"), BY_MODE + "<br>不支持bool"),
+        ("稠密输入：<br>支持fp32", row(bool="unsupported"), "不支持bool<br>稠密输入：<br>支持fp32"),
+        ("`input`仅支持int32，int64", row(), "`input`仅支持int32，int64"),
+    ],
+)
+def test_a_page_never_gets_vaguer_or_asserts_what_no_case_showed(tmp_path, remarks, cells, expected):
+    after = synced(tmp_path, table(("torch.abs", "是", remarks)), {"torch.abs": cells})
+    assert after == table(("torch.abs", "是", expected))
+
+
+def test_a_failure_that_the_pages_own_sentences_deny_is_left_to_a_person(tmp_path):
+    page = publish(tmp_path, table(("torch.abs", "是", BY_MODE)))
+    run = store(tmp_path, {"torch.abs": row(fp16="unsupported")})
+    done = matrix("sync", "docs", "--from", run, f"--product={A2}", cwd=tmp_path)
+    assert "torch.md:3: edit torch.abs by hand: fp16 failed" in done.stderr
+    assert page.read_text() == table(("torch.abs", "是", BY_MODE))
+
+
+def test_a_run_of_the_excepted_product_changes_only_the_exception(tmp_path):
+    page = publish(tmp_path, INLINE)
+    results = {"torch.abs": only("fp16", "fp32"), "torch.Tensor": only()}
+    run = store(tmp_path, results, replace(NPU, product=A5, chip="Ascend950DT_9581"))
+    matrix("sync", "docs", "--from", run, f"--product={A5}", cwd=tmp_path)
+    exception = f"，暂不支持<term>{A5}</term>"
+    assert page.read_text() == INLINE.replace(exception, "").replace("是\n\n> <font", f"是{exception}\n\n> <font")
+
+
+def test_one_versions_run_leaves_the_pages_about_all_versions(tmp_path):
+    publish(tmp_path, TABLE)
+    (shared := tmp_path / "docs" / "private.md").write_text(PRIVATE)
+    run = store(tmp_path, {"torch.abs": only("fp32"), "torch._hidden": only()})
+    matrix("sync", "docs", "--from", run, f"--product={A2}", "--add", cwd=tmp_path)
+    assert shared.read_text() == PRIVATE
+    assert "_hidden" not in (tmp_path / "docs/pytorch_2-10-0/torch.md").read_text()
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize("page", [TABLE, ENGLISH, PASTED, SECTIONS, INLINE])
+def test_missing_rows_are_added_in_the_pages_own_layout(tmp_path, page, newline):
+    page = page.replace("\r", "").replace("\n", newline)
+    before = imported(tmp_path, publish(tmp_path, page))
+    results = {"torch.add_": only("fp16"), "torch.zeta": only(), "torch.unknown": row("untested"), "torch.x.y": row()}
+    results |= {"torch.Tensor.__neg__": only("int8")} if "Tensor" in page else {}
+    after = synced(tmp_path, page, results, "--add")
+    rows = imported(tmp_path, "docs/pytorch_2-10-0/torch.md")
+    assert {key[:2]: found["status"] for key, found in rows.items() if key not in before} == {
+        (api, dtype): "supported" if dtype else "unsupported"
+        for api, dtype in (("torch.add_", "fp16"), ("torch.zeta", ""), ("torch.Tensor.__neg__", "int8"))
+        if api in results
+    }
+    assert all(rows[key] == found for key, found in before.items())
+    remaining = iter(after.split(newline))
+    assert all(line in remaining for line in page.split(newline))
+    assert synced(tmp_path, after, results, "--add") == after
+
+
+def test_a_missing_product_row_is_added(tmp_path):
+    page = SECTIONS.replace(f"| <term>{A2}</term> | ✔ |\n", "", 1)
+    assert synced(tmp_path, page, {"torch.abs": only("fp16", "fp32"), "torch.sin": row()}) == page
+    last = f"| <term>{A5}</term> | ✔ |\n"
+    after = synced(tmp_path, page, {"torch.abs": only("fp16", "fp32")}, "--add")
+    assert after == page.replace(last, f"{last}| <term>{A2}</term> | ✔ |\n", 1)
 
 
 def test_a_shared_sentence_is_split_by_product(tmp_path):

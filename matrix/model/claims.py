@@ -103,6 +103,10 @@ class Claim(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True)
     def says_more_of_dtypes(self) -> bool:
         return self.omitted is Omitted.DTYPES or bool(self.dtypes_in_sentences)
 
+    @property
+    def lists_index_dtypes(self) -> bool:
+        return set(self.dtypes or ()) == {"int32", "int64"}
+
     def without_sentences(self) -> "Claim":
         """Return the facts alone, with a mark if the source says more."""
         omitted = Omitted.DTYPES if self.says_more_of_dtypes else Omitted.TEXT

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from matrix.model.claims import UNNAMED, Claim, Claims, Edition, Entry, Verdict
 from matrix.model.errors import UserError
+from matrix.model.spellings import Spellings
 from matrix.published.layouts.detection import Published
 from matrix.published.layouts.page import PageEntry
 from matrix.published.sentences import claim_of
@@ -26,6 +27,8 @@ def page_target(published: Published) -> Target:
 
 class Source(ABC):
     """A run or claims, as they bear on the pages of one version and language."""
+
+    spellings: Spellings
 
     def __init__(self, pages: list[Published], product: str | None, adds: bool) -> None:
         self.pages, self._product, self._adds = pages, product, adds
@@ -52,7 +55,7 @@ class Source(ABC):
 class RunSource(Source):
     def __init__(self, table: Table, pages: list[Published], product: str | None, adds: bool) -> None:
         super().__init__(pages, product, adds)
-        self._table, measured = table, table.target
+        self._table, self.spellings, measured = table, table.spellings, table.target
         self._is_measured = functools.cache(lambda name: matches(Target(measured.subject, product=name), measured))
         if not isinstance(table, MethodTable) and product and not self._is_measured(product):
             raise UserError(f"the run was measured on {measured.product}, which says nothing about {product}.")
@@ -105,12 +108,12 @@ class ClaimsSource(Source):
         self._entries: dict[str, list[Entry]] = {}
         for entry in in_order_of_trust(edition.entries):
             self._entries.setdefault(entry.api, []).append(entry)
-        self._spellings = inventory_spellings(data, edition_target(edition))
+        self.spellings = inventory_spellings(data, edition_target(edition))
         self._seen: Counter[tuple[str, str]] = Counter()
 
     def wanted(self, published: Published, entry: PageEntry) -> dict[str, Claim]:
         # If a name is listed twice, its first row gets the first claim and its second row the second.
-        known = self._entries.get(self._spellings.find(entry.api, self._entries) or "", [])
+        known = self._entries.get(self.spellings.find(entry.api, self._entries) or "", [])
         known = (
             [one for one in known if one.page == published.name]
             or [one for one in known if Path(one.page).name == published.path.name]
@@ -122,7 +125,7 @@ class ClaimsSource(Source):
         return self._for_products([*entry.claims(), *more], theirs, published)
 
     def missing(self, listed: Iterable[str]) -> set[str]:
-        return self._entries.keys() - {self._spellings.find(api, self._entries) for api in listed}
+        return self._entries.keys() - {self.spellings.find(api, self._entries) for api in listed}
 
     def new_claims(self, api: str, published: Published, neighbour: PageEntry) -> dict[str, Claim]:
         theirs = self._entries[api][0].claims

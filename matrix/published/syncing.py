@@ -90,7 +90,7 @@ def _plan_additions(source: Source, every_page: list[Published], plan: _Plan) ->
         return
     shared = [published for published in every_page if published.all_versions]
     listed = {entry.api for published in (*source.pages, *shared) for entry in published.page.entries}
-    edits, added, homeless = additions(source.pages, source.missing(listed), source.new_claims)
+    edits, added, homeless = additions(source.pages, source.missing(listed), source.spellings, source.new_claims)
     plan.added += added
     plan.homeless += homeless
     for published, edit in edits:

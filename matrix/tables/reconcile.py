@@ -22,7 +22,7 @@ def reconciled(claim: Claim, row: Row) -> Claim:
         return claim
     if NO_DTYPE in row:  # A check of behaviour says nothing about dtypes.
         return replace(claim, verdict=verdict(row))
-    if _lists_another_operand(claim, row):
+    if lists_another_operand(claim, row):
         return claim
     outcome = verdict(_updated_cells(claim, row))
     if outcome is not Verdict.YES:
@@ -47,10 +47,16 @@ def left_to_a_person(claim: Claim, row: Row) -> list[str]:
     return [dtype for dtype in failing if is_working and dtype in named and dtype not in claim.refuses]
 
 
-def _lists_another_operand(claim: Claim, row: Row) -> bool:
-    """Say whether the list is of dtypes that the API never computes in, as an embedding's is of its indices."""
+def lists_another_operand(claim: Claim, row: Row) -> bool:
+    """Say whether the claim's list of dtypes is not about the data that the row's cells are about.
+
+    That is so if the API takes none of them as data, or if they are just the two dtypes of an index while the API
+    computes in floats, as an embedding does.
+    """
     cells = [row.get(dtype) for dtype in claim.dtypes or ()]
-    return bool(cells) and all(cell and cell.status is Status.NOT_APPLICABLE for cell in cells)
+    takes_floats = "fp32" in row and row["fp32"].status not in (Status.NOT_APPLICABLE, Status.UNTESTED)
+    takes_none = bool(cells) and all(cell and cell.status is Status.NOT_APPLICABLE for cell in cells)
+    return takes_none or (claim.lists_index_dtypes and takes_floats)
 
 
 def _updated_cells(claim: Claim, row: Row) -> Row:

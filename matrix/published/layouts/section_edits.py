@@ -73,7 +73,8 @@ def insertion(section: Section, text: str, style: Style, entries: list[NewEntry]
     blocks, newline = [], newline_at(text, section.end)
     for api, verdicts, lines in entries:
         if section.heading.startswith(">"):
-            name = api if "." in section.written else api.rpartition(".")[2]
+            owner, _, member = api.rpartition(".")
+            name = member if section.api == f"{owner}.{section.written}" else api
             heading = f'> <font size="3">{escaped_name(name)}{"()" * ("()" in section.heading)}</font>'
         else:
             heading = f"{'#' * section.level} {escaped_name(api)}"

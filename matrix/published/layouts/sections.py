@@ -62,7 +62,7 @@ class _Reader:
     def __init__(self, page: Page) -> None:
         self._page, self._names = page, Names()
         self._sections = [Section("", None, 1, 0)]
-        self._current = self._sections[0]
+        self._current = self._heading = self._sections[0]  # The last heading's section ends with its last member.
         self._open: list[Section] = []  # The section of each `<div>` that is open.
         self._owner: str | None = None  # The last heading's API, which its members leave out of their names.
         self._title = ""
@@ -85,7 +85,7 @@ class _Reader:
                 self._close_div(offset + len(line))
             elif not stripped.startswith("<!--"):
                 self._read_line(number, offset, line)
-            self._current.end = max(self._current.end, offset + len(line))
+            self._current.end = self._heading.end = offset + len(line)
         return self._sections
 
     def _start_section(self, number: int, line: str) -> None:
@@ -103,6 +103,7 @@ class _Reader:
             self._open.clear()
         self._current.has_ended_remarks = bool(self._current.label)
         self._current = Section(written, api, number, level, line)
+        self._heading = self._heading if level == _MEMBER_LEVEL else self._current
         self._sections.append(self._current)
 
     def _close_div(self, end: int) -> None:
