@@ -3,13 +3,15 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from matrix.audit.findings import Finding, Kind
 from matrix.model.cells import FAILS, Cell, Row, Status
-from matrix.model.claims import Claim, Verdict
+from matrix.model.claims import Claim, Omitted, Verdict
 from matrix.model.dtypes import DTYPES, NO_DTYPE
 from matrix.tables.editions import namespace_of
 from matrix.tables.published import PublishedTable
-from matrix.tables.reconcile import covers, falls_back, measured_limits
+from matrix.tables.reconcile import covers, falls_back, lists_another_operand, measured_limits
 from matrix.tables.table import Fact, Table
 
 
@@ -48,6 +50,8 @@ def _has_result(cell: Cell) -> bool:
 def contradictions(claim: Claim, row: Row) -> dict[Contradiction, tuple[str, ...]]:
     """Return each way in which the cells contradict the claim, with the dtypes in which they do."""
     found: dict[Contradiction, tuple[str, ...]] = {}
+    if lists_another_operand(claim, row):
+        claim = replace(claim, dtypes=None, omitted=Omitted.DTYPES)
     for dtype, cell in row.items() if claim.verdict is not Verdict.UNSTATED else ():
         for contradiction in _in_cell(claim, dtype, cell):
             found[contradiction] = found.get(contradiction, ()) + ((dtype,) if dtype else ())
