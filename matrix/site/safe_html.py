@@ -79,7 +79,7 @@ def safe_line(markdown: str) -> str:
     balanced = re.sub(r"<div[^>]*>", "", balanced)
     if balanced.count("<p>") == 1 and (only := re.fullmatch(r"<p>(.*)</p>", balanced, re.DOTALL)):
         balanced = only[1]
-    return re.sub(r"(<pre><code[^>]*>)([^<]*)|(<[^>]*>)|([^<]+)", _inert, balanced)
+    return re.sub(r"(<code[^>]*>)([^<]*)|(<[^>]*>)|([^<]+)", _inert, balanced)
 
 
 def _with_lists_ended(markdown: str) -> str:
@@ -93,10 +93,10 @@ def _with_lists_ended(markdown: str) -> str:
 
 
 def _inert(piece: re.Match[str]) -> str:
-    listing, code, tag, words = piece.groups()
-    if listing:
+    code_tag, code, tag, words = piece.groups()
+    if code_tag:
         lines = html.unescape(code).rstrip("\n").split("\n")
-        return "<pre><code>" + "<br>".join(map(_literal, lines))
+        return "<code>" + "<br>".join(map(_literal, lines))
     if tag:
         return re.sub(r'(?<==")[^"]*', lambda value: re.sub(r"[^\w&;#:/.%?= -]|(?<=\W)_", _reference, value[0]), tag)
     return _literal(html.unescape(words).strip("\n").replace("\n", " "))
