@@ -26,7 +26,7 @@ CASES = {
     "s_bare": ("✔✔✔", "", {"complex128": refused("complex128")}, "unusual"),
     "r_later": ("✔✘✔", "", {"fp32": cell("supported")}, "other_chip"),
     "q_hosted": ("✘✘✘", "", {"fp32": ON_HOST}, "host_only"),
-    "p_more": ("✔✔✔", "仅支持fp32", {"int8": cell("supported")}, "unlisted"),
+    "p_more": ("✔✔✔", "仅支持fp32", {"fp32": cell("supported"), "int8": cell("supported")}, "unlisted"),
     "o_agrees": ("✔✔✔", "可能回退至CPU执行", {"fp32": ON_HOST, "int8": cell("untested")}, None),
 }
 
