@@ -4,6 +4,9 @@ nav:
   - index.md
   - 交互查询: zh/explorer.md
   - 图例: zh/legend.md
+  - 厂商表格与预测的分歧:
+    - 分歧 · torch 2.13.0: zh/disagreements/torch_npu-2.13.0.md
+    - 遗漏 · torch 2.13.0: zh/omissions/torch_npu-2.13.0.md
   - 预测支持表:
     - torch 2.13.0 · Ascend 950PR/Ascend 950DT（Ascend950PR_9579） · 预测（非实测）:
       - torch: zh/torch-2.13.0-npu-Ascend950PR_9579-predicted/torch.md
@@ -41,6 +44,40 @@ nav:
   - 厂商发布的支持表:
     - torch 2.7.1 · Ascend torch_npu · 厂商发布（非实测）:
       - torch: zh/torch_npu-2.7.1/torch.md
+    - torch 2.13.0 · Ascend torch_npu · 厂商发布（非实测）:
+      - torch: zh/torch_npu-2.13.0/torch.md
+      - torch.Tensor: zh/torch_npu-2.13.0/torch-Tensor.md
+      - torch.accelerator: zh/torch_npu-2.13.0/torch-accelerator.md
+      - torch.ao: zh/torch_npu-2.13.0/torch-ao.md
+      - torch.autograd: zh/torch_npu-2.13.0/torch-autograd.md
+      - torch.backends: zh/torch_npu-2.13.0/torch-backends.md
+      - torch.compiler: zh/torch_npu-2.13.0/torch-compiler.md
+      - torch.cpu: zh/torch_npu-2.13.0/torch-cpu.md
+      - torch.cuda: zh/torch_npu-2.13.0/torch-cuda.md
+      - torch.distributed: zh/torch_npu-2.13.0/torch-distributed.md
+      - torch.distributions: zh/torch_npu-2.13.0/torch-distributions.md
+      - torch.export: zh/torch_npu-2.13.0/torch-export.md
+      - torch.fft: zh/torch_npu-2.13.0/torch-fft.md
+      - torch.func: zh/torch_npu-2.13.0/torch-func.md
+      - torch.futures: zh/torch_npu-2.13.0/torch-futures.md
+      - torch.fx: zh/torch_npu-2.13.0/torch-fx.md
+      - torch.hub: zh/torch_npu-2.13.0/torch-hub.md
+      - torch.library: zh/torch_npu-2.13.0/torch-library.md
+      - torch.linalg: zh/torch_npu-2.13.0/torch-linalg.md
+      - torch.monitor: zh/torch_npu-2.13.0/torch-monitor.md
+      - torch.nested: zh/torch_npu-2.13.0/torch-nested.md
+      - torch.nn: zh/torch_npu-2.13.0/torch-nn.md
+      - torch.nn.functional: zh/torch_npu-2.13.0/torch-nn-functional.md
+      - torch.nn.init: zh/torch_npu-2.13.0/torch-nn-init.md
+      - torch.onnx: zh/torch_npu-2.13.0/torch-onnx.md
+      - torch.optim: zh/torch_npu-2.13.0/torch-optim.md
+      - torch.overrides: zh/torch_npu-2.13.0/torch-overrides.md
+      - torch.package: zh/torch_npu-2.13.0/torch-package.md
+      - torch.profiler: zh/torch_npu-2.13.0/torch-profiler.md
+      - torch.random: zh/torch_npu-2.13.0/torch-random.md
+      - torch.sparse: zh/torch_npu-2.13.0/torch-sparse.md
+      - torch.special: zh/torch_npu-2.13.0/torch-special.md
+      - torch.utils: zh/torch_npu-2.13.0/torch-utils.md
   - 实测支持表:
     - torch 2.11.0 · NVIDIA H100 80GB HBM3:
       - torch: zh/torch-2.11.0-cuda-NVIDIA-H100-80GB-HBM3/torch.md
@@ -89,6 +126,7 @@ nav:
       - paddle.Tensor: zh/paddle-2.6.2-methods/paddle-Tensor.md
   - 版本变化: zh/changes.md
   - 审计结果:
+    - torch_npu-2.13.0: zh/audit/torch_npu-2.13.0.md
     - torch_npu-2.7.1: zh/audit/torch_npu-2.7.1.md
   - 算子:
     - MaskedSelectV3: zh/operators/masked_select_v3.md
@@ -99,6 +137,9 @@ nav:
   - en/index.md
   - Explorer: en/explorer.md
   - Legend: en/legend.md
+  - Where the vendor&#39;s table and our prediction disagree:
+    - Disagreements · torch 2.13.0: en/disagreements/torch_npu-2.13.0.md
+    - Omissions · torch 2.13.0: en/omissions/torch_npu-2.13.0.md
   - Predicted tables:
     - torch 2.13.0 · Ascend 950PR/Ascend 950DT (Ascend950PR_9579) · predicted, not measured:
       - torch: en/torch-2.13.0-npu-Ascend950PR_9579-predicted/torch.md
@@ -136,6 +177,40 @@ nav:
   - Published tables:
     - torch 2.7.1 · Ascend torch_npu · published, not measured:
       - torch: en/torch_npu-2.7.1/torch.md
+    - torch 2.13.0 · Ascend torch_npu · published, not measured:
+      - torch: en/torch_npu-2.13.0/torch.md
+      - torch.Tensor: en/torch_npu-2.13.0/torch-Tensor.md
+      - torch.accelerator: en/torch_npu-2.13.0/torch-accelerator.md
+      - torch.ao: en/torch_npu-2.13.0/torch-ao.md
+      - torch.autograd: en/torch_npu-2.13.0/torch-autograd.md
+      - torch.backends: en/torch_npu-2.13.0/torch-backends.md
+      - torch.compiler: en/torch_npu-2.13.0/torch-compiler.md
+      - torch.cpu: en/torch_npu-2.13.0/torch-cpu.md
+      - torch.cuda: en/torch_npu-2.13.0/torch-cuda.md
+      - torch.distributed: en/torch_npu-2.13.0/torch-distributed.md
+      - torch.distributions: en/torch_npu-2.13.0/torch-distributions.md
+      - torch.export: en/torch_npu-2.13.0/torch-export.md
+      - torch.fft: en/torch_npu-2.13.0/torch-fft.md
+      - torch.func: en/torch_npu-2.13.0/torch-func.md
+      - torch.futures: en/torch_npu-2.13.0/torch-futures.md
+      - torch.fx: en/torch_npu-2.13.0/torch-fx.md
+      - torch.hub: en/torch_npu-2.13.0/torch-hub.md
+      - torch.library: en/torch_npu-2.13.0/torch-library.md
+      - torch.linalg: en/torch_npu-2.13.0/torch-linalg.md
+      - torch.monitor: en/torch_npu-2.13.0/torch-monitor.md
+      - torch.nested: en/torch_npu-2.13.0/torch-nested.md
+      - torch.nn: en/torch_npu-2.13.0/torch-nn.md
+      - torch.nn.functional: en/torch_npu-2.13.0/torch-nn-functional.md
+      - torch.nn.init: en/torch_npu-2.13.0/torch-nn-init.md
+      - torch.onnx: en/torch_npu-2.13.0/torch-onnx.md
+      - torch.optim: en/torch_npu-2.13.0/torch-optim.md
+      - torch.overrides: en/torch_npu-2.13.0/torch-overrides.md
+      - torch.package: en/torch_npu-2.13.0/torch-package.md
+      - torch.profiler: en/torch_npu-2.13.0/torch-profiler.md
+      - torch.random: en/torch_npu-2.13.0/torch-random.md
+      - torch.sparse: en/torch_npu-2.13.0/torch-sparse.md
+      - torch.special: en/torch_npu-2.13.0/torch-special.md
+      - torch.utils: en/torch_npu-2.13.0/torch-utils.md
   - Measured tables:
     - torch 2.11.0 · NVIDIA H100 80GB HBM3:
       - torch: en/torch-2.11.0-cuda-NVIDIA-H100-80GB-HBM3/torch.md
@@ -184,6 +259,7 @@ nav:
       - paddle.Tensor: en/paddle-2.6.2-methods/paddle-Tensor.md
   - Changes: en/changes.md
   - Audit findings:
+    - torch_npu-2.13.0: en/audit/torch_npu-2.13.0.md
     - torch_npu-2.7.1: en/audit/torch_npu-2.7.1.md
   - Operators:
     - MaskedSelectV3: en/operators/masked_select_v3.md
