@@ -2,15 +2,17 @@
 
 import codecs
 import json
-import os
 import re
 from collections.abc import Mapping
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
 
 from matrix.model.errors import UserError
+from matrix.storage.locking import is_stream, locked
+from matrix.storage.replacing import Replacement, require_writable, write_through
 
 MEGABYTE = 1 << 20
 MAX_JSON_BYTES = 64 * MEGABYTE
@@ -52,27 +54,29 @@ def write_atomically(path: Path, content: str | bytes) -> None:
 
 
 def write_all_atomically(contents: Mapping[Path, str | bytes]) -> None:
-    """Write every file to a temporary name before replacing any, so that a full disk changes none of them."""
-    temporaries: dict[Path, Path] = {}
-    try:
-        for given, content in contents.items():
-            path = given.resolve()  # Replace the target of a symbolic link, and keep the link.
-            data = content.encode() if isinstance(content, str) else content
-            if path.is_file() and path.read_bytes() == data:
-                continue
-            path.parent.mkdir(parents=True, exist_ok=True)
-            temporaries[path] = path.with_name(f".{path.name}.{os.getpid()}.tmp")
-            with temporaries[path].open("wb") as file:
-                file.write(data)
-                file.flush()
-                os.fsync(file.fileno())
-            if path.exists():
-                temporaries[path].chmod(path.stat().st_mode)
-        for path, temporary in temporaries.items():
-            temporary.replace(path)
-    finally:
-        for temporary in temporaries.values():
-            temporary.unlink(missing_ok=True)
+    """Check and prepare every file before replacing any, so that a read-only one or a full disk changes none of them.
+
+    A pipe or a device is written to, and not replaced.
+    """
+    encoded = {path: encode(content) if isinstance(content, str) else content for path, content in contents.items()}
+    streams = {path: encoded.pop(path) for path in contents if is_stream(path)}
+    with locked(*encoded), ExitStack() as cleanup:
+        changed = [path for path, data in encoded.items() if not (path.is_file() and path.read_bytes() == data)]
+        for path in changed:
+            require_writable(path)
+        replacements = [Replacement(path, encoded[path]) for path in changed]
+        for replacement in replacements:
+            cleanup.callback(replacement.discard)
+            replacement.prepare()
+        for replacement in replacements:
+            replacement.commit()
+    for path, data in streams.items():
+        write_through(path, data)
+
+
+def encode(text: str) -> bytes:
+    """Return the text as UTF-8. A byte of a file's name that is not UTF-8 is spelt out, as it is on the terminal."""
+    return text.encode(errors="backslashreplace")
 
 
 def read_json(path: Path, record: type[Record], kind: str, newest: int) -> Record:

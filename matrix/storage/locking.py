@@ -12,6 +12,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
 
+_MOST_LINKS = 40
 _is_holding = ContextVar("is_holding", default=False)
 
 
@@ -20,10 +21,25 @@ def real_path(path: Path) -> Path:
     return Path(os.path.realpath(path))
 
 
+def descriptor_named(path: Path) -> int | None:
+    """Return the open descriptor that a path such as `/dev/stdout` stands for, if it stands for one."""
+    for _ in range(_MOST_LINKS):
+        if path.name.isdecimal() and real_path(path.parent) == real_path(Path("/dev/fd")):
+            return int(path.name)
+        if not path.is_symlink():
+            break
+        path = path.parent / path.readlink()
+    return None
+
+
 def is_stream(path: Path) -> bool:
     """Say whether the path is a pipe, a device or an open descriptor, which has no content to read back or replace."""
-    names_descriptor = str(path.absolute()).startswith(("/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/self/fd/"))
-    return names_descriptor or (path.exists() and not path.is_file() and not path.is_dir())
+    return descriptor_named(path) is not None or (path.exists() and not path.is_file() and not path.is_dir())
+
+
+def has_content(out: Path) -> bool:
+    """Say whether an output holds something that a command must read before it writes there."""
+    return out.exists() and not is_stream(out)
 
 
 @contextmanager
