@@ -3,39 +3,41 @@
 import sys
 from pathlib import Path
 
-from matrix.model.cells import Status
 from matrix.model.errors import UserError
 from matrix.model.run import Run, Shard
+from matrix.runner.updating import report_kept, update_row, update_rules
+from matrix.storage.locking import has_content, locked
 from matrix.storage.runs import read_run, write_run
 
 
 def merge(files: list[Path], out: Path) -> None:
-    """Merge the runs into `out`, keeping the cells that it already has.
+    """Merge the runs into `out`, keeping the cells that it already has. A later file counts as a later probe."""
+    with locked(out):
+        is_given = any(file.exists() and out.exists() and out.samefile(file) for file in files)
+        merged, changed, kept = _merged([out, *files] if has_content(out) and not is_given else files)
+        write_run(out, merged)
+    report_kept(kept)
+    print(f"Wrote {out}: {len(merged.results)} APIs; a later file changed {changed} statuses.", file=sys.stderr)
 
-    A cell from a later file replaces an earlier one, unless it is untested or was probed less deeply.
-    """
-    if out.exists() and not any(file.exists() and out.samefile(file) for file in files):
-        files = [out, *files]
+
+def _merged(files: list[Path]) -> tuple[Run, int, dict[str, set[str]]]:
+    """Return the run, the number of statuses that a later file changed, and the cells whose findings were kept."""
     runs = [read_run(file) for file in files]
     _require_every_shard([(file, run.shard) for file, run in zip(files, runs, strict=True) if run.shard])
-    merged, replaced = Run(runs[-1].environment, []), 0
+    merged, changed = Run(runs[-1].environment, [], untried_rules=runs[0].untried_rules), 0
+    kept: dict[str, set[str]] = {}
     for file, run in zip(files, runs, strict=True):
         _require_same_environment(run, file, merged, files[-1])
         merged.namespaces = list(dict.fromkeys([*merged.namespaces, *run.namespaces]))
         merged.silent_kernels |= run.silent_kernels
         merged.name_lists |= run.name_lists
         merged.spellings |= run.spellings
-        merged.rules = run.rules or merged.rules
+        update_rules(merged, run.rules, run.untried_rules)
         for api, row in run.results.items():
-            for dtype, cell in row.items():
-                known = merged.results.get(api, {})
-                if cell.status is Status.UNTESTED and (dtype in known or (known and not dtype)):
-                    continue
-                before = known.get(dtype)
-                merged.update(api, dtype, cell)
-                replaced += bool(before and before.status is not merged.results[api][dtype].status)
-    write_run(out, merged)
-    print(f"Wrote {out}: {len(merged.results)} APIs; a later file changed {replaced} statuses.", file=sys.stderr)
+            before = dict(merged.results.get(api, {}))
+            kept[api] = (kept.get(api, set()) - row.keys()) | update_row(merged, api, row)
+            changed += sum(before.get(key, cell).status is not cell.status for key, cell in merged.results[api].items())
+    return merged, changed, kept
 
 
 def _require_every_shard(shards: list[tuple[Path, Shard]]) -> None:

@@ -67,6 +67,8 @@ class Reason(Vocabulary):
 WORKS = frozenset({Status.SUPPORTED, Status.LIMITED, Status.FALLBACK})
 FAILS = frozenset({Status.DOWNCAST, Status.WRONG, Status.CRASH, Status.TIMEOUT, Status.UNSUPPORTED})
 
+PLAIN_STEP = "plain case"  # In `Cell.skipped`, this is followed by the number of the case.
+
 BEYOND_A_LIMIT = (Status.CRASH, Status.TIMEOUT, Status.WRONG, Status.DOWNCAST, Status.LIMITED)  # The worst comes first.
 
 
@@ -160,6 +162,11 @@ class Cell(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     operators: tuple[str, ...] = ()  # The plain cases reach these. Only one cell of each API keeps them.
     # A prediction names each aten operator with the kernel that it calls, as in `aten::abs → aclnnAbs; …`.
     chain: str = ""
+    # These two say how much the probe did, and so which findings it can clear. 0 stands for the default.
+    max_elements: int = 0
+    skipped: tuple[str, ...] = ()  # These steps could not be run, as for lack of memory.
+    # This full-depth result was not tried again, because the plain cases now fail or the probe was a smoke one.
+    earlier: "Cell | None" = None
 
     @property
     def listed(self) -> bool:
@@ -205,6 +212,8 @@ def with_messages(cell: Cell, change: Callable[[str], str]) -> Cell:
         message, repro = (text and change(text) for text in (evidence.message, evidence.repro))
         return replace(evidence, message=message, repro=repro) if message or repro else evidence
 
+    if cell.earlier:
+        cell = replace(cell, earlier=with_messages(cell.earlier, change))
     if cell.limits or cell.backward:
         backward = cell.backward and with_messages(cell.backward, change)
         cell = replace(cell, limits=tuple(map(changed, cell.limits)), backward=backward)

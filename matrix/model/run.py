@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec import Struct, field
 
 from matrix.model.cells import Cell, Depth, Limit, Row, Status
-from matrix.model.dtypes import EVERY_DTYPE, NO_DTYPE
+from matrix.model.dtypes import EVERY_DTYPE
 from matrix.model.products import is_chip_of, same_product
 from matrix.model.spellings import Spellings
 
@@ -96,17 +96,7 @@ class Run(Struct):
     shard: Shard | None = None
     spellings: dict[str, str] = field(default_factory=dict)  # Each other spelling of an API, with its row's name.
     rules: tuple[Limit, ...] = ()  # These limits hold across the device, so no cell repeats them.
-
-    def update(self, api: str, dtype: str, cell: Cell) -> None:
-        """Store a newly measured cell, unless it would replace a deeper finding."""
-        row = self.results.setdefault(api, {})
-        # An API has either dtype cells or the one cell without a dtype.
-        replaced = [key for key in row if key == dtype or NO_DTYPE in (key, dtype)]
-        if cell.depth is Depth.SMOKE and any(is_deep(row[key]) for key in replaced):
-            return
-        for key in replaced:
-            del row[key]
-        row[dtype] = cell
+    untried_rules: tuple[str, ...] = ()  # The rules about these dtypes were not measured. No dtype stands for rank.
 
     def row_for(self, api: str) -> str | None:
         """Return the name of the API's row, however it is spelt. For many look-ups, a table's `row_for` is faster."""

@@ -8,9 +8,11 @@ from pathlib import Path
 
 import msgspec
 
-from matrix.model.cells import Cell
+from matrix.model.cells import Cell, Row
 from matrix.model.errors import UserError
 from matrix.model.run import Environment
+from matrix.model.updating import updated
+from matrix.storage.locking import is_stream, real_path
 from matrix.storage.runs import FORMAT_VERSION
 
 _ENTRY = msgspec.json.Decoder(tuple[str, str, Cell])
@@ -20,9 +22,13 @@ class Journal:
     """A file with one line for each finished cell. Its lock stops a second probe from writing the same run."""
 
     def __init__(self, run_path: Path, environment: Environment, max_elements: int | None) -> None:
-        self.path = run_path.with_name(f"{run_path.name}.journal")
+        target = real_path(run_path) if run_path.is_symlink() else run_path  # All its links share one journal.
+        # Nothing can be stored beside a pipe or a device, so a probe into one cannot resume.
+        self.path = None if is_stream(run_path) else target.with_name(f"{target.name}.journal")
         self.cells: dict[tuple[str, str], Cell] = {}
         self._writing = threading.Lock()
+        if self.path is None:
+            return
         self.path.parent.mkdir(parents=True, exist_ok=True)
         self._file = self.path.open("a+b")
         try:
@@ -39,6 +45,8 @@ class Journal:
         return self
 
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
+        if self.path is None:
+            return
         with self._writing:
             if failure is None or not self.cells:
                 self.path.unlink(missing_ok=True)
@@ -47,8 +55,18 @@ class Journal:
 
     def record(self, api: str, dtype: str, cell: Cell) -> None:
         with self._writing:
-            self._append(msgspec.json.encode((api, dtype, cell)) + b"\n")
-            self.cells[api, dtype] = cell
+            if self.path:
+                self._append(msgspec.json.encode((api, dtype, cell)) + b"\n")
+            self._remember(api, dtype, cell)
+
+    def rows(self) -> dict[str, Row]:
+        rows: dict[str, Row] = {}
+        for (api, dtype), cell in self.cells.items():
+            rows.setdefault(api, {})[dtype] = cell
+        return rows
+
+    def _remember(self, api: str, dtype: str, cell: Cell) -> None:
+        self.cells[api, dtype] = updated(self.cells.get((api, dtype)), cell).cell
 
     def _append(self, line: bytes) -> None:
         self._file.write(line)
@@ -69,7 +87,7 @@ class Journal:
                 api, dtype, cell = _ENTRY.decode(line if line.endswith(b"\n") else b"")
             except ValueError:
                 break  # A kill or a full disk cut this line short. The remaining cells are measured again.
-            self.cells[api, dtype] = cell
+            self._remember(api, dtype, cell)
             intact += len(line)
         self._file.truncate(intact)
         if not intact:

@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass, replace
 from typing import Any
 
+from msgspec.structs import replace as with_fields
+
 from matrix.model.cells import Cell, Depth, Reason, Status
 from matrix.model.errors import CardFault, UserError
 from matrix.model.protocol import DeviceInfo, KnownExit, Measured, Stage, Step, Survey
@@ -114,12 +116,13 @@ class Supervisor:
     def _confirm(self, subject: object, dtype: str, measured: Measured, stops_at_timeout: bool = False) -> Measured:
         """Return a first result if it is sound, or else what new workers make of the same subject."""
         lost: dict[str, Cell] = {}
+        skipped: list[str] = []
         goes_on = measured.needs_confirmation or measured.cell is None
         while not (stops_at_timeout and _timed_out(measured)):
             if not goes_on or len(lost) >= _MAX_LOST_STEPS:
                 if measured.needs_confirmation:
                     self._recover()
-                return measured
+                return self._with_skipped(measured, skipped)
             self.retire()
             self._recover()
             measured = self._attempt(subject, dtype, lost)
@@ -127,7 +130,18 @@ class Supervisor:
             if goes_on and measured.cell:
                 # Skip this step next time, so that one edge input does not cost the cell its other findings.
                 lost[measured.step] = measured.cell
+                # An input that kills the CPU's own call is not valid, so no finding can have come from it.
+                is_valid = measured.overdue or measured.cell.reason is not Reason.PROBE_FAILED
+                skipped += [measured.step] * (measured.cell.status is Status.UNTESTED and is_valid)
         return Measured(None)
+
+    def _with_skipped(self, measured: Measured, steps: list[str]) -> Measured:
+        """Note in a full-depth cell which steps of its search were not run, so that it clears no finding of theirs."""
+        cell = measured.cell
+        if self.depth is not Depth.FULL or cell is None or cell.status is Status.UNTESTED:
+            return measured
+        given_up = [f"after {measured.step}"] if measured.needs_confirmation and measured.step else []
+        return replace(measured, cell=with_fields(cell, skipped=(*cell.skipped, *steps, *given_up)))
 
     def _attempt(self, subject: object, dtype: str, lost_steps: dict[str, Cell] | None) -> Measured:
         worker = self._make_ready()

@@ -12,7 +12,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from matrix.model.cells import Cell, Limit, Row, Tried, with_messages
-from matrix.model.dtypes import NO_DTYPE
+from matrix.model.dtypes import EVERY_DTYPE, NO_DTYPE
 from matrix.model.errors import UserError
 from matrix.model.run import Environment, Prediction, Run, Shard, SilentKernel
 from matrix.storage.files import json_by_lines, line_at, parse_json, read_bytes, write_atomically
@@ -37,6 +37,7 @@ class _Stored(Struct, forbid_unknown_fields=True):
     shard: Shard | None = None
     spellings: dict[str, str] = {}
     rules: tuple[Limit, ...] = ()
+    untried_rules: tuple[str, ...] = ()
 
 
 def write_run(path: Path, run: Run) -> None:
@@ -60,7 +61,8 @@ def write_run(path: Path, run: Run) -> None:
             cell = replace(cell, tried=key)
         return with_messages(cell, by_reference)
 
-    reached = {op for row in run.results.values() for c in row.values() for op in c.silent_host_operators}
+    cells = (one for row in run.results.values() for cell in row.values() for one in (cell, cell.earlier) if one)
+    reached = {operator for cell in cells for operator in cell.silent_host_operators}
     document: dict[str, Any] = {
         "format_version": FORMAT_VERSION,
         "environment": run.environment,
@@ -72,6 +74,8 @@ def write_run(path: Path, run: Run) -> None:
     }
     if run.rules:
         document["rules"] = run.rules
+    if run.untried_rules:
+        document["untried_rules"] = run.untried_rules
     if run.shard:
         document["shard"] = run.shard
     if run.name_lists:
@@ -123,8 +127,9 @@ class RunFile:
         stored = self._stored
         kind = Prediction if stored.environment.predicted else Run
         run = kind(stored.environment, stored.namespaces, {}, stored.silent_kernels, stored.name_lists, stored.shard)
-        run.rules = stored.rules
         is_current = stored.format_version == FORMAT_VERSION
+        run.rules = stored.rules
+        run.untried_rules = stored.untried_rules if is_current or stored.environment.classes else EVERY_DTYPE
         run.spellings = stored.spellings if is_current else migrated_spellings(stored.environment)
         for api in self.apis if apis is None else apis:
             try:
@@ -162,7 +167,7 @@ class RunFile:
             cell = self._cells[stored] = self._decoded(stored)
         except KeyError as error:
             raise ValueError(f"the message {error} is missing") from None
-        for name in cell.silent_host_operators:
+        for name in (*cell.silent_host_operators, *(cell.earlier.silent_host_operators if cell.earlier else ())):
             if name not in self._stored.silent_kernels:
                 raise ValueError(f"the silent kernel {name!r} is missing")
         return cell

@@ -67,6 +67,7 @@ class VariantRunner:
     findings: list[Finding] = field(default_factory=list)
     passed: list[CaseOperands] = field(default_factory=list)
     accepted: list[CaseOperands] = field(default_factory=list)  # These ran, and their values were not compared.
+    unmoved: list[str] = field(default_factory=list)  # The inputs of these steps could not be put on the device.
     compares: bool = True  # If not, only an error is a failure.
     is_thorough: bool = False  # One dtype of each API has every case varied, and not only a few.
     is_device_rule: Callable[[Limit], bool] = lambda limit: False
@@ -148,9 +149,11 @@ class VariantRunner:
     def _failure(self, attempt: Attempt) -> Outcome | None:
         if trouble := self.device_trouble([attempt]):
             raise WorkerUnfit(trouble)
-        if attempt.unprepared or (
-            attempt.mismatch
-            and reference_is_unreliable(self.trial, attempt, lambda case: self.with_reference(case).expected)
+        if attempt.unprepared:
+            self.unmoved.append(STEPS.key)
+            return None
+        if attempt.mismatch and reference_is_unreliable(
+            self.trial, attempt, lambda case: self.with_reference(case).expected
         ):
             return None
         attempt.reference_dtype = ""  # The plain cases have shown that the device takes this dtype.

@@ -62,6 +62,7 @@ def at_full_depth(
     if not cell.listed:
         return cell
     cell = with_fields(cell, tried=tried_by(runner, cell.largest, usual_elements))
+    cell = with_fields(cell, skipped=(*cell.skipped, *runner.unmoved))
     if not is_inexact(trial.dtype):
         return cell
     STEPS.key = "backward"

@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from matrix.model.cells import WORKS, Cell, Depth, Reason, Status
+from matrix.model.cells import PLAIN_STEP, WORKS, Cell, Depth, Reason, Status
 from matrix.model.dtypes import NO_DTYPE
 from matrix.model.protocol import Measured, Stage
 from matrix.model.run import DEVICE_RULES
@@ -114,6 +114,9 @@ class Prober(DeviceService):
             cell = not_applicable
         elif cell.listed and not not_applicable:
             cell = replace(cell, partial=trial.refused_for_dtype())
+        if cell.cases and depth is not Depth.PREDICTED:
+            unmade = (number for number, attempt in enumerate(attempts) if attempt.unprepared)
+            cell = replace(cell, skipped=tuple(f"{PLAIN_STEP} {number}" for number in unmade))
         # A device may warn of a fallback only once. A worker that has used up such a warning would miss the next.
         used_up = self.watch.has_used_up_a_warning(
             sighting, lambda: trial.run_on_device([Attempt(a.case) for a in attempts])
