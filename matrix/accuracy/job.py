@@ -21,10 +21,14 @@ from matrix.model.report import CaseResult, Cause, Outcome, Report, failures
 from matrix.runner.progress import progress_bar
 from matrix.runner.supervisor import Supervisor
 from matrix.runner.worker import Launcher
-from matrix.storage.files import write_all_atomically
+from matrix.storage.files import encode, write_all_atomically
+from matrix.storage.locking import has_content, locked
 from matrix.storage.plans import PlanFile, read_plan
+from matrix.storage.replacing import require_writable
 from matrix.storage.reports import FORMAT_VERSION, read_report, report_json
 from matrix.wording.catalogue import printable
+
+_WRITERS = {"report.json": report_json, "report.md": report_markdown, "report.csv": report_csv}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -41,7 +45,9 @@ class Request:
 def run_plan(request: Request) -> bool:
     """Run the plan, write its report, and return whether every case passed."""
     source = read_plan(request.plan)
-    jobs = _selected(case_jobs(source, request.seed), request)
+    planned = case_jobs(source, request.seed)
+    jobs = _selected(planned, request)
+    _require_replaceable(request.out, len(jobs), len(planned))
     launch = launch_for(source.plan.effective_framework, request.device)
     _build(source)
     if request.out.exists() and not request.out.is_dir():
@@ -71,8 +77,9 @@ def run_plan(request: Request) -> bool:
         environment=replace(environment, product=request.product or environment.product),
         cases=cases,
     )
-    writers = {"json": report_json, "md": report_markdown, "csv": report_csv}
-    write_all_atomically({request.out / f"report.{suffix}": write(report) for suffix, write in writers.items()})
+    with locked(request.out):
+        _require_replaceable(request.out, len(jobs), len(planned))  # Another command may have written it meanwhile.
+        write_all_atomically({request.out / name: write(report) for name, write in _WRITERS.items()})
     for case in (case for case in cases if case.result == "FAIL"):
         print(printable(f"FAIL {case.op} {case.dtype} {case.case_id}: {case_note(case, 'en')}"), file=sys.stderr)
         print(printable(f"  {rerun_command(report, case)}"), file=sys.stderr)
@@ -90,10 +97,15 @@ def _selected(jobs: list[CaseJob], request: Request) -> list[CaseJob]:
         if unknown := [name for name in wanted if name not in known]:
             raise UserError(f"--{option} {unknown[0]!r} is not in the plan.{suggestion(unknown[0], known)}")
         chosen = [job for job in chosen if not wanted or names(job)[option] in wanted]
-    stored = request.out / "report.json"
-    if len(chosen) < len(jobs) and stored.exists() and len(read_report(stored).cases) > len(chosen):
-        raise UserError(f"{stored} holds more cases than these, and would be replaced. Choose another --out.")
     return chosen
+
+
+def _require_replaceable(out: Path, chosen: int, planned: int) -> None:
+    for name in _WRITERS:
+        require_writable(out / name)
+    stored = out / "report.json"
+    if chosen < planned and has_content(stored) and len(read_report(stored).cases) > chosen:
+        raise UserError(f"{stored} holds more cases than these, and would be replaced. Choose another --out.")
 
 
 def _build(source: PlanFile) -> None:
@@ -153,4 +165,5 @@ def _run(job: CaseJob, supervisor: Supervisor) -> CaseResult:
 def _portable(path: Path) -> str:
     """Return the path relative to the current folder if possible, because reports are committed."""
     absolute = path.absolute()
-    return (absolute.relative_to(Path.cwd()) if absolute.is_relative_to(Path.cwd()) else path).as_posix()
+    shortest = absolute.relative_to(Path.cwd()) if absolute.is_relative_to(Path.cwd()) else path
+    return encode(shortest.as_posix()).decode()

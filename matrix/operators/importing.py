@@ -8,6 +8,7 @@ from pathlib import Path
 from matrix.model.errors import UserError
 from matrix.model.operator import Operator
 from matrix.operators.readme import NotAnOperatorPage, read_readme
+from matrix.storage.locking import has_content, locked
 from matrix.storage.operators import read_operator, write_operator
 
 
@@ -21,7 +22,8 @@ def import_operators(source: Path, out: Path, force: bool) -> bool:
             # Mirror the repository's folders, so that `operator render` can write back into it.
             nested = source.is_dir() and readme.parent != source
             stem = readme.parent.relative_to(source) if nested else _snake_case(operator.name)
-            _store(out / f"{stem}.yaml", operator, force)
+            with locked(path := out / f"{stem}.yaml"):
+                _store(path, operator, force)
             imported += 1
         except (UserError, OSError) as error:
             print(f"error: {error}", file=sys.stderr)
@@ -50,7 +52,7 @@ def read_readmes(source: Path) -> Iterator[tuple[Path, Operator | Exception]]:
 
 
 def _store(path: Path, operator: Operator, force: bool) -> None:
-    if path.exists():
+    if has_content(path):
         existing = read_operator(path)
         operator.api, operator.plan = existing.api, existing.plan  # A README does not hold these fields.
         if existing == operator:
