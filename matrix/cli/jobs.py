@@ -62,7 +62,7 @@ def run_set_up_emulator(arguments: Arguments) -> None:
 
 
 def run_render(arguments: Arguments) -> int:
-    from matrix.site.render import publish, render
+    from matrix.site.render import publish_pages, render
 
     if arguments.layout:
         from matrix.published.writing import vendor_pages
@@ -70,7 +70,7 @@ def run_render(arguments: Arguments) -> int:
 
         data = read_data(arguments.data)
         pages = vendor_pages(data.runs, data.notes, arguments.layout, arguments.lang)
-        return 0 if publish(arguments.out, pages, [], arguments.check) else 1
+        return 0 if publish_pages(arguments.out, pages, arguments.check) else 1
     return 0 if render(arguments.data, arguments.site, arguments.check) else 1
 
 
@@ -102,7 +102,7 @@ def run_export(arguments: Arguments) -> None:
 
 def _write(report: str, form: str) -> None:
     """Print a report. A CSV is always UTF-8, whatever the terminal's encoding."""
-    sys.stdout.buffer.write(report.encode()) if form == "csv" else sys.stdout.write(report)
+    sys.stdout.buffer.write(report.encode(errors="backslashreplace")) if form == "csv" else sys.stdout.write(report)
 
 
 def run_diff(arguments: Arguments) -> int:

@@ -1,5 +1,6 @@
 """What `diff` is given: files, folders or git revisions."""
 
+import os
 import subprocess
 from collections.abc import Iterator
 from pathlib import Path
@@ -61,7 +62,7 @@ def _committed(revision: str, where: Path) -> Files | None:
     if kind.strip() == b"blob":
         return {"": content("")}
     listed = _git("ls-tree", "-rz", "--name-only", "--full-tree", f"{revision}:./{inner}", cwd=folder) or b""
-    return {name: content(name) for name in listed.decode().split("\0") if _is_data(Path(name))}
+    return {name: content(name) for name in os.fsdecode(listed).split("\0") if _is_data(Path(name))}
 
 
 def _is_data(name: Path) -> bool:

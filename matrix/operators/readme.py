@@ -9,6 +9,7 @@ from markdown_it import MarkdownIt
 
 from matrix.formats.markdown import table
 from matrix.formats.pipe_rows import escape_cell
+from matrix.formats.seal import unsealed
 from matrix.formats.tables import Table, first_table
 from matrix.model.errors import UserError
 from matrix.model.operator import SECTIONS, Call, Operator, Parameter, Remark
@@ -36,7 +37,7 @@ class NotAnOperatorPage(UserError):
 
 
 def read_readme(path: Path) -> Operator:
-    text = read_text(path, MEGABYTE).replace(GENERATED, "")
+    text = unsealed(read_text(path, MEGABYTE)).replace(GENERATED, "")
     text = re.sub(r"\r\n?", "\n", text)
     if not re.search(r"^ {0,3}#|^=+$", text, re.MULTILINE):
         text = _from_pasted(text)

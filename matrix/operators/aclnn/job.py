@@ -9,13 +9,14 @@ from matrix.model.kernels import Allowed, Call, KernelFacts
 from matrix.operators.aclnn.checkouts import open_checkouts
 from matrix.operators.aclnn.facts import read_checkout
 from matrix.storage.kernels import read_kernel_facts, write_kernel_facts
+from matrix.storage.locking import has_content
 
 
 def write_facts(folders: list[Path], commits: list[str], out: Path, list_disagreements: bool) -> None:
     checkouts = open_checkouts(folders, commits)
     if out.is_dir():
         raise UserError(f"{out}: is a folder. Give --out a file.")
-    if out.is_file() and out.stat().st_size:
+    if has_content(out) and out.stat().st_size:
         dropped = read_kernel_facts(out).repositories.keys() - {checkout.name for checkout in checkouts}
         if dropped:
             raise UserError(
