@@ -141,3 +141,31 @@ def test_a_resumed_probe_keeps_what_the_interrupted_one_found(tmp_path):
     matrix(*command, *options, cwd=tmp_path, npu=plan, status=2)
     run = probe(tmp_path, ["abs"], ["fp32"], *options, "--depth=full", npu={"faults": [fault("abs", "out_of_memory")]})
     assert run.results["torch.abs"]["fp32"].status == "wrong"
+
+
+@pytest.mark.slow
+def test_every_kind_of_finding_survives_a_weaker_probe_and_goes_with_its_fault(tmp_path):
+    faults = [
+        fault("abs", "unsupported", when="length_above", bound=1024),
+        fault("cos", "wrong_tail"),
+        fault("add", "unsupported", when="broadcast"),
+        fault("round", "unsupported", when="abs_above", bound=500),
+        fault("topk", "unsupported", when="argument", bound=["largest", False]),
+        fault("tanh_backward", "wrong"),
+        fault("exp", "fallback"),
+        fault("neg", "limited"),
+        fault("erf", "wrong", when="strided"),
+        fault("ceil", "segfault", when="empty"),
+    ]
+    apis = [one["kernel"].removesuffix("_backward") for one in faults]
+
+    def again(planted, *options, out="run.json"):
+        run = probe(tmp_path, apis, ["fp16"], "--depth=full", "--jobs=1", *options, npu={"faults": planted}, out=out)
+        return {api: described(row["fp16"]) for api, row in run.results.items()}
+
+    found, sound = again(faults), again([], out="sound.json")
+    assert [api for api in found if found[api] == sound[api]] == []
+    assert again(faults, "--depth=smoke") == found
+    assert again(faults, "--max-elements=500") == found
+    again([])
+    assert (tmp_path / "run.json").read_bytes() == (tmp_path / "sound.json").read_bytes()

@@ -169,6 +169,8 @@ def test_a_failed_or_killed_init_can_be_run_again(tmp_path):
         ("diff code data", 0),
         ("check code --against=data/runs/@.json --format=csv", 1),
         ("operator render --out=@", 0),
+        ("import docs --out=@.json", 0),
+        pytest.param("check code/@.py --trace --against=data/runs/@.json", 1, marks=pytest.mark.slow),
         ("init @", 0),
         ("export missing-@.json", 2),
     ],
@@ -177,8 +179,9 @@ def test_a_name_that_is_not_utf_8(tmp_path, command, status):
     store(tmp_path, {"torch.abs": row("unsupported")}, NPU, name=NOT_UTF8)
     (tmp_path / "data/operators").mkdir()
     shutil.copy(next((ROOT / "data/operators").glob("*.yaml")), tmp_path / "data/operators" / f"{NOT_UTF8}.yaml")
+    publish(tmp_path, TABLE, name=f"{NOT_UTF8}.md")
     (tmp_path / "code").mkdir()
-    (tmp_path / "code" / f"{NOT_UTF8}.py").write_text("import torch\ntorch.abs(x)\n")
+    (tmp_path / "code" / f"{NOT_UTF8}.py").write_text("import torch\ntorch.abs(torch.ones(2))\n")
     matrix(*command.replace("@", NOT_UTF8).split(), cwd=tmp_path, status=status)
 
 

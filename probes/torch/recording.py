@@ -137,10 +137,13 @@ class _Recorder(TorchFunctionMode):  # type: ignore[misc]
         frame, dtype = frame or library or caller, operands.dtype()
         beyond = tuple(one for one in self._conditions(operands.api, dtype) if one.is_beyond(operands))
         within = (library.f_code.co_filename, library.f_lineno) if library else None
-        key = (operands.api, dtype, operands.rank, beyond, frame.f_code.co_filename, frame.f_lineno, within)
+        source = frame.f_code.co_filename
+        key = (operands.api, dtype, operands.rank, beyond, source, frame.f_lineno, within)
         if (call := self._calls.get(key)) is None:
             place = f"{within[0].rpartition('-packages/')[2]}:{within[1]}" if within else ""
-            call = Call(operands.api, dtype, frame.f_code.co_filename, frame.f_lineno, place, 0, operands.rank)
+            # A file's name need not be UTF-8, and a call is passed on as JSON.
+            file, place = (name.encode(errors="backslashreplace").decode() for name in (source, place))
+            call = Call(operands.api, dtype, file, frame.f_lineno, place, 0, operands.rank)
             call.beyond, call.traced, call.wraps = beyond, True, wraps
             self._calls[key] = call
             self._found(call)
