@@ -36,7 +36,7 @@ def test_a_partial_probe_updates_its_cells_and_keeps_the_rest(tmp_path):
     run = probe(tmp_path, ["sin", "cos"], ["half", "DT_FLOAT", "torch.float64"], npu={})
     run.results["torch.sin"]["fp64"] = cell("limited", Depth.FULL)
     write_run(tmp_path / "run.json", run)
-    run = probe(tmp_path, ["sin"], ["FLOAT32", "double"], npu={"faults": [fault("sin", "unsupported")]})
+    run = probe(tmp_path, ["sin"], ["FLOAT32", "double"], npu={"faults": [fault("sin", "unsupported", "float32")]})
     assert statuses(run) == {
         **{("torch.cos", dtype): "supported" for dtype in ("fp16", "fp32", "fp64")},
         ("torch.sin", "fp16"): "supported",
