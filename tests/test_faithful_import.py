@@ -100,6 +100,11 @@ def test_the_header_supported_or_not(tmp_path):
     assert statuses(imported(tmp_path, publish(tmp_path, page)), "torch.abs") == {"": "unsupported"}
 
 
+def test_a_bare_name_on_a_page_about_a_topic_is_a_member_of_the_class_above(tmp_path):
+    page = "# Some Feature\n\n" + table(("torch.Tensor", "是", "-"), ("rename", "否", "-"))
+    assert statuses(imported(tmp_path, publish(tmp_path, page)), "torch.Tensor.rename") == {"": "unsupported"}
+
+
 def test_the_inline_layout(tmp_path):
     rows = imported(tmp_path, publish(tmp_path, INLINE))
     assert statuses(rows, "torch.abs") == {"fp16": "supported", "fp32": "supported"}
@@ -161,6 +166,9 @@ def test_the_output_is_short_and_headings_are_not_problems(tmp_path):
         ("API名称,NPU是否支持\ntorch.abs,否\n", "", {"": "unsupported"}),
         ("API,half,FP32\ntorch.abs,×,√\n", "", {"fp16": "unsupported", "fp32": "supported"}),
         ("API,fp16,fp32\ntorch.abs,×,\n", "", {"": "untested", "fp16": "unsupported"}),
+        ("API,fp16,fp32\ntorch.abs,×,×\n", "", {"": "untested", "fp16": "unsupported", "fp32": "unsupported"}),
+        ("API,fp16\ntorch.abs,x\ntorch.sin,√\n", "", {}),
+        ("API,Supported,Unsupported dtypes\ntorch.abs,Yes,fp64\n", "", {"": "supported", "fp64": "unsupported"}),
         ("API,是否支持,fp16\ntorch.abs,否,\n", "", {"": "unsupported"}),
         ("API,910B是否支持,Atlas A3\ntorch.abs,否,是\n", "910B", {"": "unsupported"}),
         (f"API,是否支持\ntorch.abs,是，暂不支持{A5}\n", A5, {"": "unsupported"}),

@@ -161,6 +161,21 @@ def test_a_run_of_the_excepted_product_changes_only_the_exception(tmp_path):
     assert page.read_text() == INLINE.replace(exception, "").replace("是\n\n> <font", f"是{exception}\n\n> <font")
 
 
+@pytest.mark.parametrize(
+    ("before", "source", "after"),
+    [
+        (("否", "-"), (f"是<br>暂不支持<term>{A5}</term>", "-"), None),
+        ((f"是<br>暂不支持<term>{A5}</term>", "支持fp32"), ("否", "-"), None),
+        (("是", "支持fp32"), ("是", BY_MODE), ("是", "支持fp32")),
+    ],
+)
+def test_claims_bring_their_exceptions_and_take_no_list_away_unsaid(tmp_path, before, source, after):
+    imported(tmp_path, publish(tmp_path, table(("torch.abs", *source))))
+    page = publish(tmp_path, table(("torch.abs", *before)))
+    matrix("sync", "docs", "--from=claims.json", cwd=tmp_path)
+    assert page.read_text() == table(("torch.abs", *(after or source)))
+
+
 def test_one_versions_run_leaves_the_pages_about_all_versions(tmp_path):
     publish(tmp_path, TABLE)
     (shared := tmp_path / "docs" / "private.md").write_text(PRIVATE)

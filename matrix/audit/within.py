@@ -6,12 +6,12 @@ from itertools import groupby
 from typing import NamedTuple
 
 from matrix.audit.findings import Finding, Kind
-from matrix.model.claims import Claim, Edition, Entry, Verdict
+from matrix.model.claims import Claim, Edition, Verdict
 from matrix.model.dtypes import in_table_order
 from matrix.model.inventory import Inventory
 from matrix.model.products import families
 from matrix.model.versions import version_order
-from matrix.tables.editions import in_order_of_trust, main_entries
+from matrix.tables.editions import duplicate_entries, main_entries
 
 
 class _Stated(NamedTuple):
@@ -21,12 +21,9 @@ class _Stated(NamedTuple):
 
 
 def duplicates(edition: Edition) -> Iterator[Finding]:
-    first: dict[tuple[str, str], Entry] = {}  # Two pages about different products may list the same API.
-    for entry in in_order_of_trust(edition.entries):
-        earlier = [first.setdefault((entry.api, family), entry) for name in entry.claims for family in families(name)]
-        if original := next((one for one in earlier if one is not entry), None):
-            key = "audit.duplicate" if original.claims == entry.claims else "audit.duplicate_differs"
-            yield Finding(Kind.DUPLICATE, entry.api, entry.place, edition.version, [], key, {"place": original.place})
+    for entry, original in duplicate_entries(edition):
+        key = "audit.duplicate" if original.claims == entry.claims else "audit.duplicate_differs"
+        yield Finding(Kind.DUPLICATE, entry.api, entry.place, edition.version, [], key, {"place": original.place})
 
 
 def aliases(edition: Edition, inventory: Inventory) -> Iterator[Finding]:

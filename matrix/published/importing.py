@@ -16,7 +16,8 @@ from matrix.published.layouts.detection import Published, published_pages
 from matrix.published.layouts.page import PageEntry
 from matrix.published.layouts.side_lists import stated_version
 from matrix.storage.claims import FORMAT_VERSION, read_claims, write_claims
-from matrix.storage.locking import is_stream, locked
+from matrix.storage.locking import has_content, locked
+from matrix.tables.editions import duplicate_entries
 from matrix.wording.catalogue import printable
 
 _MOST_PROBLEMS = 8  # The claims file has them all.
@@ -52,9 +53,11 @@ def import_pages(request: Request) -> None:
         result = combined(Claims(FORMAT_VERSION, []) if request.replace else stored, new, [one.name for one in pages])
         write_claims(request.out, result.claims)
     empty = [published.name for published in pages if not (published.page.entries or published.page.listings)]
+    ignored = list(dict.fromkeys(title for published in pages for title in published.page.unknown_columns))
     lines = [
         *map(_summary, editions),
         *([f"No support table in {len(empty)} files: {some_of(empty)}."] if empty else []),
+        *([f"Columns that were not read: {some_of(ignored)}."] if ignored else []),
         *_effects(result),
         f"Wrote {request.out}: {len(pages) - len(empty)} pages read, {len(unread)} entries not read.",
     ]
@@ -75,7 +78,7 @@ def some_of(names: Sequence[str]) -> str:
 
 
 def _stored_claims(out: Path) -> Claims:
-    if not out.exists() or is_stream(out):
+    if not has_content(out):
         return Claims(FORMAT_VERSION, [])
     try:
         return read_claims(out)
@@ -109,7 +112,7 @@ def _entry(entry: PageEntry, published: Published, request: Request) -> Entry:
 def _summary(edition: Edition) -> str:
     version = edition.version or ("(all versions)" if edition.all_versions else "(no version; pass --version)")
     counts = [f"{len(edition.entries)} entries"]
-    if repeated := [api for api, count in Counter(entry.api for entry in edition.entries).items() if count > 1]:
+    if repeated := list(dict.fromkeys(entry.api for entry, _ in duplicate_entries(edition))):
         counts.append(f"{len(repeated)} APIs listed twice ({some_of(repeated)})")
     if traits := Counter(listed.trait for listed in edition.listings):
         counts.append("side lists: " + ", ".join(f"{trait} {count}" for trait, count in traits.items()))

@@ -50,7 +50,8 @@ DTYPE_PHRASES = [
 ]
 BARE_LIST = _compiled("<D>")  # Translators sometimes leave out the verb.
 FALLBACK_PHRASE = _compiled(
-    r"(?:可能会?)?回退[至到]CPU(?:执行)?|(?:(?:may|might|possible) fall ?|falls )back to (?:the )?CPU(?: execution)?"
+    r"(?:(?:在某些情况下)?可能会?)?回退[至到]CPU(?:执行)?|"
+    r"(?:(?:may|might|possible) fall ?|falls )back to (?:the )?CPU(?: execution)?(?: in (?:some|certain) cases)?"
 )
 _INPUT_SIZE = r"the number of elements in the (?P<value>input)(?: tensor)? (?:cannot|must not) exceed<N>"
 _REPEATED = r"(?:the input tensor is repeated to produce the output, (?:and )?)?"

@@ -6,8 +6,11 @@ from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from matrix.model.claims import UNNAMED, Claim, Claims, Edition, Entry, Verdict
 from matrix.model.errors import UserError
+from matrix.model.products import same_product
 from matrix.model.spellings import Spellings
 from matrix.published.layouts.detection import Published
 from matrix.published.layouts.page import PageEntry
@@ -121,8 +124,16 @@ class ClaimsSource(Source):
         )
         self._seen[published.name, entry.api] += 1
         theirs = known[min(self._seen[published.name, entry.api], len(known)) - 1].claims if known else {}
-        more = self._page_products if self._adds and entry.has_row_for_each_product else ()
-        return self._for_products([*entry.claims(), *more], theirs, published)
+        now, more = entry.claims(), self._page_products if self._adds and entry.has_row_for_each_product else []
+        if UNNAMED in now and UNNAMED in theirs and not self._product:  # The general claim comes with its exceptions.
+            more = [name for name in theirs if not any(same_product(name, own) for own in now)]
+        wanted = self._for_products([*now, *more], theirs, published)
+        for name, claim in wanted.items():
+            # The source has put its dtypes into sentences, which are not copied, so the page keeps its list.
+            if name in now and claim.verdict is Verdict.YES and claim.dtypes is None and claim.says_more_of_dtypes:
+                kept = now[name].dtypes and tuple(one for one in now[name].dtypes or () if one not in claim.refuses)
+                wanted[name] = replace(claim, dtypes=kept)
+        return wanted
 
     def missing(self, listed: Iterable[str]) -> set[str]:
         return self._entries.keys() - {self.spellings.find(api, self._entries) for api in listed}

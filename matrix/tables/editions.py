@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from msgspec.structs import replace
@@ -64,6 +65,15 @@ def in_order_of_trust(entries: list[Entry]) -> list[Entry]:
 def main_entries(edition: Edition) -> dict[str, Entry]:
     """Return the entry that speaks for each API."""
     return {entry.api: entry for entry in reversed(in_order_of_trust(edition.entries))}
+
+
+def duplicate_entries(edition: Edition) -> Iterator[tuple[Entry, Entry]]:
+    """Yield each duplicate with the entry that it repeats. Entries about different products are no duplicates."""
+    first: dict[tuple[str, str], Entry] = {}
+    for entry in in_order_of_trust(edition.entries):
+        earlier = [first.setdefault((entry.api, family), entry) for name in entry.claims for family in families(name)]
+        if original := next((one for one in earlier if one is not entry), None):
+            yield entry, original
 
 
 def _distance_from_home(entry: Entry) -> int:

@@ -150,6 +150,7 @@ _CATALOGUE = {
     "chain": ("调用链", "chain"),
     "fact.published": ("厂商发布（非实测）", "published, not measured"),
     "claim.banner": ("由厂商发布，未经本站实测。", "Published by the vendor, and not measured by us."),
+    "claim.subject": ("所列数据类型针对", "The dtypes are those of"),
     "claim.npu_name": ("NPU形式名称", "Name on the NPU"),
     "claim.omitted.text": ("原页面另有说明（{place}）", "The source says more ({place})"),
     "claim.omitted.dtypes": ("原页面对数据类型另有说明（{place}）", "The source says more about dtypes ({place})"),

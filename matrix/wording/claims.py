@@ -47,9 +47,12 @@ def own_sentences(table: Table, api: str, label: str, language: str) -> tuple[st
 
 
 def side_facts(table: Table, api: str, language: str) -> list[str]:
-    """Word the API's name on the NPU, and what the vendor's side lists say of it."""
-    entry = table.entries.get(api) if isinstance(table, PublishedTable) else None
-    named = [labelled(language, say(language, "claim.npu_name"), entry.npu_name)] if entry and entry.npu_name else []
+    """Word what the list of dtypes is about, the API's name on the NPU, and what the vendor's side lists say of it."""
+    facts = {}
+    if entry := table.entries.get(api) if isinstance(table, PublishedTable) else None:
+        subjects = (claim.subject for claim in entry.claims.values() if claim.subject not in ("input", "self"))
+        facts = {"claim.subject": next(filter(None, subjects), ""), "claim.npu_name": entry.npu_name}
+    named = [labelled(language, say(language, key), fact) for key, fact in facts.items() if fact]
     return [*named, *(say(language, f"trait.{trait}") for trait in table.traits(api))]
 
 

@@ -13,5 +13,7 @@ class TorchAutograd:
         return tensor.detach().requires_grad_()
 
     def gradients(self, outputs: list[tuple[Any, Any]], inputs: list[Any]) -> Any:
-        results, upstream = zip(*(pair for pair in outputs if pair[0].requires_grad), strict=True)
+        if not (tracked := [pair for pair in outputs if pair[0].requires_grad]):
+            raise RuntimeError("no result of this call takes a gradient")
+        results, upstream = zip(*tracked, strict=True)
         return torch.autograd.grad(results, inputs, upstream, allow_unused=True)

@@ -13,7 +13,7 @@ from msgspec.structs import replace as with_fields
 from matrix.model.cells import FAILS, WORKS, Status
 from matrix.model.claims import UNNAMED, ClaimedLimit, Verdict
 from matrix.model.conditions import LimitKind, from_compact
-from matrix.model.dtypes import known_dtype
+from matrix.model.dtypes import DTYPES, known_dtype
 from matrix.model.errors import UserError
 from matrix.model.products import is_ascend
 from matrix.published.layouts.page import Names, Page, PageEntry, npu_name
@@ -26,6 +26,7 @@ from matrix.wording.claims import claimed_limit_sentence, fallback_sentence
 
 _MORE_COLUMNS = {
     "dtypes": r"(?:supported )?(?:dtypes?|data ?types?)|(?:支持的?)?数据类型|支持的?(?:类型|dtypes?)",
+    "refuses": r"(?:unsupported|not supported) (?:dtypes?|(?:data ?)?types?)|不支持的?(?:(?:数据)?类型|dtypes?)",
     "product": r"products?|hardware|chip|产品(?:型号)?|硬件|芯片",
     "verdict": r"(?:npu ?)?(?:status|状态)",
     "limits": r"limits",
@@ -66,6 +67,8 @@ def read_grid(rows: Iterable[NumberedRow], name: str) -> Page:
     wide = {at: about for at, title in enumerate(titles) if not columns[at] and (about := _wide_column(title))}
     body = [(number, row) for number, row in remaining if any(cell.strip("` ") for cell in row) and row != titles]
     _refuse_unknown_verdicts(header, columns, wide, body, name)
+    if "limits" not in columns:  # Our own export has more columns, which repeat its facts.
+        page.unknown_columns = [title for at, title in enumerate(titles) if title and not (columns[at] or at in wide)]
     groups: dict[str, list[tuple[int, Cells]]] = defaultdict(list)
     for number, row in body:
         cells = _by_column(columns, row)
@@ -143,6 +146,13 @@ def _add_entry(page: Page, api: str, rows: list[tuple[int, Cells]]) -> None:
         page.entries.append(PageEntry(api, rows[0][0], verdicts, lines=lines, npu_name=named, is_verbatim=is_verbatim))
 
 
+def _dtypes_in(cell: str) -> list[str]:
+    spellings = re.findall(r"[^\s,，、;；/|]+", cell.strip("-"))
+    if unknown := [spelling for spelling in spellings if not known_dtype(spelling)]:
+        raise ValueError(f"unknown dtype {unknown[0][:40]!r}")
+    return list(filter(None, map(known_dtype, spellings)))
+
+
 class _ProductRows:
     """Collects the rows of one API on one product, and turns them into the sentences that a table would have."""
 
@@ -150,13 +160,15 @@ class _ProductRows:
         self.verdicts: set[Verdict] = set()
         self._dtypes: dict[str, list[str]] = defaultdict(list)
         self._limits: dict[ClaimedLimit, list[str]] = defaultdict(list)
+        self._open = set(DTYPES)  # No row says that these fail.
         self.remarks: list[str] = []
 
     @property
     def verdict(self) -> Verdict:
-        """Refused dtypes make a 否 only if no other dtype was left open."""
-        order = (Verdict.YES, Verdict.UNSTATED, Verdict.NO) if self._dtypes[Verdict.UNSTATED] else tuple(Verdict)
-        return min(self.verdicts, key=order.index)
+        """Refused dtypes make a 否 only if no other dtype is left open."""
+        if Verdict.YES in self.verdicts:
+            return Verdict.YES
+        return Verdict.NO if Verdict.NO in self.verdicts and not self._open else Verdict.UNSTATED
 
     def add(self, cells: Cells) -> None:
         said = cells["verdict"]
@@ -168,12 +180,12 @@ class _ProductRows:
         verdict = Verdict.YES if status in WORKS or (status and limits) else verdict
         if verdict is None:
             raise ValueError(f"{said[:40]!r} is neither 是 nor 否, nor a status")
-        spellings = re.findall(r"[^\s,，、;；/|]+", cells.get("dtypes", "").strip("-"))
-        if unknown := [spelling for spelling in spellings if not known_dtype(spelling)]:
-            raise ValueError(f"unknown dtype {unknown[0][:40]!r}")
-        dtypes = list(filter(None, map(known_dtype, spellings)))
+        dtypes = _dtypes_in(cells.get("dtypes", ""))
+        self._dtypes[Verdict.NO] += _dtypes_in(cells.get("refuses", ""))
         self.verdicts.add(verdict)
-        self._dtypes[verdict] += [] if status is Status.NOT_APPLICABLE else dtypes
+        self._dtypes[verdict] += dtypes
+        if verdict is Verdict.NO or status is Status.NOT_APPLICABLE:
+            self._open -= set(dtypes or DTYPES)
         if status is Status.FALLBACK:
             self._dtypes[status] += dtypes
         for limit in limits or [ClaimedLimit(LimitKind.UNEXPLAINED)] * (status is Status.LIMITED):

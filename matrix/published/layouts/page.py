@@ -55,7 +55,8 @@ class PageEntry:
         """
         wanted = self.claims() | wanted
         # Vendors do not write remarks about a product that is marked ✘.
-        described = {p: claim for p, claim in wanted.items() if claim.verdict is not Verdict.NO or len(wanted) == 1}
+        described = {p: claim for p, claim in wanted.items() if claim.verdict is not Verdict.NO}
+        described = described or {p: claim for p, claim in wanted.items() if p == UNNAMED or len(wanted) == 1}
         lines = in_context(reworded(self.lines, described, self.style) if self.remark_edits else self.lines)
         if self.remark_edits and not all(_states(lines, product, claim) for product, claim in described.items()):
             return None
@@ -103,6 +104,7 @@ class Page:
     unread: list[tuple[int, str]] = field(default_factory=list)  # Each item is a line number and the reason.
     version: str = ""
     classes: tuple[str, ...] = ()
+    unknown_columns: list[str] = field(default_factory=list)
     listings: list[Listing] = field(default_factory=list)  # Their `page` is still empty.
 
 
@@ -140,12 +142,16 @@ class Names:
     def __init__(self) -> None:
         self.namespace = "torch"
         self._classes = {"Tensor": "torch.Tensor"}
+        self._is_about_a_topic = False  # The title names no module, so a bare name is a member of the class above it.
+        self._last_class = ""
 
     def note_title(self, line: str) -> None:
         """Take the namespace of the following names from a page title such as `# torch.nn`."""
         if re.fullmatch(r"(?:torch|paddle)[\w.]*", title := plain_name(line.lstrip("# "))):
-            self.namespace = title
+            self.namespace, self._is_about_a_topic = title, False
             self._classes["Tensor"] = f"{title.partition('.')[0]}.Tensor"
+        elif line.startswith("# "):
+            self._is_about_a_topic = True
 
     def full(self, written: str) -> str | None:
         """Return the full name of an API, or None if the text is not a name."""
@@ -153,10 +159,13 @@ class Names:
         if not re.fullmatch(r"[A-Za-z_]\w*(?:\.\w+)*", name, re.ASCII):
             return None
         first, dot, rest = name.partition(".")
+        if not dot and first.islower() and self._is_about_a_topic and self._last_class:
+            return f"{self._last_class}.{name}"
         if first not in ("torch", "torch_npu", "paddle"):
             name = self._classes[first] + dot + rest if first in self._classes else f"{self.namespace}.{name}"
-        if (last := name.rpartition(".")[2])[0].isupper() and last != "Tensor":
-            self._classes[last] = name
+        if (last := name.rpartition(".")[2])[0].isupper():
+            self._last_class = name if dot else self._last_class
+            self._classes |= {} if last == "Tensor" else {last: name}
         return name
 
 

@@ -11,7 +11,7 @@ from matrix.wording.catalogue import say
 _WORDS = {
     **dict.fromkeys(("是", "yes", "y", "true", "支持", "已支持", "supported", "✔", "✓", "√", "✅"), Verdict.YES),
     **dict.fromkeys(("否", "no", "n", "false", "不支持", "暂不支持", "unsupported", "not supported"), Verdict.NO),
-    **dict.fromkeys(("✘", "✗", "×", "x", "✕", "✖", "❌"), Verdict.NO),
+    **dict.fromkeys(("✘", "✗", "×", "✕", "✖", "❌"), Verdict.NO),
     **dict.fromkeys(("", "-", "未验证", "unverified"), Verdict.UNSTATED),
 }
 _LONGEST = 1000  # In characters.
