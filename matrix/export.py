@@ -48,10 +48,8 @@ def _rows(table: Table, apis: Set[str], notes: Notes, language: str) -> Iterator
                 note = "; ".join(filter(None, [*_remarks(table, api, label, cell, notes, language), *written]))
                 backward = cell.backward.status if cell.backward else ""
                 limits = "; ".join(limit.condition.compact for limit in (*cell.limits, *table.rules_for(cell)))
-                # A cell with limits keeps its evidence in them, and has the status of the worst.
-                shown = next((limit for limit in cell.limits if limit.status is cell.status), None) or cell
-                sizes = (shown.difference.max_abs, shown.difference.max_rel) if shown.difference else ("", "")
-                evidence = (cell.depth, cell.reason or "", shown.case, shown.message, *sizes)
+                sizes = (cell.difference.max_abs, cell.difference.max_rel) if cell.difference else ("", "")
+                evidence = (cell.depth, cell.reason or "", cell.case, cell.message, *sizes)
                 yield (
                     api,
                     dtype,
