@@ -71,7 +71,7 @@ cases = st.builds(
 
 @given(cases)
 def test_the_probe_and_a_trace_agree_on_what_is_beyond_each_condition(case):
-    from probes.torch.operands import TorchOperands
+    from probes.torch.checking.operands import TorchOperands
     from probes.torch.side import TorchSide
     from probes.torch.signatures import signatures
 

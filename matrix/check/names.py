@@ -11,6 +11,9 @@ _FACTORIES = """
     zeros_like ones_like empty_like full_like rand_like randn_like
 """.split()  # noqa: SIM905
 _CASTS = {name: known_dtype(name) or "" for name in ("half", "bfloat16", "float", "double", "int", "long", "bool")}
+TRANSFER = "torch_npu.contrib.transfer_to_npu"
+# The kernels of these packages are written for CUDA.
+_CUDA_PACKAGES = ("flash_attn", "xformers", "apex", "bitsandbytes", "triton", "cupy", "pycuda", "transformer_engine")
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 _LEAVES = (ast.Constant, ast.expr_context, ast.operator, ast.cmpop, ast.boolop, ast.unaryop)
 
@@ -23,6 +26,7 @@ class Use(NamedTuple):
     dtype: str
     arguments: dict[str, object]  # The keyword arguments whose values are literals.
     possible: bool = False
+    names_cuda: bool = False
 
 
 class _Tensor(NamedTuple):
@@ -69,10 +73,12 @@ class _Reader:
             self._call(node, cell, scope)
         for cell, node in (*found.get(ast.Attribute, ()), *found.get(ast.Name, ())):
             assert isinstance(node, ast.Attribute | ast.Name)
-            if id(node) not in called and id(node) not in inner and isinstance(node.ctx, ast.Load):
-                self.uses += (
-                    [Use(names, node.lineno, cell, False, "", {})] if (names := self._names(node, scope)) else []
-                )
+            is_read = id(node) not in called and id(node) not in inner and isinstance(node.ctx, ast.Load)
+            if is_read and (names := self._names(node, scope)):
+                self.uses.append(Use(names, node.lineno, cell, False, "", {}, False, _is_cuda_name(names[0])))
+        for cell, node in (*found.get(ast.Import, ()), *found.get(ast.ImportFrom, ())):
+            assert isinstance(node, ast.Import | ast.ImportFrom)
+            self.uses += _notable_imports(node, cell)
         for cell, node in (item for kind in _FUNCTIONS for item in found.get(kind, ())):
             assert isinstance(node, _FUNCTIONS)
             own = node.body if isinstance(node.body, list) else [node.body]
@@ -127,7 +133,7 @@ class _Reader:
         if isinstance(node, ast.Name) and node.id not in scope:
             return tuple(f"{module}.{node.id}" for module in self._starred if node.id in self._methods)
         dotted = self._dotted(node, scope)
-        return (dotted,) if dotted.startswith(f"{self._framework}.") else ()
+        return (dotted,) if dotted.startswith((f"{self._framework}.", f"{self._framework}_npu.")) else ()
 
     def _stated_dtype(self, nodes: list[ast.expr], scope: Scope) -> str:
         spelt = (
@@ -154,7 +160,9 @@ class _Reader:
             if not isinstance(node.func, ast.Attribute) or self._dotted(node.func, scope):
                 return
             names, data = (f"{self._framework}.Tensor.{node.func.attr}",), node.func.value
-            if (possible := not self._tensor(data, scope)) and node.func.attr not in self._methods:
+            # Only a tensor or a module has a `cuda` method, or is sent `to` a CUDA device.
+            is_sent = node.func.attr == "cuda" or (node.func.attr == "to" and _has_cuda_literal(node))
+            if (possible := not (is_sent or self._tensor(data, scope))) and node.func.attr not in self._methods:
                 return
         last = names[0].rpartition(".")[2]
         source = node if last in _FACTORIES else None if last in ("where", "embedding", "embedding_bag") else data
@@ -164,4 +172,29 @@ class _Reader:
             for keyword in node.keywords
             if keyword.arg and (isinstance(keyword.value, ast.Constant) or self._names(keyword.value, scope))
         }
-        self.uses.append(Use(names, node.lineno, cell, True, tensor.dtype if tensor else "", arguments, possible))
+        is_cuda = not possible and (_is_cuda_name(names[0]) or _has_cuda_literal(node))
+        self.uses.append(
+            Use(names, node.lineno, cell, True, tensor.dtype if tensor else "", arguments, possible, is_cuda)
+        )
+
+
+def _is_cuda_name(api: str) -> bool:
+    return api.startswith("torch.cuda.") or api in ("torch.Tensor.cuda", "torch.Tensor.is_cuda")
+
+
+def _has_cuda_literal(call: ast.Call) -> bool:
+    """Say whether an argument is the name of a CUDA device or of NCCL, or chooses between that and another."""
+    given = [*call.args, *(keyword.value for keyword in call.keywords)]
+    given += [branch for one in given if isinstance(one, ast.IfExp) for branch in (one.body, one.orelse)]
+    given += [one.values[0] for one in given if isinstance(one, ast.JoinedStr) and one.values]
+    texts = (one.value for one in given if isinstance(one, ast.Constant) and isinstance(one.value, str))
+    return any(text.partition(":")[0] in ("cuda", "nccl") for text in texts)
+
+
+def _notable_imports(node: ast.Import | ast.ImportFrom, cell: str) -> list[Use]:
+    """Return the imports of packages that need CUDA, and of the vendor's `transfer_to_npu`."""
+    prefix = f"{'.' * node.level}{node.module}." if isinstance(node, ast.ImportFrom) else ""
+    names = [prefix + alias.name for alias in node.names]
+    packages = dict.fromkeys(package for name in names if (package := name.partition(".")[0]) in _CUDA_PACKAGES)
+    transfers = [Use((TRANSFER,), node.lineno, cell, False, "", {})] * (TRANSFER in names)
+    return transfers + [Use((package,), node.lineno, cell, False, "", {}, names_cuda=True) for package in packages]

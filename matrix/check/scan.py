@@ -12,9 +12,9 @@ from functools import partial
 from pathlib import Path
 
 from matrix.check.against import Against
-from matrix.check.names import Use, uses_in
+from matrix.check.names import TRANSFER, Use, uses_in
 from matrix.check.report import Report
-from matrix.model.calls import Call
+from matrix.model.calls import Call, is_custom, only_reads
 from matrix.model.conditions import Argument, Condition
 from matrix.model.errors import UserError
 from matrix.storage.files import MEGABYTE, read_text
@@ -37,13 +37,15 @@ def scan(report: Report, root: Path) -> None:
     else:
         with ProcessPoolExecutor(min(os.cpu_count() or 1, 8), initializer=gc.disable) as pool:
             results = list(pool.map(read, files, chunksize=50))
+    is_transferred = any(TRANSFER in use.names for uses, _ in results for use in uses)
     for file, (uses, problems) in zip(files, results, strict=True):
         report.gaps += [say(report.language, "check.skipped", place=f"{file}{problem}") for problem in problems]
         # An unknown name that is not called is a constant, a module or a type.
-        report.calls += [_call(use, file, against) for use in uses if use.called or any(map(against.has, use.names))]
+        used = (use for use in uses if use.called or use.names_cuda or any(map(against.has, use.names)))
+        report.add(_call(use, file, against, is_transferred) for use in used)
 
 
-def _call(use: Use, file: Path, against: Against) -> Call:
+def _call(use: Use, file: Path, against: Against, is_transferred: bool) -> Call:
     api = next(filter(against.has, use.names), use.names[0])
     conditions = against.conditions(api, use.dtype)
 
@@ -54,7 +56,11 @@ def _call(use: Use, file: Path, against: Against) -> Call:
         return condition.matches(use.arguments[condition.name]) and (not condition.when or is_stated(condition.when))
 
     beyond = tuple(filter(is_stated, conditions))
-    return Call(api, use.dtype, str(file), use.line, use.cell, beyond=beyond, possible=use.possible)
+    call = Call(api, use.dtype, str(file), use.line, use.cell, beyond=beyond, possible=use.possible)
+    call.work, call.custom = int(use.called and not only_reads(api)), is_custom(api)
+    # The vendor's `transfer_to_npu` renames torch's own CUDA calls, and does nothing for other packages.
+    call.names_cuda = use.names_cuda and not (is_transferred and api.startswith("torch."))
+    return call
 
 
 def _files(root: Path) -> Iterator[Path]:

@@ -150,28 +150,27 @@ def run_sync(arguments: Arguments) -> None:
 
 
 def run_check(arguments: Arguments) -> int:
-    from matrix.check.against import Against, Choice
-    from matrix.check.predict import Severity
-    from matrix.check.report import Report
-    from matrix.check.scan import scan
-    from matrix.check.traced import trace_script
+    from matrix.check.against import Choice
+    from matrix.check.job import check
+    from matrix.check.script import Script
 
-    choice = Choice(
-        str(arguments.against), arguments.product, arguments.version, arguments.framework, str(arguments.data)
-    )
-    report = Report(Against(choice), arguments.lang)
-    finished = True
-    if arguments.trace:
-        finished = trace_script(report, arguments.path, arguments.script_arguments)
-    elif arguments.script_arguments:
-        raise UserError("a script's arguments need --trace.")
-    else:
-        scan(report, arguments.path)
-    found = report.findings
-    _write(report.written(found, arguments.format), arguments.format)
-    for gap in report.gaps if arguments.format == "csv" or not sys.stdout.isatty() else ():
-        print(f"warning: {gap}", file=sys.stderr)
-    return 1 if any(finding.severity is Severity.BLOCKER for finding in found) else 0 if finished else 2
+    if bool(arguments.path) == bool(arguments.module):
+        raise UserError("give either a path, or a module with -m.")
+    if arguments.emulate and arguments.product:
+        raise UserError("--emulate names the chip already. Leave out --product.")
+    if arguments.on_device and not arguments.emulate:
+        raise UserError("--on-device needs --emulate.")
+    code = arguments.path
+    if arguments.trace or arguments.emulate:
+        path = str(code.absolute()) if code else ""
+        code = Script(path, arguments.module, tuple(arguments.script_arguments), arguments.on_device)
+    elif arguments.script_arguments or arguments.module:
+        raise UserError("-m and a script's arguments need --trace or --emulate.")
+    about = arguments.product, arguments.version, arguments.framework
+    choice = Choice(str(arguments.against or ""), *about, str(arguments.data), arguments.emulate)
+    report, status = check(choice, code, arguments.format, arguments.lang)
+    _write(report, arguments.format)
+    return status
 
 
 def run_init(arguments: Arguments) -> None:

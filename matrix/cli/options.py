@@ -122,11 +122,14 @@ def build_parser() -> argparse.ArgumentParser:
     option = command(
         "check", jobs.run_check, "Say whether code will run on a product. A script's arguments follow `--`."
     )
-    option("path", type=Path, metavar="PATH", help="a file, a folder or a notebook")
-    option("--against", type=Path, required=True, metavar="FILE", help="a run or claims")
+    option("path", type=Path, nargs="?", metavar="PATH", help="a file, a folder or a notebook")
+    option("-m", dest="module", default="", metavar="MODULE", help="in place of a script, as for `python -m`")
+    option("--emulate", default="", metavar="CHIP", help="run the script on an emulated A2, A3, 950 or 310P")
+    option("--on-device", action="store_true", help="with --emulate, for a script that names no device")
     option("--trace", action="store_true", help="run the script on the CPU, and check the calls that it makes")
-    option("--product", default="", help="where the claims have several; default: all")
-    option("--version", default="", help="where the claims have several")
+    option("--product", default="", help="such as A2; default: each that --against is about")
+    option("--against", type=Path, metavar="FILE", help="a run or claims; default: the best evidence on the product")
+    option("--version", default="", help="of the framework, where the evidence has several")
     option("--framework", default="", type=str.lower, help="where the claims have both")
     option("--format", choices=["text", "markdown", "csv"], default="text")
     option("--lang", choices=["en", "zh"], default="en")

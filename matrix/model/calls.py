@@ -1,12 +1,42 @@
-"""A use of an API in somebody's code."""
+"""A use of an API in somebody's code, and how a recorder reports one."""
 
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Sequence
+from typing import Protocol
 
 from msgspec import Struct
 
+from matrix.model.cells import Status
 from matrix.model.conditions import AnyCondition
 
-ConditionsOf = Callable[[str, str], Sequence[AnyCondition]]  # It takes an API and a dtype.
+# These read what a tensor is, or fetch its values to the host. No kernel's list of dtypes bears on them.
+_ONLY_READS = re.compile(
+    r"torch\.(?:Tensor\.)?(?:is_(?!nonzero)\w+|size|shape|numel|nelement|n?dim(?:ension|_order)?|stride|dtype|device"
+    r"|get_device|layout|names|element_size|itemsize|nbytes|data_ptr|storage_offset|(?:untyped_)?storage|data"
+    r"|requires_grad_?|grad(?:_fn)?|retains?_grad|register_\w*hook|item|tolist|numpy|result_type|[fi]info|Size"
+    r"|__(?:len|hash|repr|format|bool|int|float|index|array|dir|iter)__|_(?:version|base|grad|is_\w+))"
+)
+_OWN_OPERATORS = ("aten", "prim", "prims", "profiler", "c10d", "_c10d_functional", "quantized", "fsdp", "load_library")
+
+
+def is_custom(api: str) -> bool:
+    """Say whether the API is an operator of the vendor's or of another package."""
+    if api.startswith("torch.ops."):
+        return api.split(".")[2] not in _OWN_OPERATORS
+    return api.startswith("torch_npu.") and not api.startswith("torch_npu.npu.")
+
+
+def only_reads(api: str) -> bool:
+    return bool(_ONLY_READS.fullmatch(api))
+
+
+class Observation(Struct, frozen=True):
+    """Something that the emulated device did with a call, other than to accept it."""
+
+    status: Status
+    message: str
+    chain: str = ""  # The aten operator and its kernel, as in `aten::abs → aclnnAbs`.
+    backward: bool = False
 
 
 class Call(Struct):
@@ -22,3 +52,24 @@ class Call(Struct):
     traced: bool = False
     possible: bool = False  # It is a method of something that may not be a tensor.
     wraps: bool = False  # It is a module, whose own calls are recorded too.
+    work: int = 0  # The elements that all these calls computed. A scan counts one for each call that computes.
+    names_cuda: bool = False
+    custom: bool = False  # It is an operator of the vendor's or of another package, and not the framework's.
+    emulated: bool = False  # It ran on the emulated device, so no observation means that the device took it.
+    observed: tuple[Observation, ...] = ()
+
+
+class Audience(Protocol):
+    """What a recorder asks, and whom it tells."""
+
+    def has(self, api: str) -> bool:
+        """Say whether some table has a row for the API."""
+
+    def conditions(self, api: str, dtype: str) -> Sequence[AnyCondition]:
+        """Return the conditions to test a call against."""
+
+    def found(self, call: Call) -> None:
+        """Take a new call, or one that has changed in more than its count and work."""
+
+    def gap(self, key: str, detail: str) -> None:
+        """Take something that could not be checked. The key is that of its sentence in the catalogue."""

@@ -256,10 +256,13 @@ class HeldDtype(Condition, frozen=True, tag="dtype"):
 
 
 class Cast(Condition, frozen=True, tag="cast"):
-    """The device cannot convert its tensors to this dtype. The operands of a call do not show whether it converts."""
+    """The device cannot convert its tensors to this dtype."""
 
     form = "no-cast-to-{value}"
     value: str
+
+    def _is_beyond(self, call: Operands) -> bool:
+        return call.converts_to() == self.value
 
 
 class NotFinite(Condition, frozen=True, tag="not_finite"):

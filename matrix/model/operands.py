@@ -31,6 +31,9 @@ class Operands(Protocol):
 
     def dtypes(self) -> set[str]: ...
 
+    def converts_to(self) -> str:
+        """Return the dtype that the call is known to cast its operand to, or an empty string."""
+
     def index_dtypes(self) -> set[str]:
         """Return the dtypes of the indices and masks."""
 

@@ -16,7 +16,7 @@ _BY_CHIP = {
 _FAMILIES = {
     "ascend310b": r"(?:(?<!a)200i(?:/500|dk)?|500(?=a2))(?:a2)?|310b",  # An A200I A2 Box holds a 910B instead.
     "ascend950": r"950|910_95",
-    "ascend910_93": r"a3(?!\d)|910_93",
+    "ascend910_93": r"a3(?!\d)|910_93|910c",
     "ascend910b": r"a2(?!\d)|910b",
     "ascend310p": r"atlas(?:推理|inference)|310p",
     "ascend910": r"atlas(?:训练|training)|910(?:pro[ab]|premiuma|a)?$",

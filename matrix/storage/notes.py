@@ -7,9 +7,9 @@ from matrix.model.notes import Note, Notes, PullRequestRule
 from matrix.storage.yaml_file import read_yaml, yaml_files
 
 
-def read_notes(folder: Path) -> Notes:
+def read_notes(*folders: Path) -> Notes:
     notes = Notes()
-    for path in yaml_files(folder):
+    for path in (path for folder in folders for path in yaml_files(folder)):
         file = read_yaml(path)
         for position, fields in enumerate(file.convert(list[dict[str, Any]]) if file.document else ()):
             entry: Note | PullRequestRule

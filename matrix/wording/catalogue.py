@@ -479,6 +479,10 @@ _CATALOGUE = {
     "severity.blocker": ("阻塞项", "Blockers"),
     "severity.wrong": ("结果错误且不报错", "Silently wrong results"),
     "severity.limit": ("触及的限制", "Limits that are hit"),
+    "severity.suspect": ("可能失败", "Calls that may fail"),
+    "severity.porting": ("需要迁移的CUDA调用", "CUDA calls to port"),
+    "severity.custom": ("自定义算子", "Custom operators"),
+    "severity.unlisted": ("厂商未列出的数据类型", "Dtypes that the vendor does not list"),
     "severity.fallback": ("回退至CPU", "CPU fallbacks"),
     "severity.unverified": ("未验证", "Unverified"),
     "check.calls": ("调用次数", "Calls"),
@@ -492,14 +496,78 @@ _CATALOGUE = {
     "check.may_hit": ("无法判断是否触及：{text}", "Not known whether this applies: {text}"),
     "check.depends": ("取决于数据类型，请留意{dtypes}", "Depends on the dtype; look out for {dtypes}"),
     "check.skipped": ("已跳过{place}", "Skipped {place}"),
-    "check.script_failed": (
-        "脚本以状态{status}结束，其后的调用未经检查。",
-        "The script ended with status {status}. What it would have called after that was not checked.",
+    "check.kernel": ("算子", "Kernel"),
+    "check.source": ("依据", "Decided by"),
+    "check.source.measured": ("实测", "a measurement"),
+    "check.source.predicted": ("预测（非实测）", "a prediction, not measured"),
+    "check.source.published": ("厂商发布的表格", "the vendor's published table"),
+    "check.unlisted": (
+        "厂商所列数据类型中没有它，但仍可能可用",
+        "The vendor's list of dtypes omits it, though it may well work",
     ),
+    "check.published_limit": ("超出厂商发布的限制：{text}", "Beyond a limit that the vendor publishes: {text}"),
+    "check.cuda_name": (
+        "请改用{name}，或导入torch_npu.contrib.transfer_to_npu",
+        "Write {name}, or import torch_npu.contrib.transfer_to_npu",
+    ),
+    "check.cuda_argument": (
+        "请将cuda改为npu、nccl改为hccl，或导入torch_npu.contrib.transfer_to_npu",
+        "Write npu for cuda and hccl for nccl, or import torch_npu.contrib.transfer_to_npu",
+    ),
+    "check.cuda_only": ("torch_npu没有{name}，需另行改写", "torch_npu has no {name}, so this must be rewritten"),
+    "check.cuda_package": (
+        "该库的算子为CUDA编写，需换用昇腾版本或避开",
+        "This package's kernels are written for CUDA. Use an Ascend port of it, or a path without it",
+    ),
+    "check.no_such_name": ("torch_npu没有该名称", "torch_npu has no such name"),
+    "check.vendor_operator": (
+        "厂商自有算子，支持表未收录；可用--emulate检查。",
+        "It is the vendor's own, and the tables have no row for it. --emulate can check it.",
+    ),
+    "check.vendor_operator.emulated": (
+        "厂商自有算子，未被拒绝。",
+        "It is the vendor's own operator, and was not refused.",
+    ),
+    "check.custom_operator": (
+        "第三方算子，需要有自己的NPU实现。",
+        "It is another package's operator, and needs an NPU kernel of its own.",
+    ),
+    "check.custom_operator.emulated": (
+        "第三方算子，未被拒绝。",
+        "It is another package's operator, and was not refused.",
+    ),
+    "check.emulator": ("模拟的{chip}", "the emulated {chip}"),
+    "check.emulated": (
+        "这是预测而非实测：模拟设备看不到错误结果、崩溃和规模限制。",
+        "Predicted, not measured. The emulated device cannot see wrong values, crashes or limits of size.",
+    ),
+    "check.transferred": (
+        "CUDA调用经由transfer_to_npu运行。在NPU上请加入：from torch_npu.contrib import transfer_to_npu",
+        "CUDA calls ran through the vendor's transfer_to_npu. On an NPU, add: from torch_npu.contrib import "
+        "transfer_to_npu",
+    ),
+    "check.no_values": (
+        "模拟器算不出{detail}的结果，以0代替，因此依赖这些值的分支可能不同。",
+        "The emulator has no values for {detail}, and gave zeros. Paths that depend on those may differ on a chip.",
+    ),
+    "check.not_recorded": ("以下调用未能记录：{detail}", "These calls could not be recorded: {detail}"),
+    "check.needs_emulator": (
+        "该脚本需要torch_npu，请用--emulate代替--trace。",
+        "The script needs torch_npu. Use --emulate CHIP in place of --trace.",
+    ),
+    "check.nothing_judged": ("没有任何调用得到判定。", "No call was judged, so this says nothing about the code."),
+    "check.nothing_on_device": (
+        "没有Tensor到达设备，因此没有任何调用得到判定。请把模型移到npu或cuda，或加上--on-device。",
+        "No tensor reached the device, so no call was judged. Move the model to npu or cuda, or pass --on-device.",
+    ),
+    "check.script_failed": (
+        "脚本以状态{detail}结束，其后的调用未经检查。",
+        "The script ended with status {detail}. What it would have called after that was not checked.",
+    ),
+    "check.nothing_found": ("未发现问题", "Nothing found"),
     "check.summary": (
-        "用到{apis}个API，其中{known}个见于{target}。阻塞{blocker}项，错误{wrong}项，限制{limit}项，回退{fallback}项，未验证{unverified}项。",
-        "{apis} APIs used, {known} of them in {target}. Blockers {blocker}, wrong {wrong}, limits {limit}, "
-        "fallbacks {fallback}, unverified {unverified}.",
+        "{calls}处不同调用中{judged}处得到判定，依据{target}。{counts}。",
+        "{judged} of {calls} distinct calls were judged, by {target}. {counts}.",
     ),
     # The legend
     "legend.title": ("图例", "Legend"),

@@ -101,6 +101,9 @@ class CaseOperands:
     def ways_of_indexing(self) -> set[str]:
         return ways_of_indexing(self.case.argument(1), lambda part: part.dtype if isinstance(part, Tensor) else "")
 
+    def converts_to(self) -> str:
+        return ""  # The device's rules about casts have a probe of their own.
+
     def index_dtypes(self) -> set[str]:
         return {tensor.dtype for tensor in self.indices}
 

@@ -47,7 +47,7 @@ def refusal(kernel: str, call: Call, family: str, arguments: list[Argument]) -> 
             is_placeholder = 0 in operand.shape and parameter.name.endswith("Optional")
             is_settled = is_placeholder or (facts.dtypes.cast and _is_widened(operand, family, arguments))
             if answer is Answer.UNKNOWN and (is_data or is_unlisted) and not is_settled:
-                LEDGER.record.unknown.append(_unknown(kernel, call, family, parameter, operand.dtype))
+                LEDGER.cannot_judge(kernel, _unknown(kernel, call, family, parameter, operand.dtype))
             # A page's ranks often describe only the usual case, so only the C++ can refuse one.
             if facts.ranks.answer(str(min(len(operand.shape), HIGH_RANK))) is Answer.REFUSED_BY_CODE:
                 given = f"with {len(operand.shape)} dimensions"

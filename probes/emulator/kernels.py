@@ -66,11 +66,12 @@ class Kernels:
         if call := self._facts.calls.get(kernel):
             arguments = arguments_of(call, words, handles)
             if reason := refusal(kernel, call, self._family, arguments):
-                LEDGER.record.refusals.append(reason)
-                self._error_text.value = f"Predicted, not measured: {reason}".encode()[:1000]
-                return _INVALID_PARAMETER
+                LEDGER.refused(kernel, reason)
+                if not LEDGER.listener:
+                    self._error_text.value = f"Predicted, not measured: {reason}".encode()[:1000]
+                    return _INVALID_PARAMETER
         else:
-            LEDGER.record.unknown.append(f"CANN's sources have no page for {kernel}")
+            LEDGER.cannot_judge(kernel, f"CANN's sources have no page for {kernel}")
         outputs = [argument for argument in arguments if argument.parameter.output]
         self._calls.outputs = [argument.handle for argument in outputs]
         self._calls.shapes = []
@@ -95,7 +96,7 @@ class Kernels:
 
     def _launch_older_operator(self, operator: str) -> int:
         LEDGER.launched(kernel := f"aclop {operator}")
-        LEDGER.record.unknown.append(f"{kernel} is of CANN's older kind of operator, for which there are no facts")
+        LEDGER.cannot_judge(kernel, f"{kernel} is of CANN's older kind of operator, for which there are no facts")
         LEDGER.leave_without_values(kernel)
         return 0
 

@@ -4,6 +4,19 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import Protocol
+
+from matrix.model.cells import Status
+
+_MOVING_KERNELS = ("aclnnInplaceCopy", "aclnnCast", "aclnnInplaceZero")
+
+
+class Listener(Protocol):
+    """Hears of each event as it happens, in place of the record. With a listener, a refused call goes on."""
+
+    def observe(self, status: Status, message: str, chain: str) -> None: ...
+
+    def lacks_values(self, reason: str) -> None: ...
 
 
 @dataclass
@@ -13,6 +26,8 @@ class Frame:
     operator: str
     result_shapes: Callable[[], list[tuple[int, ...]]] = list  # It computes the shapes of the results on the CPU.
     lacks_values: bool = False  # A kernel was launched, and nothing has written its results.
+    computes: bool = False  # It launched a kernel that does more than move data.
+    reads_back: bool = False  # It copied a tensor to the host.
 
 
 @dataclass
@@ -33,6 +48,7 @@ class Ledger:
     def __init__(self) -> None:
         self.record = Record()  # Backward runs in another thread, which writes to the same record.
         self.reached: set[str] = set()
+        self.listener: Listener | None = None
         self._frames = _Frames()
 
     def begin(self) -> Record:
@@ -59,7 +75,7 @@ class Ledger:
         try:
             yield frame
         except Exception:
-            if frame.lacks_values:
+            if frame.lacks_values and not self.listener:
                 self.doubt(f"{frame.operator} failed after a kernel whose results the stand-in had not computed")
             raise
         finally:
@@ -68,8 +84,25 @@ class Ledger:
             self.leave_without_values(frame.operator)
 
     def launched(self, kernel: str) -> None:
-        operators = (frame.operator for frame in reversed(self.frames))
-        self.record.links[next(operators, ""), kernel] = None
+        self.record.links[self._operator, kernel] = None
+        for frame in self.frames if kernel not in _MOVING_KERNELS else ():
+            frame.computes = True
+
+    @property
+    def _operator(self) -> str:
+        return self.frames[-1].operator if self.frames else ""
+
+    def refused(self, kernel: str, reason: str) -> None:
+        self._note(self.record.refusals, Status.UNSUPPORTED, kernel, reason)
+
+    def cannot_judge(self, kernel: str, reason: str) -> None:
+        self._note(self.record.unknown, Status.UNTESTED, kernel, reason)
+
+    def _note(self, recorded: list[str], status: Status, kernel: str, reason: str) -> None:
+        if self.listener:
+            self.listener.observe(status, reason, " → ".join(filter(None, (self._operator, kernel))))
+        else:
+            recorded.append(reason)
 
     def leave_without_values(self, producer: str) -> None:
         """Note that some results are not written. The operator around this call may still take its own from the CPU."""
@@ -79,7 +112,9 @@ class Ledger:
             self.doubt(f"the stand-in has no values for {producer}")
 
     def doubt(self, reason: str) -> None:
-        if reason not in self.record.doubts:
+        if self.listener:
+            self.listener.lacks_values(reason)
+        elif reason not in self.record.doubts:
             self.record.doubts.append(reason)
 
 

@@ -5,20 +5,25 @@ itself, and torch takes other paths while one is active.
 """
 
 import warnings
-from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import torch
 
+from matrix.model.cells import Status
+from matrix.model.dtypes import known_dtype
 from probes.cases.case import leaves
+from probes.devices.error_text import describe
 from probes.emulator.gradients import with_gradients_from_cpu
-from probes.emulator.ledger import LEDGER, Frame
+from probes.emulator.ledger import LEDGER, Frame, Listener
 from probes.emulator.memory import is_on_device
 from probes.emulator.numbers import wrapped
 from probes.emulator.reference import Reference, Schema
+from probes.emulator.rescue import computed_on_cpu, failure_status
 
 _BACKEND, _AUTOGRAD = "PrivateUse1", "AutogradPrivateUse1"
 _COMPOSITE = ("CompositeImplicitAutograd", "CompositeExplicitAutograd", "CompositeExplicitAutogradNonFunctional")
+_COPIES = ("aten::copy_", "aten::_to_copy", "aten::_copy_from", "aten::_copy_from_and_resize")
 _LIBRARY = torch.library.Library("aten", "IMPL")  # Its kernels stay registered only while it is alive.
 
 
@@ -26,13 +31,15 @@ def wrap_operators() -> None:
     registered = torch._C._dispatch_get_registrations_for_dispatch_key
     # An operator with neither a kernel of torch_npu's nor a composite one reaches torch_npu's fallback to the CPU.
     falling_back = set(registered("CPU")).difference(*map(registered, _COMPOSITE))
-    names = {_BACKEND: falling_back.union(registered(_BACKEND)), _AUTOGRAD: registered(_AUTOGRAD)}
+    own_kernels = set(registered(_BACKEND))
+    names = {_BACKEND: falling_back | own_kernels, _AUTOGRAD: registered(_AUTOGRAD)}
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # torch warns when a kernel is replaced.
         for key, own in names.items():
             for name in sorted(own):
                 if operator := _computing_operator(name):
-                    kernel = _wrapped(name, Schema(operator), torch.library.get_kernel(operator, key), key == _AUTOGRAD)
+                    kernel = _Kernel(name, Schema(operator), torch.library.get_kernel(operator, key), key == _AUTOGRAD)
+                    kernel.falls_back = key == _BACKEND and name not in own_kernels
                     _LIBRARY.impl(operator, kernel, key, with_keyset=True, allow_override=True)
 
 
@@ -46,26 +53,71 @@ def _computing_operator(name: str) -> Any:
     return None if operator.is_view or torch.Tag.inplace_view in operator.tags else operator
 
 
-def _wrapped(name: str, schema: Schema, kernel: Any, makes_graph: bool) -> Callable[..., Any]:
-    may_track = makes_graph and not schema.changed
+@dataclass
+class _Kernel:
+    """Stands in the dispatcher in place of one of torch_npu's kernels, and calls it."""
 
-    def call(keys: Any, /, *args: Any, **kwargs: Any) -> Any:
+    name: str
+    schema: Schema
+    kernel: Any
+    makes_graph: bool
+    falls_back: bool = False  # torch_npu has no kernel of its own for this operator.
+
+    def __call__(self, keys: Any, /, *args: Any, **kwargs: Any) -> Any:
+        schema = self.schema
         given = dict(zip(schema.names, args, strict=False), **kwargs)
         for parameter in schema.tensors.intersection(given):
             given[parameter] = wrapped(given[parameter])
-        tracked = _taking_gradients(given) if may_track and torch.is_grad_enabled() else []
+        may_track = self.makes_graph and not schema.changed and torch.is_grad_enabled()
+        tracked = _taking_gradients(given) if may_track else []
         reference = Reference(schema, given, bool(tracked))
-        with LEDGER.inside(Frame(name, reference.shapes)) as frame:
-            returned = kernel.call_boxed(keys, **given)
-            if not ((frame.lacks_values or tracked) and reference.results):
+        with LEDGER.inside(Frame(self.name, reference.shapes)) as frame:
+            try:
+                returned = self.kernel.call_boxed(keys, **given)
+            except Exception as error:
+                if not LEDGER.listener:
+                    raise
+                return self._rescued(error, given, frame, LEDGER.listener)
+            has_values = bool((frame.lacks_values or tracked) and reference.results)
+            if LEDGER.listener:
+                self._report(given, returned, reference if has_values else None, frame, LEDGER.listener)
+            if not (has_values and reference.results):
                 return returned
             reference.write_to(returned)
             frame.lacks_values = False
         if isinstance(returned, bool | int | float):  # `equal` reads its kernel's result itself.
             return reference.results[0]
-        return with_gradients_from_cpu(name, tracked, returned, reference) if tracked else returned
+        return with_gradients_from_cpu(self.name, tracked, returned, reference) if tracked else returned
 
-    return call
+    def _rescued(self, error: Exception, given: dict[str, Any], frame: Frame, listener: Listener) -> Any:
+        """Return the CPU's result. If the CPU fails too, the program is at fault, and gets the device's error."""
+        try:
+            result = computed_on_cpu(self.schema.operator, (), given, self.makes_graph)
+        except Exception:
+            raise error from None
+        listener.observe(Status.UNTESTED if frame.lacks_values else failure_status(error), describe(error), self.name)
+        frame.lacks_values = False
+        return result
+
+    def _report(
+        self, given: dict[str, Any], returned: Any, reference: Reference | None, frame: Frame, listener: Listener
+    ) -> None:
+        """Tell the listener if the operator ran on the CPU, or gave a narrower float than it should."""
+        first = returned[0] if isinstance(returned, tuple | list) and returned else returned
+        is_tensor = isinstance(first, torch.Tensor)
+        if self.name in _COPIES:
+            for outer in LEDGER.frames[:-1] if is_tensor and first.is_cpu else ():
+                outer.reads_back = True
+        elif self.falls_back or (frame.reads_back and not frame.computes and is_on_device(first)):
+            listener.observe(Status.FALLBACK, "", self.name)
+        due = given.get("dtype") or (reference and reference.exact_dtype())
+        if is_tensor and isinstance(due, torch.dtype) and _is_narrower_float(first.dtype, due):
+            got, expected = (known_dtype(str(dtype)) for dtype in (first.dtype, due))
+            listener.observe(Status.DOWNCAST, f"got {got}, expected {expected}", self.name)
+
+
+def _is_narrower_float(dtype: Any, than: Any) -> bool:
+    return bool(dtype.is_floating_point and than.is_floating_point and dtype.itemsize < than.itemsize)
 
 
 def _taking_gradients(given: dict[str, Any]) -> list[Any]:

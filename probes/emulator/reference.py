@@ -56,9 +56,15 @@ class Reference:
             operands = map_leaves(partial(_widened, wider), exact) if wider else exact
             with contextlib.suppress(Exception), self._drawing() if self._seed else contextlib.nullcontext():
                 returned = self._schema.operator(**operands)
+                self._is_widened = bool(wider)
                 self._changed = [operands.get(name) for name in self._schema.changed]
                 return (returned,)
         return None
+
+    def exact_dtype(self) -> Any:
+        """Return the dtype of the first result, or None if the CPU had to compute in other dtypes."""
+        first = next(iter(leaves(self.results)), None)
+        return first.dtype if isinstance(first, torch.Tensor) and not self._is_widened else None
 
     def shapes(self) -> list[tuple[int, ...]]:
         return [tuple(one.shape) for one in leaves(self.results) if isinstance(one, torch.Tensor)]

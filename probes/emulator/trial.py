@@ -7,12 +7,8 @@ from matrix.model.cells import Reason, Status
 from probes.calls.steps import Unprepared, cause
 from probes.devices.error_text import describe
 from probes.emulator.ledger import LEDGER, Record
+from probes.emulator.rescue import ABOUT_CANN
 from probes.trial.trial import Attempt, Trial
-
-# torch_npu says this when a function of CANN is missing or fails, which here is the stand-in's doing.
-_ABOUT_CANN = re.compile(
-    r"not in libopapi|failed to find function|NPU function error|ERR00100|call acl\w+ failed", re.I
-)
 
 
 class Unverified(Unprepared):
@@ -35,7 +31,7 @@ def explained(error: Exception | None, record: Record) -> Exception | None:
         return Unverified(Reason.NO_FACTS, record.unknown[0])
     if error and (hidden := re.search(r"(aclnn\w+) or \w+ not in libopapi", str(cause(error)))):
         return Unverified(Reason.NO_FACTS, f"CANN's sources have no page for {hidden[1]}")
-    if error and (record.doubts or _ABOUT_CANN.search(str(cause(error)))):
+    if error and (record.doubts or ABOUT_CANN.search(str(cause(error)))):
         return Unverified(Reason.STAND_IN, next(iter(record.doubts), describe(cause(error))))
     return error
 

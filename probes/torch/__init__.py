@@ -24,7 +24,7 @@ def launch(device: str) -> Launch:
         raise UserError("PyTorch is not installed. Install the build for your device (torch 2.7 or newer).")
     return Launch(
         backend="probes.torch.backend:TorchBackend",
-        recorder="probes.torch.recording:recording",
+        recorder="probes.torch.checking.tracer:recording",
         variables=_VARIABLES | quirks.variables,
         preload=("probes.worker.prober", "probes.torch.backend") if quirks.forkable else (),
     )

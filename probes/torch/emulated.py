@@ -1,6 +1,8 @@
 """torch's backend for the emulated NPU. The fork server imports this, so that a new worker starts at once."""
 
+import sys
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from typing import Any
 
 import torch
@@ -22,7 +24,10 @@ class EmulatedBackend(TorchBackend):
         self.device = _EmulatedSide(self.device.name)
 
     def survey(self) -> Survey:
-        return _SURVEY
+        # A scan tells by these whether a name of the vendor's exists.
+        modules = {"torch_npu": sys.modules["torch_npu"], "torch.npu": torch.npu}
+        names = {name: sorted(one for one in dir(module) if one[0] != "_") for name, module in modules.items()}
+        return replace(_SURVEY, name_lists=_SURVEY.name_lists | names)
 
     def trace(self) -> AbstractContextManager[set[str]]:
         return LEDGER.trace()

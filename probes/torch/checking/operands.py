@@ -1,17 +1,19 @@
 """The operands of one call that a traced program made, in the form in which conditions ask about them."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import torch
 
-from matrix.model.dtypes import known_dtype
+from matrix.model.dtypes import SPELLINGS, known_dtype
 from matrix.model.operands import Shape, ways_of_indexing
 from probes.cases.arguments import Arguments, stated_name
 from probes.cases.case import Case
 from probes.cases.roles import Role, roles_of
 from probes.torch.signatures import constructor_signature, signatures
+
+_CASTS = ("Tensor.to", "Tensor.type", "Tensor.type_as")
 
 
 def tensors_in(value: Any) -> list[Any]:
@@ -25,6 +27,10 @@ def _name(dtype: Any) -> str:
     return known_dtype(str(dtype)) or str(dtype).removeprefix("torch.")
 
 
+def _is_autocast(tensor: Any) -> bool:
+    return not tensor.is_meta and bool(torch.is_autocast_enabled(tensor.device.type))
+
+
 @functools.cache
 def _arguments(api: str) -> Arguments:
     return Arguments(signatures(api))
@@ -34,48 +40,75 @@ class TorchOperands:
     """Implements `matrix.model.conditions.Operands`. `settings` are a module's or an optimizer's own options."""
 
     def __init__(
-        self, api: str, args: Any, kwargs: dict[str, Any], settings: Mapping[str, Any] | None = None, result: Any = None
+        self,
+        api: str,
+        args: Any,
+        kwargs: dict[str, Any],
+        settings: Mapping[str, Any] | None = None,
+        result: Any = None,
+        readable: Callable[[Any], Any] = torch.Tensor.detach,
     ) -> None:
+        """`readable` gives a tensor whose values can be computed on without the program's device noticing."""
+        self._readable = readable
         self.api, self.result = api, result
         self.weights: list[Any] = []  # A module's weights tell its dtype, but they are not operands of the call.
         self._was_contiguous = True  # A snapshot does not keep every layout.
         self._args, self._kwargs, self._settings = args, kwargs, settings
-        self._tensors = tensors_in(
+        self.tensors = tensors_in(
             [args, [value for name, value in kwargs.items() if name != "out"]] if kwargs else args
         )
 
     @property
     def rank(self) -> int:
-        return max([tensor.dim() for tensor in self._tensors], default=0)
+        return max([tensor.dim() for tensor in self.tensors], default=0)
+
+    @property
+    def first(self) -> Any:
+        return self._args[0] if self._args else None
+
+    @property
+    def names_a_device(self) -> bool:
+        return "device" in self._kwargs or any(isinstance(one, str | torch.device) for one in self._args[1:2])
+
+    def work(self) -> int:
+        """Return how many elements the call reads or writes, at most. A view computes nothing."""
+        results = tensors_in(self.result)
+        is_view = results and not self.api.endswith("_") and all(result._is_view() for result in results)
+        return 0 if is_view and self.api.startswith("torch.Tensor.") else self.size()
+
+    def converts_to(self) -> str:
+        """Return the dtype that the call casts its operand to, or an empty string."""
+        is_cast = self.api.endswith(_CASTS) and self.tensors and isinstance(self.result, torch.Tensor)
+        return _name(self.result.dtype) if is_cast and self.result.dtype is not self.tensors[0].dtype else ""
 
     def dtypes(self) -> set[str]:
-        return {_name(tensor.dtype) for tensor in self._tensors}
+        return {_name(tensor.dtype) for tensor in self.tensors}
 
     def snapshot(self) -> None:
         """Keep the first operand as it is now, before an in-place call changes it."""
         self._was_contiguous = self.is_contiguous()
-        self._tensors[0] = self._tensors[0].detach().clone()
+        self.tensors[0] = self._readable(self.tensors[0]).detach().clone()
 
     def dtype(self) -> str:
         """Return the data's dtype. The result tells data from an index, and what mixed operands are promoted to."""
-        tensors, results = self._tensors + self.weights, tensors_in(self.result)
+        tensors, results = self.tensors + self.weights, tensors_in(self.result)
         made = results[0].dtype if results else None
         if not tensors or (made and (self.api.endswith("_like") or ".new_" in self.api)):
             return _name(made) if made else ""
         first = tensors[0].dtype
-        converts = self.api.endswith((".to", ".type_as")) or (
-            first.is_floating_point and made and not made.is_floating_point
-        )
+        converts = self.api.endswith(_CASTS) or (first.is_floating_point and made and not made.is_floating_point)
+        if not converts and made and first.is_floating_point and _is_autocast(tensors[0]):
+            return _name(first if self.api.rpartition(".")[2] in SPELLINGS else made)  # Autocast chose the dtype.
         return _name(made if not converts and any(tensor.dtype is made for tensor in tensors) else first)
 
     def shapes(self) -> list[Shape]:
-        return [tuple(tensor.shape) for tensor in self._tensors]
+        return [tuple(tensor.shape) for tensor in self.tensors]
 
     def named_shapes(self) -> list[tuple[str, Shape]]:
         return list(zip(map(stated_name, self._names), self.shapes(), strict=False))
 
     def size(self) -> int:
-        tensors = (*self._tensors, *self.weights, *tensors_in(self.result))
+        tensors = (*self.tensors, *self.weights, *tensors_in(self.result))
         return int(max((tensor.numel() for tensor in tensors), default=0))
 
     def magnitude(self) -> float:
@@ -86,11 +119,11 @@ class TorchOperands:
         return any((tensor.isnan() if value == "NaN" else tensor.isinf()).any() for tensor in self._data())
 
     def is_contiguous(self) -> bool:
-        strided = (tensor for tensor in self._tensors if tensor.layout is torch.strided)
+        strided = (tensor for tensor in self.tensors if tensor.layout is torch.strided)
         return self._was_contiguous and all(tensor.is_contiguous() for tensor in strided)
 
     def is_channels_last(self) -> bool:
-        images = (tensor for tensor in self._tensors if tensor.dim() in (4, 5) and tensor.layout is torch.strided)
+        images = (tensor for tensor in self.tensors if tensor.dim() in (4, 5) and tensor.layout is torch.strided)
         return any(tensor.movedim(1, -1).is_contiguous() and not tensor.is_contiguous() for tensor in images)
 
     def index_dtypes(self) -> set[str]:
@@ -119,11 +152,12 @@ class TorchOperands:
         return _arguments(self.api).by_name(Case(tuple(self._args), self._kwargs))
 
     def _having(self, *wanted: Role) -> list[Any]:
-        named = zip(self._names, self._tensors, strict=False)
+        named = zip(self._names, self.tensors, strict=False)
         roles = roles_of([(name, _name(tensor.dtype)) for name, tensor in named], self.dtype())
-        return [tensor for tensor, role in zip(self._tensors, roles, strict=False) if role in wanted]
+        return [tensor for tensor, role in zip(self.tensors, roles, strict=False) if role in wanted]
 
     def _data(self) -> list[Any]:
         """Return the data whose values can be read."""
         data = self._having(Role.DATA) or self.weights
-        return [one.detach() for one in data if one.numel() and not one.is_meta and one.layout is torch.strided]
+        holding = (one for one in data if one.numel() and not one.is_meta and one.layout is torch.strided)
+        return [self._readable(one).detach() for one in holding]

@@ -1,0 +1,29 @@
+"""The `check` job: it scans or runs some code, writes the report, and gives the exit status."""
+
+import sys
+from pathlib import Path
+
+from matrix.check.against import Against, Choice
+from matrix.check.report import Report, computing
+from matrix.check.scan import scan
+from matrix.check.script import Script, run_script
+
+
+def check(choice: Choice, code: Path | Script, form: str, language: str) -> tuple[str, int]:
+    """Return the report and the exit status. A script is run, and a path is scanned."""
+    report, finished = Report(Against(choice), language), True
+    if isinstance(code, Script):
+        finished = run_script(report, code)
+    else:
+        scan(report, code)
+    judged = report.judged()
+    # A program that only reads properties has been judged too, if some table has a row for them.
+    is_judged = bool(computing(judged.decided) or (judged.decided and not computing(report.calls)))
+    if not is_judged:
+        report.add([], [("check.nothing_on_device" if choice.chip else "check.nothing_judged", "")])
+    for warning in (
+        [*report.notices * (form == "csv"), *report.gaps] if form == "csv" or not sys.stdout.isatty() else ()
+    ):
+        print(f"warning: {warning}", file=sys.stderr)
+    fails = any(finding.severity.fails_the_check for finding in judged.findings)
+    return report.written(judged, form), 1 if fails else 0 if finished and is_judged else 2

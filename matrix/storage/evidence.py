@@ -1,0 +1,71 @@
+"""Finds everything that is known about a product, in the data folder and in what ships with the tool."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from matrix.model.errors import UserError
+from matrix.model.notes import Notes
+from matrix.model.products import is_ascend
+from matrix.model.run import Subject
+from matrix.model.versions import same_version, version_order
+from matrix.storage.claims import read_claims
+from matrix.storage.notes import read_notes
+from matrix.storage.runs import RunFile, open_run
+from matrix.storage.sources import tables_of_claims
+from matrix.tables.matching import match, matches
+from matrix.tables.retractions import with_retractions
+from matrix.tables.runs import run_table, target_of
+from matrix.tables.table import Table, Target
+
+SHIPPED = Path(__file__).parent.parent / "evidence"
+
+
+def evidence_files(data: Path, kind: str) -> list[Path]:
+    """Return the files of `runs`, `predictions` or `claims`. The user's come first, and hide shipped ones by name."""
+    files: dict[str, Path] = {}
+    for folder in (data, SHIPPED):
+        for path in sorted((folder / kind).glob("*.json")):
+            files.setdefault(path.name, path)
+    return list(files.values())
+
+
+def all_notes(data: Path) -> Notes:
+    """Return the user's notes with the shipped ones, which belong to the shipped runs."""
+    return read_notes(*dict.fromkeys((folder / "notes").resolve() for folder in (data, SHIPPED)))
+
+
+def best_tables(product: str, framework: str, version: str, data: Path, preferred: str = "") -> list[Table]:
+    """Return the tables about a product in one version: measured ones, then predicted, then published.
+
+    Without a `version`, that is the `preferred` one if there is a table for it, and otherwise the newest.
+    """
+    wanted = Target(Subject(framework, False), product=product)
+    files = [open_run(path) for kind in ("runs", "predictions") for path in evidence_files(data, kind)]
+    runs = [(file, target) for file in files if matches(wanted, target := _target(file))]
+    published = list(_published(wanted, data))
+    versions = sorted({one.version for one in (*(t for _, t in runs), *(t.target for t in published))} - {""})
+    if not versions:
+        known = ", ".join(sorted({_target(file).product for file in files if _target(file).framework == framework}))
+        raise UserError(f"nothing is known about {framework} on {product!r}. Pass --against, or choose from: {known}.")
+    fitting = [one for one in versions if same_version(one, version or preferred)]
+    if version and not fitting:
+        raise UserError(f"what is known about {product} is for {framework} {', '.join(versions)}, not {version}.")
+    chosen, notes = max(fitting or versions, key=version_order), all_notes(data)
+    return [
+        *(run_table(with_retractions(file.run(), notes)) for file, one in runs if same_version(one.version, chosen)),
+        *(table for table in published if same_version(table.target.version, chosen)),
+    ]
+
+
+def _target(file: RunFile) -> Target:
+    return target_of(file.run([]).environment)
+
+
+def _published(wanted: Target, data: Path) -> Iterator[Table]:
+    """Yield each version's table for the product. Pages that name no product are taken to be about Ascend."""
+    for path in evidence_files(data, "claims"):
+        tables = tables_of_claims(read_claims(path), data)
+        for version in dict.fromkeys(table.target.version for table in tables):
+            found = match(wanted._replace(version=version), tables).found
+            if found and (found[0].target.product or is_ascend(wanted.product)):
+                yield max(found, key=lambda table: len(table.rows))

@@ -1,0 +1,1 @@
+"""Recording the torch calls of somebody's program, for `check`."""
