@@ -103,13 +103,14 @@ def test_paddle_code(tmp_path):
     assert (3, "paddle.nn.functional.relu", "blocker") in checked(tmp_path, source, against=run)[0]
 
 
-def test_a_dtype_that_a_claim_lacks_is_a_blocker_on_that_product(tmp_path):
+def test_a_dtype_that_a_list_omits_is_unlisted_and_one_that_it_refuses_blocks(tmp_path):
     matrix("import", publish(tmp_path, SECTIONS), "--out=claims.json", cwd=tmp_path)
     source = "import torch\nx = torch.ones(1, dtype=torch.double)\ntorch.abs(x)\ntorch.topk(x, 1)"
     found, _ = checked(tmp_path, source, against="claims.json")
-    assert found[3, "abs", "blocker"]["working"] == "fp16 fp32"
-    assert found[4, "topk", "blocker"]["product"] == A5
-    assert (4, "topk", "blocker") not in checked(tmp_path, source, "--product=Atlas A2", against="claims.json")[0]
+    assert found[3, "abs", "unlisted"]["working"] == "fp16 fp32"
+    assert (found[4, "topk", "blocker"]["product"], found[4, "topk", "blocker"]["source"]) == (A5, "published")
+    on_a2, _ = checked(tmp_path, source, "--product=Atlas A2", against="claims.json", status=0)
+    assert (4, "topk", "blocker") not in on_a2
 
 
 def test_a_trace_reports_what_really_happens_even_if_the_script_fails(tmp_path):
@@ -151,10 +152,10 @@ def test_a_script_that_dies_is_never_called_fine(tmp_path, ending, status):
 
 
 def test_the_walk_through(tmp_path):
-    store(tmp_path, RESULTS).rename(tmp_path / "run.json")
     printed = walk_through("porting.md", tmp_path, environment())
-    assert "torch.repeat_interleave  fp64" in printed
+    assert "torch.Tensor.repeat_interleave  fp64" in printed
     assert "\n1 blocker" in printed
+    assert "torch.Tensor.cuda" in printed
     assert "torch.repeat_interleave,blocker,fp64,1,3,train.py,10," in (tmp_path / "findings.csv").read_text()
 
 

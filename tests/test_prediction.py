@@ -25,7 +25,9 @@ def traced(folder, model, against):
     arguments = ["check", TRAIN, "--against", against, "--trace", "--format=csv", "--", model, "cpu"]
     done = subprocess.run(command_line(*arguments), cwd=folder, capture_output=True, text=True)
     findings = rows_of(done)
-    assert done.returncode == any(found["severity"] == "blocker" for found in findings), done.stderr
+    fails = any(found["severity"] in ("blocker", "wrong", "limit") for found in findings)
+    status = 1 if fails else 2 * ("No call was judged" in done.stderr)
+    assert done.returncode == status, done.stderr
     return findings
 
 

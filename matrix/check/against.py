@@ -82,8 +82,12 @@ class Against:
 
 def row_name(table: Table, api: str) -> str | None:
     """Return the name of the API's row. A method that has no row gets the row of the function with its name."""
-    # The vendor lists `torch.npu.X` under the name `torch.cuda.X`.
-    as_cuda = re.sub(r"^torch(?:_npu)?\.npu\.", "torch.cuda.", api) if table.fact is Fact.PUBLISHED else api
+    # The vendor lists `torch.npu.X` under the name `torch.cuda.X`, and `Tensor.npu` under `Tensor.cuda`.
+    as_cuda = (
+        re.sub(r"\.npu\b", ".cuda", api.replace("torch_npu.npu.", "torch.npu."))
+        if table.fact is Fact.PUBLISHED
+        else api
+    )
     return table.row_for(as_cuda) or (function_of(table, api) if ".Tensor." in api else None)
 
 

@@ -56,8 +56,13 @@ class TableJudge:
         return [one._replace(source=source) for one in said]
 
     def limits_hit(self, call: Call) -> list[Limit]:
-        cell = self._cell(self._row(call), call.dtype)
-        return [limit for limit in cell.limits if limit.condition in call.beyond] if cell else []
+        """Return the limits that the call is beyond in its dtype or, if that is unknown, in every dtype that works."""
+        row = self._row(call)
+        cells = [
+            cell for cell in ([self._cell(row, call.dtype)] if call.dtype else row.values()) if cell and cell.listed
+        ]
+        shared = (limit for cell in cells[:1] for limit in cell.limits if all(limit in one.limits for one in cells))
+        return [limit for limit in shared if limit.condition in call.beyond]
 
     def working_dtypes(self, call: Call) -> tuple[str, ...]:
         def is_fine(cell: Cell) -> bool:
@@ -129,7 +134,9 @@ class TableJudge:
             elif limit.condition not in call.beyond and not call.traced:
                 yield Outcome(Severity.UNVERIFIED, self._say("check.may_hit", text=sentence))
         for rule in self.table.rules_for(cell):
-            if rule.condition in call.beyond:
+            # A traced cast is recorded in both of its dtypes, and breaks a rule about casts only once.
+            is_repeated = rule.kind is LimitKind.CAST and rule.value == call.dtype and not call.emulated
+            if rule.condition in call.beyond and not is_repeated:
                 sentence = labelled(self.language, self._say("device_rule"), limit_sentence(rule, self.language))
                 yield Outcome(Severity.of(rule.status), sentence)
         if cell.status is Status.LIMITED and not cell.limits:

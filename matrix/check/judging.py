@@ -61,6 +61,8 @@ class _ProductJudge:
 
     def findings(self, call: Call) -> Iterator[Finding]:
         outcomes = self._outcomes(call)
+        if only_reads(call.api):  # A vendor's row for `size` or `item` tells only what the vendor tested.
+            outcomes = [o for o in outcomes if o.source != Fact.PUBLISHED and o.severity is not Severity.UNVERIFIED]
         if call.possible:
             outcomes = [
                 Outcome(Severity.UNVERIFIED, say(self._language, "check.possibly", text=one.reason), "", one.source)
@@ -68,13 +70,11 @@ class _ProductJudge:
                 if one.severity not in (Severity.UNVERIFIED, Severity.UNLISTED)
             ]
         for severity, reason, chain, source in dict.fromkeys(outcomes):
-            is_about_dtype = severity not in (Severity.UNVERIFIED, Severity.PORTING, Severity.CUSTOM)
+            is_about_dtype = severity not in (Severity.UNVERIFIED, Severity.SUSPECT, Severity.PORTING, Severity.CUSTOM)
             advice = self._working_dtypes(call) if is_about_dtype else (), self._workaround(call)
             yield Finding(severity, call.api, call.dtype, reason, chain, source, *advice, [self._product], [])
 
     def _outcomes(self, call: Call) -> list[Outcome]:
-        if only_reads(call.api) and not call.observed and (call.emulated or self._against.has(call.api)):
-            return []
         porting = [porting_advice(call, self._against, self._language)] * (call.names_cuda and self._against.is_ascend)
         decider = next((judge for judge in self._deciding if judge.has_verdict(call)), None)
         if _is_settled(call) and not (decider and decider.table.fact is Fact.MEASURED):
@@ -122,7 +122,7 @@ class _ProductJudge:
         judge = judge or next((one for one in self._all if row_name(one.table, call.api)), None)
         working = judge.working_dtypes(call) if judge else ()
         # If the table has this dtype working, the trouble is with something else, and another dtype would not help.
-        return () if call.emulated and call.dtype in working else working
+        return () if call.dtype in working else working
 
     def _workaround(self, call: Call) -> str:
         written = (

@@ -146,7 +146,7 @@ class _Reader:
             return value if isinstance(value := scope.get(node.id), _Tensor) else None
         if not isinstance(node, ast.Call):
             return None
-        stated = [keyword.value for keyword in node.keywords if keyword.arg == "dtype"]
+        stated = _dtype_keywords(node)
         if names := self._names(node.func, scope):
             return _Tensor(self._stated_dtype(stated, scope)) if names[0].rpartition(".")[2] in _FACTORIES else None
         if isinstance(node.func, ast.Attribute) and node.func.attr in ("to", "astype", *_CASTS):
@@ -167,6 +167,8 @@ class _Reader:
         last = names[0].rpartition(".")[2]
         source = node if last in _FACTORIES else None if last in ("where", "embedding", "embedding_bag") else data
         tensor = source and self._tensor(source, scope)
+        if last in ("to", "astype") and (target := self._stated_dtype([*node.args, *_dtype_keywords(node)], scope)):
+            tensor = _Tensor(target)
         arguments: dict[str, object] = {
             keyword.arg: keyword.value.value if isinstance(keyword.value, ast.Constant) else keyword.arg
             for keyword in node.keywords
@@ -176,6 +178,10 @@ class _Reader:
         self.uses.append(
             Use(names, node.lineno, cell, True, tensor.dtype if tensor else "", arguments, possible, is_cuda)
         )
+
+
+def _dtype_keywords(call: ast.Call) -> list[ast.expr]:
+    return [keyword.value for keyword in call.keywords if keyword.arg == "dtype"]
 
 
 def _is_cuda_name(api: str) -> bool:

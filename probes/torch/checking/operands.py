@@ -63,6 +63,11 @@ class TorchOperands:
         return max([tensor.dim() for tensor in self.tensors], default=0)
 
     @property
+    def is_in_place(self) -> bool:
+        name = self.api.rpartition(".")[2]
+        return name.startswith(("__i", "__set")) if name.endswith("__") else name.endswith("_")
+
+    @property
     def first(self) -> Any:
         return self._args[0] if self._args else None
 
@@ -73,7 +78,7 @@ class TorchOperands:
     def work(self) -> int:
         """Return how many elements the call reads or writes, at most. A view computes nothing."""
         results = tensors_in(self.result)
-        is_view = results and not self.api.endswith("_") and all(result._is_view() for result in results)
+        is_view = results and not self.is_in_place and all(result._is_view() for result in results)
         return 0 if is_view and self.api.startswith("torch.Tensor.") else self.size()
 
     def converts_to(self) -> str:

@@ -52,7 +52,11 @@ class Recorder(TorchFunctionMode):  # type: ignore[misc]
 
     def operands_of(self, api: str, args: Any, kwargs: dict[str, Any], **options: Any) -> TorchOperands:
         operands = TorchOperands(api, args, kwargs, **options)
-        if api.endswith("_") and any(self.audience.conditions(api, dtype) for dtype in operands.dtypes()):
+        if (
+            operands.is_in_place
+            and operands.tensors
+            and any(self.audience.conditions(api, dtype) for dtype in operands.dtypes())
+        ):
             with self.unfailing(api):
                 operands.snapshot()  # The call is about to overwrite the values that a limit is about.
         return operands

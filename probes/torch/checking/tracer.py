@@ -87,10 +87,9 @@ class _Tracer(Recorder):
             return function(*args, **kwargs)
 
     def module(self, module: Any, args: Any, result: Any) -> None:
-        if (
-            type(module).__module__.startswith("torch.nn.")
-            and self in torch.overrides._get_current_function_mode_stack()
-        ):
+        home = type(module).__module__
+        computes = home.startswith("torch.nn.") and not home.endswith(".container")
+        if computes and self in torch.overrides._get_current_function_mode_stack():
             with torch._C.DisableTorchFunction(), self.unfailing(api := module_name(type(module))):
                 # A flag such as `bias` is not kept, but shows in whether there is such a weight.
                 settings = {name: held is not None for name, held in module._parameters.items()} | vars(module)
