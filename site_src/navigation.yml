@@ -272,6 +272,7 @@ nav:
   - manual/commands.md
   - manual/predictions.md
   - manual/porting.md
+  - manual/calls.md
   - manual/adopting.md
   - manual/published.md
   - manual/pull-requests.md

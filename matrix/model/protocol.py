@@ -19,6 +19,7 @@ class Launch:
     backend: str  # The worker creates this "module:class", passing it the device name.
     service: str = "probes.worker.prober:Prober"
     method_service: str = ""  # This replaces `service` for `--methods`, if the framework has a method table.
+    calls_service: str = ""  # This replaces `service` for `--calls`.
     recorder: str = ""  # This "module:function" records a program's calls for `check --trace`.
     # These environment variables are set for the workers. A value of None unsets the variable.
     variables: dict[str, str | None] = field(default_factory=dict)

@@ -57,7 +57,7 @@ def probe(request: Request) -> None:
     if request.out and has_content(request.out):
         read_run(request.out)  # Reject a corrupt file now, before the slow start of the framework.
     earlier = read_run(request.source) if request.source else None
-    with contextlib.closing(_pool(request)) as pool:
+    with contextlib.closing(pool_for(request)) as pool:
         survey = pool.survey()
         wanted = select_cells(survey, request.apis, request.dtypes)
         opened = pool.open()
@@ -102,7 +102,7 @@ def probe(request: Request) -> None:
     print(f"Wrote {path}", file=sys.stderr)
 
 
-def _pool(request: Request) -> Pool:
+def pool_for(request: Request) -> Pool:
     arguments = (_launch(request), request.device, request.depth, request.timeout)
     if request.executor == "local":
         return LocalPool(*arguments)

@@ -36,9 +36,18 @@ def output_leaves(value: Any) -> list[Any]:
 
 
 def gradients_of(
-    autograd: Autograd, function: Callable[..., Any], /, *args: Any, upstream: list[Any], **kwargs: Any
+    autograd: Autograd,
+    function: Callable[..., Any],
+    /,
+    *args: Any,
+    upstream: list[Any],
+    only: list[int] | None = None,
+    **kwargs: Any,
 ) -> Any:
-    """Return the gradients of all float arguments, given an upstream gradient for each float result."""
+    """Return the gradients of the float arguments, given an upstream gradient for each float result.
+
+    `only` has the positions, among the float arguments, of those that take a gradient. By default all do.
+    """
 
     def forward(floats: list[Any]) -> tuple[list[Any], list[Any]]:
         inputs = {id(tensor): autograd.as_input(tensor) for tensor in floats}
@@ -53,6 +62,7 @@ def gradients_of(
         return list(inputs.values()), [result for result in results if autograd.is_differentiable(result)]
 
     floats = [leaf for leaf in leaves((args, kwargs)) if autograd.is_differentiable(leaf)]
+    floats = floats if only is None else [floats[position] for position in only]
     try:
         inputs, outputs = forward(floats)
     except Exception:  # Running statistics and class weights take no gradient.

@@ -18,6 +18,10 @@ class Tensor:
     layout: str = ""  # With "transposed", "channels_last" or "strided", it has the same values but is not contiguous.
     # A large operand keeps its original rows and the name of the function that grew them, so that a script stays short.
     grown_from: tuple[Array, str] | None = None
+    # An operand of a saved call has a model's own strides and offset, and the expression that draws its values.
+    strides: tuple[int, ...] = ()
+    offset: int = 0
+    drawn_by: str = ""
 
     def stored(self) -> "Tensor":
         """Return the contiguous tensor of which this one is a view. Moving a view would make it contiguous."""
@@ -102,6 +106,7 @@ class Case:
                     ("tensor" if value.dtype == dtype else value.dtype)
                     + str(list(value.values.shape))
                     + (f" {value.layout}" if value.layout else "")
+                    + (f" strides {list(value.strides)}" if value.strides else "")
                 )
             if isinstance(value, DType):
                 return "dtype" if value.name == dtype else value.name

@@ -1,6 +1,7 @@
 """Backward: the same random upstream gradient on both sides, and the inputs' gradients compared."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -18,7 +19,7 @@ def backward_recipe(
     autograd: Autograd, forward: Recipe, passed: list[Attempt], model_calls: list[Case]
 ) -> Recipe | None:
     """Return None where a gradient would depend on a choice that the device is free to make."""
-    if forward.judge.statistical or (forward.judge.canonical and not forward.judge.only_ties):
+    if not has_one_gradient(forward.judge):
         return None
     if forward.judge.only_ties:  # A device may share a gradient among ties as it likes, so there must be none.
         passed = sorted(filter(_can_be_untied, passed), key=lambda attempt: attempt.case.tensors()[0].values.size)
@@ -26,18 +27,30 @@ def backward_recipe(
             return None
     of_models = [attempt for attempt in passed if attempt.case in model_calls]
     chosen = of_models[:_CASES] + [attempt for attempt in passed if attempt not in of_models][:_CASES]
+    return replace(gradient_recipe(autograd, forward), cases=partial(_cases, forward.judge, chosen))
+
+
+def has_one_gradient(judge: Judge) -> bool:
+    """Say whether every sound device gives the same gradient, once the operand has no ties."""
+    return not judge.statistical and (not judge.canonical or judge.only_ties)
+
+
+def gradient_recipe(autograd: Autograd, forward: Recipe) -> Recipe:
     return Recipe(
         partial(gradients_of, autograd, InPlace(forward.function) if forward.in_place else forward.function),
-        partial(_cases, forward.judge, chosen),
-        Judge(gradient=True),
+        judge=Judge(gradient=True),
         source=f"gradients({forward.source})",
         definitions=forward.definitions,
     )
 
 
+def can_be_untied(size: int, dtype: str) -> bool:
+    return size <= 1 << bits(dtype)
+
+
 def _can_be_untied(attempt: Attempt) -> bool:
     first = attempt.case.tensors()[0]
-    return first.values.size <= 1 << bits(first.dtype)
+    return can_be_untied(first.values.size, first.dtype)
 
 
 def _untied(case: Case, seed: int) -> Case:

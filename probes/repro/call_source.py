@@ -45,7 +45,7 @@ def simplified(case: Case, dtype: str, operands_depend: bool, blank: bool) -> Ca
         data = is_inexact(tensor.dtype) or (tensor.dtype == dtype and not operands_depend)
         return (
             data
-            and not tensor.grown_from
+            and not (tensor.grown_from or tensor.drawn_by)
             and tensor.values.size > (0 if blank else _POOL)
             and bool((abs(tensor.values) < 256).all())
         )
@@ -60,6 +60,11 @@ def simplified(case: Case, dtype: str, operands_depend: bool, blank: bool) -> Ca
 
 
 def _literal(value: Any) -> str:
+    if isinstance(value, Tensor) and value.drawn_by:
+        name, options = f'"{LONG_NAMES[value.dtype]}"', ", on_host=True" * value.on_host
+        if value.strides:
+            return f"strided_tensor({value.drawn_by}, {name}, {list(value.strides)}, {value.offset}{options})"
+        return f"tensor({value.drawn_by}, {list(value.values.shape)}, {name}{options})"
     if isinstance(value, Tensor):
         rows, grown = value.grown_from if value.grown_from and value.values.size else (value.values, "")
         flat = rows.reshape(-1)

@@ -24,6 +24,7 @@ def launch(device: str) -> Launch:
         raise UserError("PyTorch is not installed. Install the build for your device (torch 2.7 or newer).")
     return Launch(
         backend="probes.torch.backend:TorchBackend",
+        calls_service="probes.torch.saved.replayer:Replayer",
         recorder="probes.torch.checking.tracer:recording",
         variables=_VARIABLES | quirks.variables,
         preload=("probes.worker.prober", "probes.torch.backend") if quirks.forkable else (),

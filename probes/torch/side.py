@@ -8,7 +8,7 @@ import torch
 
 from matrix.model.dtypes import LONG_NAMES
 from probes.cases.case import DType, Tensor, TheDevice
-from probes.cases.layouts import as_viewed
+from probes.cases.layouts import as_viewed, in_memory
 from probes.cases.numerics import STAND_INS
 from probes.torch.devices import runtime
 from probes.torch.devices.torch_device import TorchDevice
@@ -39,6 +39,10 @@ class TorchSide:
     def place(self, argument: Any) -> Any:
         if isinstance(argument, Tensor) and argument.layout:
             return as_viewed(self.place(argument.stored()), argument.layout, torch.permute)
+        if isinstance(argument, Tensor) and argument.strides:
+            memory, _ = in_memory(argument.values, argument.strides, argument.offset)
+            placed = self.place(Tensor(memory, argument.dtype, argument.on_host))
+            return placed.as_strided(argument.values.shape, argument.strides, argument.offset)
         if isinstance(argument, Tensor):
             tensor = torch.from_numpy(np.array(argument.values, order="C"))
             if argument.dtype in STAND_INS:

@@ -46,7 +46,7 @@ class TorchSpec(ApiSpec):
         probe = catalogue.probe_for(self.name)
         if not isinstance(probe, Recipe):
             return probe
-        recipe = replace(probe, judge=self._judge(), model_calls=model_calls.sampler(self.forms))
+        recipe = replace(probe, judge=self.judge, model_calls=model_calls.sampler(self.forms))
         return with_source(recipe, self.name, resolve(self.name))
 
     @cached_property
@@ -56,7 +56,8 @@ class TorchSpec(ApiSpec):
             return ModuleArguments(resolve(module), signatures(self.name), constructor_signature(module))
         return super().arguments
 
-    def _judge(self) -> Judge:
+    @cached_property
+    def judge(self) -> Judge:
         if is_foreach(self.name):  # Its results are a list of values, whatever the plain function returns.
             return Judge()
         if stated := next((JUDGES[form] for form in self.forms if form in JUDGES), None):

@@ -9,12 +9,24 @@ from typing import Any
 import numpy as np
 
 from probes.calls.gradients import InPlace, gradients_of, output_leaves
+from probes.cases.drawing import (
+    ascending,
+    drawn_apart,
+    drawn_complex,
+    drawn_floats,
+    drawn_integers,
+    drawn_mask,
+    drawn_untied,
+    marked,
+)
 from probes.cases.growing import drawn_rows, sorted_rows, stretched
-from probes.cases.layouts import as_stored, as_viewed
+from probes.cases.layouts import as_stored, as_viewed, in_memory
 from probes.repro.script.for_torch import AUTOGRAD, permuted, put
 from probes.repro.script.main import Tensor, held
 
 __all__ = ["drawn_rows", "sorted_rows", "stretched"]
+__all__ += ["ascending", "marked"]
+__all__ += ["drawn_apart", "drawn_complex", "drawn_floats", "drawn_integers", "drawn_mask", "drawn_untied"]
 
 inf = math.inf
 nan = math.nan
@@ -28,6 +40,11 @@ def tensor(values: Any, shape: Sequence[int], name: str, layout: str = "", on_ho
     if layout:
         return as_viewed(put(as_stored(filled, layout).copy(), name, on_host), layout, permuted)
     return put(filled, name, on_host)
+
+
+def strided_tensor(values: Any, name: str, strides: Sequence[int], offset: int, on_host: bool = False) -> Any:
+    memory, _ = in_memory(np.array(values), strides, offset)
+    return put(memory, name, on_host).as_strided(np.shape(values), strides, offset)
 
 
 def gradients(function: Callable[..., Any]) -> Callable[..., Any]:
