@@ -33,6 +33,7 @@ class Choice(Struct, frozen=True):
     framework: str = ""
     data: str = "data"  # The data folder, which has the notes and the user's inventories.
     chip: str = ""  # The chip that is emulated, if one is.
+    needs_tables: bool = True  # A script whose calls are only saved needs none.
 
 
 class Against:
@@ -116,6 +117,8 @@ def _stacks(choice: Choice) -> list[list[Table]]:
     product, data = product_of(soc_named(choice.chip)) if choice.chip else choice.product, Path(choice.data)
     if choice.file:
         return [[table] for table in _from_file(choice, product)]
+    if not choice.needs_tables:
+        return [[]]
     if not product:
         raise UserError("name the hardware with --product, such as A2, or a run or claims with --against.")
     framework = choice.framework or "torch"

@@ -11,33 +11,39 @@ from matrix.model.errors import UserError
 Arguments = argparse.Namespace
 
 
-def run_probe(arguments: Arguments) -> None:
+def run_probe(arguments: Arguments) -> int:
     from matrix.model.cells import Depth
     from matrix.runner.job import Request, probe
 
     if arguments.source and not (arguments.failed or arguments.operator):
         raise UserError("--from needs --failed or --operator.")
-    probe(
-        Request(
-            framework=arguments.framework,
-            device=arguments.device,
-            apis=arguments.api,
-            dtypes=_dtypes(arguments),
-            depth=Depth(arguments.depth),
-            jobs=arguments.jobs,
-            timeout=arguments.timeout,
-            product=arguments.product,
-            max_elements=arguments.max_elements,
-            methods=arguments.methods,
-            data=arguments.data,
-            out=arguments.out,
-            executor=arguments.executor,
-            shard=arguments.shard,
-            failed=arguments.failed,
-            operators=arguments.operator,
-            source=arguments.source,
-        )
+    request = Request(
+        framework=arguments.framework,
+        device=arguments.device,
+        apis=arguments.api,
+        dtypes=arguments.dtype if arguments.calls else _dtypes(arguments),
+        depth=Depth(arguments.depth),
+        jobs=arguments.jobs,
+        timeout=arguments.timeout,
+        product=arguments.product,
+        max_elements=arguments.max_elements,
+        methods=arguments.methods,
+        data=arguments.data,
+        out=arguments.out,
+        executor=arguments.executor,
+        shard=arguments.shard,
+        failed=arguments.failed,
+        operators=arguments.operator,
+        source=arguments.source,
     )
+    if not arguments.calls:
+        probe(request)
+        return 0
+    from matrix.check.measuring import probe_calls
+
+    report, status = probe_calls(request, arguments.calls, arguments.lang)
+    _write(report, "text")
+    return status
 
 
 def _dtypes(arguments: Arguments) -> list[str]:
@@ -152,6 +158,7 @@ def run_sync(arguments: Arguments) -> None:
 def run_check(arguments: Arguments) -> int:
     from matrix.check.against import Choice
     from matrix.check.job import check
+    from matrix.check.saving import check_and_save
     from matrix.check.script import Script
 
     if bool(arguments.path) == bool(arguments.module):
@@ -168,7 +175,12 @@ def run_check(arguments: Arguments) -> int:
         raise UserError("-m and a script's arguments need --trace or --emulate.")
     about = arguments.product, arguments.version, arguments.framework
     choice = Choice(str(arguments.against or ""), *about, str(arguments.data), arguments.emulate)
-    report, status = check(choice, code, arguments.format, arguments.lang)
+    if arguments.save and not isinstance(code, Script):
+        raise UserError("--save needs --trace or --emulate.")
+    if arguments.save:
+        report, status = check_and_save(choice, code, arguments.save, arguments.format, arguments.lang)
+    else:
+        report, status = check(choice, code, arguments.format, arguments.lang)
     _write(report, arguments.format)
     return status
 

@@ -47,6 +47,9 @@ def build_parser() -> argparse.ArgumentParser:
     option("--operator", action="append", default=[], metavar="OP", help="only APIs that reached it there; repeatable")
     option("--from", dest="source", type=Path, metavar="RUN", help="that run; default: the file being updated")
 
+    option("--calls", type=Path, metavar="CALLS", help="measure only what `check --save` stored; --out is a folder")
+    option("--lang", choices=["en", "zh"], default="en", help="of the report of --calls")
+
     option = command("predict", jobs.run_predict, "Predict an Ascend chip's table from torch_npu and CANN's sources.")
     option("--chip", required=True, help="A2, A3, 950 or 310P; or a SoC, such as Ascend910B3")
     option("--api", action="append", default=[], metavar="GLOB", help="such as 'torch.log*'; repeatable")
@@ -127,6 +130,7 @@ def build_parser() -> argparse.ArgumentParser:
     option("--emulate", default="", metavar="CHIP", help="run the script on an emulated A2, A3, 950 or 310P")
     option("--on-device", action="store_true", help="with --emulate, for a script that names no device")
     option("--trace", action="store_true", help="run the script on the CPU, and check the calls that it makes")
+    option("--save", type=Path, metavar="CALLS", help="store the script's distinct calls, for `probe --calls`")
     option("--product", default="", help="such as A2; default: each that --against is about")
     option("--against", type=Path, metavar="FILE", help="a run or claims; default: the best evidence on the product")
     option("--version", default="", help="of the framework, where the evidence has several")

@@ -564,6 +564,28 @@ _CATALOGUE = {
         "脚本以状态{detail}结束，其后的调用未经检查。",
         "The script ended with status {detail}. What it would have called after that was not checked.",
     ),
+    "calls.saved": ("已将{count}个不同的调用保存到{file}。", "Saved {count} distinct calls in {file}."),
+    "calls.none_saved": ("没有可保存的调用，未写入{file}。", "There was no call to save, so {file} was not written."),
+    "calls.not_saved": (
+        "以下调用无法保存，`probe --calls`不会测量：{detail}",
+        "These calls could not be saved, so `probe --calls` will not measure them: {detail}",
+    ),
+    "calls.thinned": (
+        "以下API在同一行上的调用形式过多，只保存了最先出现的和明显更大的：{detail}",
+        "One line called these in so many forms that only the first and the much larger were saved: {detail}",
+    ),
+    "calls.too_large": ("输入共{count}个元素，超过--max-elements", "its {count} elements are above --max-elements"),
+    "calls.repro": ("复现脚本", "repro"),
+    "calls.summary": (
+        "在{target}上测量了{calls}个调用和其中{backward}个的反向："
+        "{passed}个与CPU一致，{fallback}个回退至CPU，{failed}个失败，{untested}个未验证。",
+        "{calls} calls, and the backward of {backward}, on {target}: "
+        "{passed} agree with the CPU, {fallback} fall back to it, {failed} fail, {untested} are unverified.",
+    ),
+    "calls.scope": (
+        "结果只针对这些shape和参数，输入值是生成的，不代表整个API的支持情况。",
+        "This is about these shapes and arguments, on generated values. It is no verdict on a whole API.",
+    ),
     "check.nothing_found": ("未发现问题", "Nothing found"),
     "check.summary": (
         "{calls}处不同调用中{judged}处得到判定，依据{target}。{counts}。",

@@ -17,6 +17,7 @@ from matrix.model.calls import Audience, Call, Observation, is_custom, only_read
 from probes.devices.error_text import describe
 from probes.torch.checking.naming import is_framework, place_of, spellings
 from probes.torch.checking.operands import TorchOperands, tensors_in
+from probes.torch.checking.saving import saver_if_asked
 
 # torch does not show its mode the calls of these modules' plain functions, so each is wrapped.
 _WRAPPED_MODULES = ("torch.distributed", "torch.cuda")
@@ -28,6 +29,7 @@ class Recorder(TorchFunctionMode):  # type: ignore[misc]
         self.audience, self.is_active = audience, False
         self._calls: dict[tuple[object, ...], Call] = {}
         self._names: dict[Any, str] = {}
+        self.saver = saver_if_asked(audience, self.is_on_host)
         os.register_at_fork(after_in_child=self._calls.clear)
 
     def __torch_function__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
@@ -50,8 +52,15 @@ class Recorder(TorchFunctionMode):  # type: ignore[misc]
         """Make a call of a wrapped function, and record it unless `call` will."""
         raise NotImplementedError
 
+    def is_on_host(self, tensor: Any) -> bool:
+        """Say whether the program keeps the tensor on the CPU, and not on the device."""
+        return bool(tensor.is_cpu)
+
     def operands_of(self, api: str, args: Any, kwargs: dict[str, Any], **options: Any) -> TorchOperands:
         operands = TorchOperands(api, args, kwargs, **options)
+        if self.saver:
+            with self.unfailing(api):
+                self.saver.before(operands, args, kwargs, options.get("readable"))
         if (
             operands.is_in_place
             and operands.tensors
@@ -71,6 +80,8 @@ class Recorder(TorchFunctionMode):  # type: ignore[misc]
     ) -> Call:
         """Count a call, and tell the audience if it is a new one. The marks are fields of `Call`."""
         api, place = operands.api, place_of(caller)
+        if self.saver:
+            self.saver.after(operands, new_graph_nodes)
         dtype = operands.dtype() if dtype is None else dtype
         beyond = tuple(one for one in self.audience.conditions(api, dtype) if one.is_beyond(operands))
         key = (api, dtype, operands.rank, beyond, place, observed, *marks.values())

@@ -62,6 +62,9 @@ class _Tracer(Recorder):
             return self._marked(result.view_as(result) if result.layout is torch.strided else result.clone(), True)
         return self._marked(result, on_host=False) if api in _MOVES else result
 
+    def is_on_host(self, tensor: Any) -> bool:
+        return tensor in self._on_host
+
     def _stays_on_host(self, operands: TorchOperands) -> bool:
         if not (self._on_host and operands.tensors) or (operands.api in _MOVES and not operands.converts_to()):
             return False
@@ -104,6 +107,8 @@ class _Tracer(Recorder):
                 # Unless told otherwise, it takes the `foreach` path on an accelerator.
                 chosen = group.get("foreach") is not None or group.get("fused") or group.get("differentiable")
                 options = group if chosen else group | {"foreach": True}
+                if self.saver:
+                    self.saver.step(api, options)
                 for parameter in {(p.dtype, p.dim()): p for p in group["params"] if p.grad is not None}.values():
                     self.record(TorchOperands(api, (parameter,), {}, options), sys._getframe(1))
 
