@@ -220,3 +220,18 @@ def test_unverified_calls_are_ranked_by_how_much_they_compute(tmp_path):
     run = store(tmp_path, {"torch.ones": row()})
     rows = rows_of(matrix("check", "model.py", "--trace", "--against", run, "--format=csv", cwd=tmp_path))
     assert [found["api"].rpartition(".")[2] for found in rows] == ["cos", "neg", "__getitem__", "view"]
+
+
+def test_the_shipped_prediction_tells_a_view_from_a_copy_and_one_index_from_another(tmp_path):
+    source = """
+        import torch
+        deep = torch.empty(512).view([2] * 9).mT
+        deep.contiguous()  # limit torch.Tensor.contiguous fp32
+        waves = torch.ones(4, dtype=torch.complex64)
+        waves[1:]
+        waves[torch.tensor([0])]  # limit torch.Tensor.__getitem__ complex64
+        torch.ones(1).to(torch.float64)  # wrong torch.Tensor.to fp32
+    """
+    expected = written(tmp_path, source)
+    rows = findings(tmp_path, "model.py", "--trace", "--product=A2")
+    assert brief(found for found in rows if found["severity"] != "suspect") == expected

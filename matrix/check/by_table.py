@@ -134,9 +134,7 @@ class TableJudge:
             elif limit.condition not in call.beyond and not call.traced:
                 yield Outcome(Severity.UNVERIFIED, self._say("check.may_hit", text=sentence))
         for rule in self.table.rules_for(cell):
-            # A traced cast is recorded in both of its dtypes, and breaks a rule about casts only once.
-            is_repeated = rule.kind is LimitKind.CAST and rule.value == call.dtype and not call.emulated
-            if rule.condition in call.beyond and not is_repeated:
+            if rule.condition in call.beyond and _is_bound_by(rule, call):
                 sentence = labelled(self.language, self._say("device_rule"), limit_sentence(rule, self.language))
                 yield Outcome(Severity.of(rule.status), sentence)
         if cell.status is Status.LIMITED and not cell.limits:
@@ -163,6 +161,12 @@ class TableJudge:
         rests_on = cell.message.partition(". It takes ")[0] if cell.depth is Depth.PREDICTED else ""
         text, why = self._say(f"status.{cell.status}"), rests_on or (cell.reason and self._say(f"reason.{cell.reason}"))
         return Outcome(Severity.of(cell.status), aside(self.language, text, why) if why else text, _chain(cell, cell))
+
+
+def _is_bound_by(rule: Limit, call: Call) -> bool:
+    if rule.kind is LimitKind.CAST:  # A traced cast is recorded in both of its dtypes, and is reported once.
+        return call.emulated or rule.value != call.dtype
+    return rule.kind is not LimitKind.RANK or bool(call.work)  # A view launches no kernel, so it can have any rank.
 
 
 def _chain(cell: Cell, evidence: Cell | Limit) -> str:

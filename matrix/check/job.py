@@ -21,9 +21,12 @@ def check(choice: Choice, code: Path | Script, form: str, language: str) -> tupl
     is_judged = bool(computing(judged.decided) or (judged.decided and not computing(report.calls)))
     if not is_judged:
         report.add([], [("check.nothing_on_device" if choice.chip else "check.nothing_judged", "")])
+    failures = [finding for finding in judged.findings if finding.severity.fails_the_check]
+    in_libraries = any(call.within and call.traced for finding in failures for call in finding.calls)
+    if in_libraries and report.against.is_ascend and not choice.chip:
+        report.add([], [("check.library_branches", "")])
     for warning in (
         [*report.notices * (form == "csv"), *report.gaps] if form == "csv" or not sys.stdout.isatty() else ()
     ):
         print(f"warning: {warning}", file=sys.stderr)
-    fails = any(finding.severity.fails_the_check for finding in judged.findings)
-    return report.written(judged, form), 1 if fails else 0 if finished and is_judged else 2
+    return report.written(judged, form), 1 if failures else 0 if finished and is_judged else 2

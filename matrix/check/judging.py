@@ -23,7 +23,7 @@ class Judged:
         alike: dict[tuple[object, ...], list[Call]] = {}
         for call in calls:
             facts = call.backward, call.beyond, call.possible, call.wraps, call.names_cuda, call.emulated, call.observed
-            alike.setdefault((call.api, call.dtype, *facts), []).append(call)
+            alike.setdefault((call.api, call.dtype, bool(call.work), *facts), []).append(call)
         found: dict[tuple[object, ...], Finding] = {}
         self.decided: list[Call] = []
         for same in alike.values():

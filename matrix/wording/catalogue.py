@@ -550,6 +550,10 @@ _CATALOGUE = {
         "模拟器算不出{detail}的结果，以0代替，因此依赖这些值的分支可能不同。",
         "The emulator has no values for {detail}, and gave zeros. Paths that depend on those may differ on a chip.",
     ),
+    "check.library_branches": (
+        "跟踪时库走的是CPU分支，在NPU上可能避开这些调用；请用--emulate确认。",
+        "In a trace, libraries take their CPU branches, and on an NPU they may avoid these calls. --emulate can tell.",
+    ),
     "check.not_recorded": ("以下调用未能记录：{detail}", "These calls could not be recorded: {detail}"),
     "check.needs_emulator": (
         "该脚本需要torch_npu，请用--emulate代替--trace。",

@@ -27,6 +27,10 @@ def _name(dtype: Any) -> str:
     return known_dtype(str(dtype)) or str(dtype).removeprefix("torch.")
 
 
+def _base(tensor: Any) -> Any:
+    return tensor if tensor._base is None else tensor._base
+
+
 def _is_autocast(tensor: Any) -> bool:
     return not tensor.is_meta and bool(torch.is_autocast_enabled(tensor.device.type))
 
@@ -78,8 +82,10 @@ class TorchOperands:
     def work(self) -> int:
         """Return how many elements the call reads or writes, at most. A view computes nothing."""
         results = tensors_in(self.result)
-        is_view = results and not self.is_in_place and all(result._is_view() for result in results)
-        return 0 if is_view and self.api.startswith("torch.Tensor.") else self.size()
+        if results and self.tensors and not self.is_in_place:
+            base = _base(self.tensors[0])
+            return 0 if all(_base(result) is base for result in results) else self.size()
+        return self.size()
 
     def converts_to(self) -> str:
         """Return the dtype that the call casts its operand to, or an empty string."""
