@@ -1,7 +1,8 @@
-/* The stand-in for CANN's runtime. Device memory is host memory, and all work is finished when its call returns.
+/* The stand-in for CANN's runtime. Device memory is host memory, and all work is finished when its call returns,
+ * except a send or a receive between ranks.
  *
- * Every call that needs thought goes to Python through one callback. `stand_in.py` appends a FORWARD or a SUCCEED
- * line for each other function that the wheel names.
+ * Every call that needs thought goes to Python through one callback. `stand_in.py` appends a line with one of the
+ * macros for each other function that the wheel names.
  */
 #include <stdint.h>
 #include <stdlib.h>
@@ -14,7 +15,8 @@ typedef uint64_t word;
 #define FORWARD(name) word name(WORDS(word)) { word given[] = {WORDS()}; return stand_in_callback(#name, given); }
 #define SUCCEED(name) int name(void) { return 0; }
 
-enum { NO_CONTEXT = 107002, NO_MEMORY = 207001, PAGE = 4096, DRIVER_PACKAGE = 7, EVENT_COMPLETE = 1 };
+enum { NO_SUCH_CARD = 107001, NO_CONTEXT = 107002, NO_MEMORY = 207001 };
+enum { MOST_CARDS = 16, PAGE = 4096, DRIVER_PACKAGE = 7, EVENT_COMPLETE = 1 };
 
 /* Python sets these before torch_npu loads. */
 word (*stand_in_callback)(const char *name, word *arguments);
@@ -47,12 +49,23 @@ int aclGetCannAttribute(int attribute, int32_t *value) { *value = stand_in_attri
 size_t aclGetCompileoptSize(int option) { return sizeof "disable"; }
 int aclGetCompileopt(int option, char *value, size_t size) { strcpy(value, "disable"); return 0; }
 
-static int card = -1;
-int aclrtGetDeviceCount(uint32_t *count) { *count = 1; return 0; }
-int aclrtSetDevice(int index) { card = index; return 0; }
+/* Each thread has its own current card. A context is its card's index, counted from 1. */
+int stand_in_cards = 1;
+static __thread int card = -1;
+static int is_used[MOST_CARDS];
+int aclrtGetDeviceCount(uint32_t *count) { *count = stand_in_cards; return 0; }
+int aclrtSetDevice(int index) {
+    if (index < 0 || index >= stand_in_cards) return NO_SUCH_CARD;
+    is_used[card = index] = 1;
+    return 0;
+}
 int aclrtGetDevice(int *index) { if (card < 0) return NO_CONTEXT; *index = card; return 0; }
-int aclrtGetCurrentContext(void **context) { *context = &card; return 0; }
-int aclrtGetPrimaryCtxState(int index, uint32_t *flags, int32_t *is_active) { *is_active = card >= 0; return 0; }
+int aclrtGetCurrentContext(word *context) { *context = card + 1; return 0; }
+int aclrtSetCurrentContext(word context) { card = context - 1; return 0; }
+int aclrtGetPrimaryCtxState(int index, uint32_t *flags, int32_t *is_active) {
+    *is_active = is_used[(unsigned)index % MOST_CARDS];
+    return 0;
+}
 
 int aclrtMalloc(void **memory, size_t size) { return posix_memalign(memory, PAGE, size) ? NO_MEMORY : 0; }
 int aclrtMallocAlign32(void **memory, size_t size) { return aclrtMalloc(memory, size); }
@@ -83,3 +96,10 @@ int aclrtStreamQuery(word stream, int *status) { *status = 0; return 0; }
 int aclrtEventElapsedTime(float *milliseconds) { *milliseconds = 0; return 0; }
 int aclrtLaunchHostFunc(word stream, void (*function)(void *), void *argument) { function(argument); return 0; }
 int aclmdlRICaptureGetInfo(word stream, int *status) { *status = 0; return 0; }
+
+/* Python hears of these only while a send or a receive is under way, since they may have to wait for it. */
+int stand_in_transfers;
+#define WHILE_TRANSFERRING(name) word name(word a, word b) { \
+    word given[] = {a, b}; \
+    return stand_in_transfers ? stand_in_callback(#name, given) : 0; \
+}

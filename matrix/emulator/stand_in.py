@@ -14,9 +14,21 @@ from matrix.model.errors import UserError
 RUNTIME = Path(__file__).with_name("runtime.c")
 _FIRST_STEP = "GetWorkspaceSize"
 _CANN_NAME = re.compile(rb"\0((?:acl[A-Za-z]|Hccl|rt[A-Z]|Msprof)\w+)(?=\0)")
-_FORWARDED = re.compile(r"aclCreate(Tensor|Scalar|\w+Array|\w+List)|aclGetViewShape|aclopCompileAndExecute(V2)?")
-# torch_npu asks whether these exist, and manages without them. Doing nothing in them would lose data.
-_LEFT_OUT = re.compile(r"aclrtPointerGetAttributes|aclrtMemcpyBatch\w*|acl(nn|shmem|sk)\w+")
+_FORWARDED = (
+    r"aclCreate(Tensor|Scalar|\w+Array|\w+List)|aclGetViewShape|aclopCompileAndExecute(V2)?"
+    r"|Hccl(GetRootInfo|CommInitRootInfo(Config)?|AllReduce|Reduce(ScatterV?)?|Broadcast|Scatter|AllGatherV?)"
+    r"|Hccl(AlltoAll(VC?)?|Send|Recv|BatchSendRecv)"
+)
+_MACROS = {
+    "FORWARD": _FORWARDED,
+    "WHILE_TRANSFERRING": r"aclrt(RecordEvent|StreamWaitEvent|SynchronizeDevice(WithTimeout)?)",
+    "SUCCEED": r"\w+",
+}
+# torch_npu asks whether these exist, and manages without them. Doing nothing in them would lose data or ranks.
+_LEFT_OUT = re.compile(
+    r"aclrtPointerGetAttributes|aclrtMemcpyBatch\w*|acl(nn|shmem|sk)\w+|Hccl\w+Scalable|HcclCommInitClusterInfoConfig"
+    r"|HcclCreateSubCommConfig"
+)
 
 
 def compiler() -> list[str]:
@@ -44,7 +56,7 @@ def _source(wheel: Path, documented: Collection[str]) -> str:
     lines = [f"FORWARD({name}{_FIRST_STEP}) SUCCEED({name})" for name in kernels if _is_offered(name, documented)]
     for name in named - kernels - set(re.findall(r"(\w+)\(", runtime)):
         if not (name.endswith(_FIRST_STEP) or _LEFT_OUT.fullmatch(name)):
-            lines.append(f"{'FORWARD' if _FORWARDED.fullmatch(name) else 'SUCCEED'}({name})")
+            lines.append(next(f"{macro}({name})" for macro, names in _MACROS.items() if re.fullmatch(names, name)))
     return "\n".join([runtime, *sorted(lines), ""])
 
 

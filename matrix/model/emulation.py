@@ -9,9 +9,13 @@ from matrix.model.products import families, product_of
 
 EMULATION_VARIABLE = "MATRIX_EMULATION"  # It holds an `Emulation` as JSON, and makes `npu` the emulated device.
 EMULATED_CHIP = "emulated"
+SERVER_CARDS = 8  # A checked script finds as many cards as the usual server has.
 CANN_LIBRARIES = tuple(
     f"lib{name}.so"
-    for name in ("ascendcl", "hccl", "acl_op_compiler", "acl_tdt_channel", "ge_runner", "graph", "opapi", "runtime")
+    for name in (
+        *("ascendcl", "hccl", "hcomm", "acl_op_compiler", "acl_tdt_channel"),
+        *("ge_runner", "graph", "opapi", "runtime"),
+    )
 )
 # The SoC that stands for each family, when a user names only the family.
 _USUAL_SOCS = {
@@ -34,6 +38,7 @@ class Emulation(Struct, frozen=True):
     soc: str
     wheel: str  # The folder that holds the package `torch_npu`.
     cann: str  # The folder that stands in for CANN's.
+    cards: int = 1
 
     @property
     def family(self) -> str:

@@ -11,6 +11,9 @@ import msgspec
 
 from matrix.model.emulation import CANN_LIBRARIES, EMULATION_VARIABLE, Emulation
 from matrix.storage.kernels import read_kernel_facts
+from probes.emulator.collectives.library import Hccl
+from probes.emulator.collectives.refusals import wrap_collectives
+from probes.emulator.collectives.transfers import Transfers
 from probes.emulator.kernels import Kernels
 from probes.emulator.operators import wrap_operators
 
@@ -36,9 +39,19 @@ def start() -> object:
     if wanted.family == "ascend310p":
         (ctypes.c_int * 2).in_dll(runtime, "stand_in_attributes")[:] = [0, 0]
     error_text = (ctypes.c_char * 1024).in_dll(runtime, "stand_in_error")
-    callback = _Callback(Kernels(kernel_facts(), wanted.family, error_text))
+    ctypes.c_int.in_dll(runtime, "stand_in_cards").value = _visible_cards(wanted.cards)
+    kernels = Kernels(kernel_facts(), wanted.family, error_text)
+    hccl = Hccl(Transfers(ctypes.c_int.in_dll(runtime, "stand_in_transfers")), error_text)
+    callback = _Callback(lambda name, words: (hccl if name.startswith((b"Hccl", b"aclrt")) else kernels)(name, words))
     ctypes.c_void_p.in_dll(runtime, "stand_in_callback").value = ctypes.cast(callback, ctypes.c_void_p).value
     sys.path.insert(0, wanted.wheel)
-    importlib.import_module("torch_npu")
+    torch_npu = importlib.import_module("torch_npu")
     wrap_operators()
+    wrap_collectives(hccl, torch_npu._C._distributed_c10d.ProcessGroupHCCL)
     return callback
+
+
+def _visible_cards(cards: int) -> int:
+    """CANN's variable hides the cards that it does not list, and can list none that the machine lacks."""
+    listed = os.environ.get("ASCEND_RT_VISIBLE_DEVICES")
+    return min(cards, len(listed.split(","))) if listed else cards
