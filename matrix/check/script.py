@@ -10,11 +10,13 @@ from pathlib import Path
 
 import msgspec
 
+from matrix.check import lifeline
 from matrix.check.against import Against, Choice
 from matrix.check.journal import Journal, read_journals
 from matrix.check.report import Report
 from matrix.check.traced import recorder_of
 from matrix.emulator.predicting import emulation_variable
+from matrix.model.emulation import SERVER_CARDS
 from matrix.model.errors import UserError
 
 _VARIABLE = "MATRIX_CHECK"
@@ -53,13 +55,16 @@ def run_script(report: Report, script: Script) -> bool:
             *script.arguments,
         ]
         # The script's output goes to standard error, so that it cannot get into a CSV.
-        with subprocess.Popen(command, stdout=sys.stderr, env=_variables(instructions)) as process:
+        with (
+            lifeline.held(Path(journals)) if against.choice.chip else contextlib.nullcontext(),
+            subprocess.Popen(command, stdout=sys.stderr, env=_variables(instructions)) as process,
+        ):
             try:
                 process.wait()
             except KeyboardInterrupt:  # People stop a training loop this way, so what ran is still reported.
                 with contextlib.suppress(subprocess.TimeoutExpired, KeyboardInterrupt):
                     process.wait(2)
-                process.terminate()
+                process.kill()  # A launcher that is asked to end would wait long for its ranks.
         report.add(*read_journals(Path(journals)))
     if process.returncode:
         report.add([], [("check.script_failed", str(process.returncode))])
@@ -76,7 +81,9 @@ def _variables(instructions: _Instructions) -> dict[str, str]:
         "TORCHDYNAMO_DISABLE": "1",  # Compiled code would hide its calls.
     }
     chip = instructions.choice.chip
-    return {**os.environ, **own, **(emulation_variable(chip) if chip else {"ASCEND_RT_VISIBLE_DEVICES": ""})}
+    if not chip:
+        return {**os.environ, **own, "ASCEND_RT_VISIBLE_DEVICES": ""}
+    return {**os.environ, **own, **emulation_variable(chip, SERVER_CARDS), "GLOO_SOCKET_IFNAME": "lo"}
 
 
 def start_recording() -> None:
@@ -85,6 +92,7 @@ def start_recording() -> None:
     against, script = Against(instructions.choice), instructions.script
     journal = Journal(against, Path(instructions.journals))
     if instructions.choice.chip:
+        lifeline.depend_on(Path(instructions.journals))
         _RECORDING.enter_context(pkgutil.resolve_name(_EMULATING)(journal, script.path, script.on_device))
     else:
         _RECORDING.enter_context(pkgutil.resolve_name(recorder_of(against))(journal, is_whole_script=True))

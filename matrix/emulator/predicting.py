@@ -10,11 +10,11 @@ from matrix.model.emulation import EMULATION_VARIABLE, Emulation, soc_named
 from matrix.model.protocol import Launch
 
 
-def emulation_variable(chip: str) -> dict[str, str]:
+def emulation_variable(chip: str, cards: int = 1) -> dict[str, str]:
     """Set the emulator up if need be, and return the variable that makes `npu` the emulated device."""
     soc = soc_named(chip)
     wheel, cann = set_up()
-    return {EMULATION_VARIABLE: msgspec.json.encode(Emulation(soc, str(wheel), str(cann))).decode()}
+    return {EMULATION_VARIABLE: msgspec.json.encode(Emulation(soc, str(wheel), str(cann), cards)).decode()}
 
 
 def predicting_launch(chip: str) -> Launch:

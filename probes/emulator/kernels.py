@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from matrix.model.kernels import KernelFacts
+from probes.emulator.collectives.naming import running_collective
 from probes.emulator.handles import Handles
 from probes.emulator.judging import arguments_of, refusal
 from probes.emulator.ledger import LEDGER
@@ -78,6 +79,10 @@ class Kernels:
         tensors = (operand.tensor() for argument in arguments for operand in argument.operands)
         if body := _BODIES.get(kernel):
             body(*tensors)
+            return 0
+        if kernel == "aclnnConstantPadNd" and running_collective():
+            source, *_, padded = tensors  # A collective pads the end of a tensor with zeros.
+            padded.zero_()[tuple(map(slice, source.shape))] = source
             return 0
         if shaping_body := _SHAPING_BODIES.get(kernel):
             source, room = tensors

@@ -18,6 +18,7 @@ import torch
 from matrix.model.calls import Audience, Call, Observation
 from matrix.model.cells import Status
 from probes.devices.error_text import describe
+from probes.emulator.collectives.naming import running_collective
 from probes.emulator.ledger import LEDGER
 from probes.emulator.memory import is_on_device, on_cpu
 from probes.emulator.rescue import computed_on_cpu, failure_status
@@ -115,7 +116,8 @@ class _DeviceRecorder(Recorder):
         self.note_backward(call)
 
     def call_plain(self, api: str, function: Any, args: Any, kwargs: dict[str, Any], caller: FrameType) -> Any:
-        if any(tensor.is_npu for tensor in tensors_in([args, list(kwargs.values())])):
+        carries_objects = api.startswith("torch.distributed.") and "_object" in api  # It makes its own tensors.
+        if carries_objects or any(tensor.is_npu for tensor in tensors_in([args, list(kwargs.values())])):
             with torch.overrides._pop_mode_temporarily():
                 return self.call(api, function, args, kwargs, caller)
         if is_users(caller.f_code.co_filename) and not tensors_in(args):
@@ -126,13 +128,16 @@ class _DeviceRecorder(Recorder):
     def observe(self, status: Status, message: str, chain: str) -> None:
         in_backward = torch._C._current_autograd_node() is not None
         making = self._thread.open[-1] if self._thread.open else None
-        if making and not (in_backward and making[0].endswith((".backward", ".grad"))):
+        if (collective := running_collective()) and not (making and making[0].startswith("torch.distributed.")):
+            operands = TorchOperands(collective.api, collective.tensors, {}, readable=_readable)
+            self.record(operands, sys._getframe(1), observed=(Observation(status, message, chain),), emulated=True)
+        elif making and not (in_backward and making[0].endswith((".backward", ".grad"))):
             making[1].append(Observation(status, message, chain))
         elif in_backward and (call := self._thread.differentiated):
             if (observed := Observation(status, message, chain, backward=True)) not in call.observed:
                 call.observed += (observed,)
                 self.audience.found(call)
-        else:  # C++ made the call, as DDP's reducer does, so only the operator has a name.
+        else:  # C++ made the call, so only the operator has a name.
             api = f"torch.ops.{chain.partition(' ')[0].replace('::', '.')}" if "::" in chain else "torch"
             observed = Observation(status, message, chain)
             self.record(TorchOperands(api, (), {}), sys._getframe(1), observed=(observed,), emulated=True)

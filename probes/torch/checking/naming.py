@@ -4,6 +4,7 @@ import functools
 import site
 import sys
 import sysconfig
+import threading
 from pathlib import Path
 from types import FrameType, FunctionType
 from typing import Any, NamedTuple
@@ -76,6 +77,11 @@ def place_of(caller: FrameType) -> Place:
         if library is None and not is_framework(file):
             library = frame
         frame = frame.f_back
+    if not (frame or library) and threading.current_thread() is not threading.main_thread():
+        # A device's backward runs in a thread of torch's, while the main thread waits in the user's line.
+        waiting = sys._current_frames().get(threading.main_thread().ident or 0)
+        if waiting and waiting.f_code.co_name == "_engine_run_backward" and caller is not waiting:
+            return place_of(waiting)
     frame = frame or library or caller
     within = f"{library.f_code.co_filename.rpartition('-packages/')[2]}:{library.f_lineno}" if library else ""
     return Place(frame.f_code.co_filename, frame.f_lineno, within)

@@ -20,6 +20,7 @@ from probes.torch.checking.operands import TorchOperands, tensors_in
 
 # torch does not show its mode the calls of these modules' plain functions, so each is wrapped.
 _WRAPPED_MODULES = ("torch.distributed", "torch.cuda")
+_COMPARED_BY_IDENTITY = ("isend", "irecv")  # `P2POp` would refuse a wrapper of these.
 
 
 class Recorder(TorchFunctionMode):  # type: ignore[misc]
@@ -129,7 +130,8 @@ class Recorder(TorchFunctionMode):  # type: ignore[misc]
     def _wrappers(self) -> Iterator[tuple[Any, str, Any]]:
         for module in map(sys.modules.__getitem__, _WRAPPED_MODULES):
             for name, function in list(vars(module).items()):
-                if type(function) is FunctionType and name[0] != "_" and function.__module__.startswith("torch"):
+                is_public = name[0] != "_" and name not in _COMPARED_BY_IDENTITY
+                if type(function) is FunctionType and is_public and function.__module__.startswith("torch"):
                     yield module, name, self._wrapper(f"{module.__name__}.{name}", function)
         yield torch, "compile", self._wrapper("torch.compile", torch.compile)
 
