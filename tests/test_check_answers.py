@@ -227,7 +227,7 @@ def test_the_shipped_prediction_tells_a_view_from_a_copy_and_one_index_from_anot
         import torch
         deep = torch.empty(512).view([2] * 9).mT
         deep.contiguous()  # limit torch.Tensor.contiguous fp32
-        waves = torch.ones(4, dtype=torch.complex64)
+        waves = torch.empty(4, dtype=torch.complex64)
         waves[1:]
         waves[torch.tensor([0])]  # limit torch.Tensor.__getitem__ complex64
         torch.ones(1).to(torch.float64)  # wrong torch.Tensor.to fp32
