@@ -29,6 +29,9 @@ NEW = {
     "torch.sin": row(fp32=cell("supported", Depth.FULL, backward=cell("wrong", Depth.FULL))),
     "torch.topk": row(fp16=cell("limited", Depth.FULL, limits=(CAPPED,))),
     "torch.logsumexp": row(fp32=cell("supported", operators=("aten::log_",))),
+    "torch.cumsum": row(fp32=cell("supported", operators=("aten::cumsum",))),
+    "torch.trapezoid": row(),
+    "torch.sum": row(),
     "torch.manual_seed": {"": cell("supported")},
     **{f"torch.zz{number}": row(bool="untested") for number in range(60)},
 }
@@ -41,15 +44,21 @@ OLD = NEW | {"torch.abs": row(), "torch.masked_select": row("unsupported")}
 
 
 @pytest.fixture(scope="module")
-def address(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("site")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("site")
+
+
+@pytest.fixture(scope="module")
+def address(folder):
     matrix("init", ".", cwd=folder)
     store(folder, NEW, name="new")
     store(folder, OLD, replace(NPU, version="2.9.0"), name="old")
     write_notes(folder, f"- {{api: torch.topk, en: '{HOSTILE}'}}")
     page = publish(folder, section("### torch.kron", "✔✔✘", REMARK) + SECTIONS)
     matrix("import", page, "--out=data/claims/vendor.json", f"--credit={HOSTILE}", cwd=folder)
-    predict(folder, {"torch.abs": row("unsupported") | {dtype: refused(dtype) for dtype in ("fp16", "fp32")}})
+    summing = row(fp32=cell("supported", chain="aten::cumsum → aclnnCumsum; aten::sum.dim_IntList → aclnnReduceSum"))
+    predicted = {"torch.abs": row("unsupported") | {dtype: refused(dtype) for dtype in ("fp16", "fp32")}}
+    predict(folder, predicted | {"torch.cumsum": row(), "torch.sum": summing, "torch.trapezoid": summing})
     for kept in ("operators", "reports"):
         shutil.copytree(ROOT / "data" / kept, folder / "data" / kept)
     shutil.copy(ROOT / "data/runs/paddle-2.6.2-methods.json", folder / "data/runs")
@@ -118,6 +127,47 @@ def test_filters_are_kept_in_the_address(visit, field, value, shown):
     control.fill(value) if field == "api" else control.select_option(value)
     expect(names(page)).to_have_text(shown)
     expect(names(visit(page.url))).to_have_text(shown)
+
+
+LOG = '  File "train.py", line 9, in _engine_run_backward\n' * 300
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        (f"{LOG}报错call aclnnReduceSum failed\nThe operator 'aten::log_' falls back", "sum trapezoid"),
+        ("torch.ops.aten.cumsum.out", "cumsum sum trapezoid"),
+        ("ReduceSum", "sum trapezoid"),
+        (f"{LOG}op type CumsumV2 is not found", "cumsum sum trapezoid"),
+        (f"{LOG}Function 'SumBackward1' returned nan", "sum trapezoid"),
+    ],
+    ids=["kernel", "overload", "word", "op type", "node"],
+)
+def test_an_error_finds_the_same_apis_on_every_target_and_in_the_terminal(visit, folder, text, shown):
+    apis = [f"torch.{name}" for name in shown.split()]
+    runs = [f"--run={path}" for kind in ("runs", "predictions") for path in folder.glob(f"data/{kind}/*.json")]
+    assert matrix("show", text, *runs, cwd=folder).stdout.splitlines()[1] == f"  {', '.join(apis)}"
+    page = visit("en/explorer/?target=new")
+    page.fill("#explorer [name=api]", text)
+    for target in ("new", "Ascend910B3", "old"):
+        page.select_option("[name=target]", target)
+        expect(page).to_have_url(re.compile(f"target={target}"))
+        expect(names(page)).to_have_text(apis)
+    assert len(page.url) < 200
+    expect(names(visit(page.url))).to_have_text(apis)
+
+
+def test_a_cell_names_the_operators_that_its_api_reaches(visit):
+    expect(visit("en/explorer/?open=torch.logsumexp+fp16").locator("dialog dl")).to_contain_text("log_")
+
+
+def test_the_explorer_says_how_it_found_them_and_loads_the_index_only_then(visit):
+    page = visit("en/explorer/?api=topk")
+    expect(names(page)).to_have_text(["torch.topk"])
+    assert not page.evaluate("performance.getEntriesByType('resource').some(({name}) => name.includes('operators'))")
+    for text, said in (("aclnnTopk", "APIs that reach"), ("aclnnTopkV9", "related"), ("aclnnNovel", "No API is known")):
+        page.fill("#explorer [name=api]", text)
+        expect(page.locator(".reached")).to_contain_text(said)
 
 
 def test_two_versions_side_by_side_and_as_csv(visit):

@@ -19,11 +19,9 @@ def run(*command, cwd=None):
     return done.stdout
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("source", ["wheel", pytest.param("git", marks=pytest.mark.whole)])
-def test_init_probe_render_and_build(tmp_path, source):
+def install(tmp_path, source):
     copy = tmp_path / "source"
-    for name in ("matrix", "probes", "data/inventory"):
+    for name in ("matrix", "probes", "data"):
         shutil.copytree(ROOT / name, copy / name, symlinks=True, ignore=shutil.ignore_patterns("__pycache__"))
     for name in ("pyproject.toml", "README.md", "mkdocs.yml"):
         shutil.copy(ROOT / name, copy)
@@ -44,8 +42,36 @@ def test_init_probe_render_and_build(tmp_path, source):
     (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
     run(python, "-m", "pip", "install", *offline, "--ignore-installed", requirement, cwd=tmp_path)
     assert str(packages) in run(python, "-c", "import matrix; print(matrix.__file__)", cwd=tmp_path)
+    return python, packages
 
-    run(tmp_path / "env/bin/npu-support-matrix", "init", "new", cwd=tmp_path)
+
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    return install(tmp_path_factory.mktemp("wheel"), "wheel")
+
+
+@pytest.mark.slow
+def test_the_shipped_evidence_answers_show_and_check(tmp_path, wheel):
+    def installed(*arguments, **options):
+        return matrix(*arguments, cwd=tmp_path, python=wheel[0], **options).stdout
+
+    error = "Traceback:\nRuntimeError: call aclnnExpm1 failed\nself not implemented for DT_DOUBLE"
+    shown = installed("show", "-", "--product=A2", stdin=error)
+    for fact in ("torch.expm1", "predicted, not", "published, not", "fp64: Not supported", "What aclnnExpm1 takes"):
+        assert fact in shown
+    source = "import torch\ntorch.linalg.det(torch.eye(2))\ntorch.expm1(torch.ones(2, dtype=torch.float64))\n"
+    (tmp_path / "model.py").write_text(source)
+    scanned = installed("check", "model.py", "--product=A2")
+    assert "torch.linalg.det" in scanned
+    assert "fall back" in scanned
+    assert "aclnnExpm1 refuses" in installed("check", "model.py", "--product=A2", "--trace", status=1)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("source", ["wheel", pytest.param("git", marks=pytest.mark.whole)])
+def test_init_probe_render_and_build(tmp_path, source, request):
+    python, packages = request.getfixturevalue("wheel") if source == "wheel" else install(tmp_path, source)
+    run(python.with_name("npu-support-matrix"), "init", "new", cwd=tmp_path)
     folder = tmp_path / "new"
     assert ("git+file:" if source == "git" else ".whl") in (folder / "requirements.txt").read_text()
     assert (folder / ".github/workflows/matrix.yml").exists()

@@ -1,1 +1,1 @@
-"""The `show` job."""
+"""The `show` job: one API, or the APIs behind a pasted error."""

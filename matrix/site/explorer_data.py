@@ -1,17 +1,18 @@
 """The explorer's files. A first view needs the index and one grid; evidence comes a shard at a time."""
 
-import re
 from collections.abc import Iterator
 from typing import Any
 
 from matrix.formats.markdown import GENERATED
-from matrix.model.cells import Cell, Row
+from matrix.model.cells import Row
 from matrix.model.dtypes import DTYPES, LONG_NAMES
+from matrix.reach.index import Answer, OperatorIndex
+from matrix.reach.names import MOST_ANSWERED, TIERS, TO_OPERATOR, TO_STEM, WORD
 from matrix.site.codes import MARKS, backward_letters, row_letters
 from matrix.site.explorer_evidence import DTYPE_SPELLINGS, Evidence, shard_of
 from matrix.site.history import supported_since
 from matrix.site.links import slug
-from matrix.site.pools import ByTarget, Pool
+from matrix.site.pools import Pool
 from matrix.site.views import TableView
 from matrix.storage.files import json_by_lines
 from matrix.tables.table import Fact
@@ -20,6 +21,7 @@ from matrix.wording.target import source_details
 
 _WORDS = (
     "explorer.",
+    "reach.",
     "short.",
     "depth.",
     "cases.",
@@ -41,18 +43,18 @@ def explorer_files(views: list[TableView]) -> Iterator[tuple[str, str]]:
         "usual": len(DTYPES),
         "marks": MARKS,
         "order": "".join(MARKS),
+        "names": {"tiers": TIERS, "most": MOST_ANSWERED, "word": WORD, "operator": TO_OPERATOR, "stem": TO_STEM},
         "words": {language: words(language, _WORDS) for language in LANGUAGES},
         "targets": list(map(_summary, views)),
     }
     yield "index.json", _file(index)
-    evidence, reached, operators = Evidence(), ByTarget(), Pool()
+    evidence = Evidence()
     for position, view in enumerate(views):
         grid = _grid(view)
         yield f"{view.slug}/grid.json", _file(grid, *grid)
         evidence.add(view, position, since.get(view.table, {}))
-        for api, names in _operators(view).items():
-            reached.add(api, position, operators.key(names))
-    yield "operators.json", _file({"apis": reached.lines(), "values": operators.values}, "apis", "values")
+    operators = _operator_index(views)
+    yield "operators.json", _file(operators, *operators)
     for name, document in evidence.documents():
         yield f"evidence-{name}.json", _file(document, *document)
 
@@ -102,13 +104,16 @@ def _spellings(view: TableView) -> dict[str, str]:
     return {spelling: usual for spelling, usual in known.items() if spelling in listed or usual in listed}
 
 
-def _operators(view: TableView) -> dict[str, str]:
-    """Return the aten operators that each API reaches, and the aclnn ones that its errors name."""
-    named = {identity: names for identity, cell in view.cells.items() if (names := _named_in(cell))}
-    found = {api: {name for cell, _ in own for name in named.get(id(cell), ())} for api, own in view.groups.items()}
-    return {api: " ".join(sorted(names)).replace("aten::", "") for api, names in found.items() if names}
+def _operator_index(views: list[TableView]) -> dict[str, Any]:
+    """Return the answer for each operator and each stem, as how it was found and then the keys of its APIs."""
+    index, apis = OperatorIndex(view.table.rows for view in views), Pool()
 
+    def keys(answer: Answer | None) -> str:
+        assert answer
+        return " ".join([answer.how, *map(apis.key, answer.apis)])
 
-def _named_in(cell: Cell) -> list[str]:
-    messages = (part.message for part in (cell, *cell.limits, cell.backward) if part and "aclnn" in part.message)
-    return [*cell.reached, *(name for text in messages for name in re.findall(r"aclnn\w+", text))]
+    return {
+        "reaching": {operator: keys(index.reaching(operator)) for operator in sorted(index.operators)},
+        "related": {stem: keys(index.related(stem)) for stem in sorted(index.stems)},
+        "apis": apis.values,
+    }

@@ -58,6 +58,7 @@ class Evidence:
             keys = [self._key([[bits, *own] for own, bits in merged.items()])]
             about = {
                 "since": since.get(api),
+                "operators": (operators := _operators(view, api)) and self._key(operators),
                 "notes": api in view.notes and [view.notes.texts(api, language) for language in LANGUAGES],
                 "published": view.publication and self._published(view, api),
             }
@@ -131,6 +132,13 @@ def _vendor_says(view: TableView, api: str, language: str) -> tuple[list[Any], s
         lines.append(f"<b>{say(language, 'claim.editions_differ')}</b>")
     place = table.entries[api].place if api in table.entries else ""
     return [int(is_quoted(table, api, language)), *filter(None, lines)], place
+
+
+def _operators(view: TableView, api: str) -> str:
+    """Return the aten operators that a row records. A prediction's kernels are shown by each cell's chain."""
+    cells = (part for cell, _ in view.groups[api] for part in (cell, cell.backward) if part)
+    names = {name for cell in cells for name in (*cell.operators, *cell.host_operators) if name}
+    return ", ".join(sorted(names)).replace("aten::", "")
 
 
 def _remarks(view: TableView, cell: Cell, language: str) -> list[str]:

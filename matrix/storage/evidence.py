@@ -29,9 +29,19 @@ def evidence_files(data: Path, kind: str) -> list[Path]:
     return list(files.values())
 
 
+def is_shipped(path: Path) -> bool:
+    """Say whether one of the `evidence_files` came with the tool."""
+    return path.is_relative_to(SHIPPED)
+
+
 def all_notes(data: Path) -> Notes:
     """Return the user's notes with the shipped ones, which belong to the shipped runs."""
     return read_notes(*dict.fromkeys((folder / "notes").resolve() for folder in (data, SHIPPED)))
+
+
+def notes_on(path: Path, data: Path) -> Notes:
+    """Return the notes that apply to a file. A shipped note never retracts what the user measured."""
+    return all_notes(data) if is_shipped(path) else read_notes(data / "notes")
 
 
 def best_tables(product: str, framework: str, version: str, data: Path, preferred: str = "") -> list[Table]:
@@ -40,19 +50,21 @@ def best_tables(product: str, framework: str, version: str, data: Path, preferre
     Without a `version`, that is the `preferred` one if there is a table for it, and otherwise the newest.
     """
     wanted = Target(Subject(framework, False), product=product)
-    files = [open_run(path) for kind in ("runs", "predictions") for path in evidence_files(data, kind)]
-    runs = [(file, target) for file in files if matches(wanted, target := _target(file))]
+    files = {path: open_run(path) for kind in ("runs", "predictions") for path in evidence_files(data, kind)}
+    targets = {path: _target(file) for path, file in files.items()}
+    runs = [(path, target) for path, target in targets.items() if matches(wanted, target)]
     published = list(_published(wanted, data))
     versions = sorted({one.version for one in (*(t for _, t in runs), *(t.target for t in published))} - {""})
     if not versions:
-        known = ", ".join(sorted({_target(file).product for file in files if _target(file).framework == framework}))
+        known = ", ".join(sorted({target.product for target in targets.values() if target.framework == framework}))
         raise UserError(f"nothing is known about {framework} on {product!r}. Pass --against, or choose from: {known}.")
     fitting = [one for one in versions if same_version(one, version or preferred)]
     if version and not fitting:
         raise UserError(f"what is known about {product} is for {framework} {', '.join(versions)}, not {version}.")
-    chosen, notes = max(fitting or versions, key=version_order), all_notes(data)
+    chosen = max(fitting or versions, key=version_order)
+    paths = [path for path, target in runs if same_version(target.version, chosen)]
     return [
-        *(run_table(with_retractions(file.run(), notes)) for file, one in runs if same_version(one.version, chosen)),
+        *(run_table(with_retractions(files[path].run(), notes_on(path, data))) for path in paths),
         *(table for table in published if same_version(table.target.version, chosen)),
     ]
 

@@ -30,13 +30,6 @@ export async function loadRows(target) {
   return target.rows;
 }
 
-// Gives the operators that each of a target's APIs reaches. A line of the file has a key for each target.
-export async function loadOperators(target, index) {
-  const { apis, values } = await load("operators");
-  const position = index.targets.indexOf(target);
-  return (target.operators ??= new Map(Object.entries(apis).map(([api, keys]) => [api, values[keys.split(",")[position]]?.split(" ") ?? []])));
-}
-
 // Gives the name that runs use for an API, such as `torch.distributions.Normal` for `torch.distributions.normal.Normal`.
 export function usualName(api, { spellings }) {
   const dot = api.lastIndexOf(".");

@@ -1,11 +1,11 @@
 // The panel that shows the evidence behind a cell.
-import { letterAt, load, loadOperators } from "./data.js";
+import { letterAt, load } from "./data.js";
 import { element, sanitised } from "./dom.js";
 
 export async function evidence(row, dtype, index, words) {
   const { say, language } = words;
   const { target, api } = row;
-  const [shard, common, operators] = await Promise.all([load(`evidence-${row.shard}`), load("evidence-common"), loadOperators(target, index)]);
+  const [shard, common] = await Promise.all([load(`evidence-${row.shard}`), load("evidence-common")]);
   const values = { ...common.values, ...shard.values };
   const [address, ...byTarget] = shard.apis[api].split(",");
   const [cells, known = {}] = byTarget[index.targets.indexOf(target)].split(" ").map((key) => values[key]);
@@ -34,7 +34,7 @@ export async function evidence(row, dtype, index, words) {
     ["explorer.cases", cases && `${say(`cases.${depth === "predicted" ? "predicted_" : ""}${failed ? "failed" : "passed"}`, { cases, failed })} · ${say(`depth.${depth}`)}`],
     ["largest", largest && say("largest.elements", { count: largest })],
     ["chain", lines(chain?.split("; "))],
-    ["operators", operators.get(api)?.join(", ")],
+    ["operators", values[known.operators]],
     [target.unmeasured ? "explorer.source" : "versions", lines(target.about[language])],
   ];
   const blanks = { api, language, release: encodeURIComponent(target.release), owner: api.replace(/\.[^.]*$/, ""), path: api.replaceAll(".", "/"), suffix: language === "zh" ? "cn" : "en" };

@@ -6,6 +6,7 @@ import { filtered, matcher } from "./filter.js";
 import { asCsv, grid } from "./grid.js";
 
 const PAGE = 30;
+const LONGEST_SEARCH = 200;
 const FIELDS = ["api", "target", "versus", "differences", "namespace", "dtype", "status", "backward"];
 
 export async function start(frame) {
@@ -18,6 +19,7 @@ export async function start(frame) {
   if (state.open) Object.assign(state, { api: state.open.split(" ")[0], cell: `${state.open} 0`, open: "" });
   const form = controls(index, words);
   const about = element("div", { class: "about" });
+  const reached = element("div", { class: "reached", "aria-live": "polite" });
   const count = element("span", { role: "status" });
   const results = element("div", { class: "results", onclick: ({ target }) => select(target.closest("[data-cell]")?.dataset.cell) });
   const turn = (by) => update({ page: Number(state.page ?? 1) + by }).then(() => frame.scrollIntoView());
@@ -30,6 +32,7 @@ export async function start(frame) {
     form,
     about,
     element("p", { class: "marks" }, key, element("span", { class: "key" }, `∇ ${say("explorer.backward_mark")}`)),
+    reached,
     element("p", { class: "toolbar" }, count, download),
     results,
     element("p", { class: "toolbar" }, pager),
@@ -51,14 +54,19 @@ export async function start(frame) {
     const targets = [named(state.target) ?? index.targets[0], named(state.versus)].filter(Boolean);
     const lost = [state.target, state.versus].find((slug) => slug && !named(slug));
     try {
-      const [rank] = await Promise.all([matcher(state.api ?? "", targets, index), ...targets.map(loadRows)]);
+      await Promise.all(targets.map(loadRows));
+      const { rank, found, excerpt } = await matcher(state.api ?? "", targets, index);
       if (mine !== latest) return;
+      // A whole traceback would make an address that servers refuse.
+      if (excerpt && state.api.length > LONGEST_SEARCH) state.api = excerpt;
+      reached.replaceChildren(...found.map(({ name, how }) => element("p", {}, say(`reach.${how}`, { name }))));
       if (targets.map(({ slug }) => slug).join() !== view.targets.map(({ slug }) => slug).join()) retarget(targets);
       draw(rank);
       if (lost) count.textContent = `${say("explorer.lost", { target: lost })} ${count.textContent}`;
     } catch (error) {
       // The previous target's cells must not stay on the page under the new target's name.
       results.replaceChildren();
+      reached.replaceChildren();
       count.textContent = say("explorer.failed", { error: error.message });
     }
   }

@@ -1,21 +1,34 @@
 // Which APIs a view shows, and in what order.
-import { folded, letterAt, loadOperators, rowLike, usualName } from "./data.js";
+import { folded, letterAt, rowLike, usualName } from "./data.js";
+import { answers, mentions } from "./reach.js";
 
-const OPERATOR = /aten::(\w+(?:\.\w+)?)|aclnn(\w+?)(?:GetWorkspaceSize)?\b/i;
-
-// Gives a function from a row to how well it matches, lower being better, or to -1.
+// Gives `rank`, a function from a row to how well it matches, lower being better, or to -1. For an error, it also gives
+// the answer for each operator, and the words of the error that name them. The targets' rows must be loaded.
 export async function matcher(text, targets, index) {
-  const operator = OPERATOR.exec(text);
-  const query = folded(operator ? (operator[1] ?? operator[2]).replace(/^Inplace|V\d+$|\..*/g, "") : text);
+  const byName = nameMatcher(text, index);
+  const named = mentions(text, index);
+  const isWord = new RegExp(index.names.word).test(text.trim());
+  const isApi = () => targets.some(({ rows }) => [...rows.values()].some((row) => byName(row) >= 0));
+  if (isWord ? isApi() : !named.length) return { rank: byName, found: [] };
+  const found = await answers(named.length ? named.map(({ name }) => name) : [text.trim()], targets, index);
+  const apis = [...new Set(found.flatMap((answer) => answer.apis))];
+  const ranks = new Map(targets.map((target) => [target, new Map(apis.map((api, at) => [usualName(api, target), at]).reverse())]));
+  return {
+    rank: (row) => ranks.get(row.target).get(row.usual) ?? -1,
+    found: named.length || apis.length ? found : [],
+    excerpt: named.map(({ words }) => words).join(" "),
+  };
+}
+
+function nameMatcher(text, index) {
+  const query = folded(text);
   const wanted = query.replace(/\(.*/, "").replace(/^f\./, "functional.");
   const statuses = statusesNamed(query, index);
-  const reaching = operator ? await reachers(operator, query, targets, index) : new Set();
   const spelt = text.trim();
   const hasWords = /[\s_.]|[a-z][A-Z]/.test(spelt);
   return (row) => {
     if (!wanted || row.api === spelt || row.usual === usualName(spelt, row.target)) return 0;
     if (row.key.endsWith(`.${wanted}`) || row.key === wanted) return row.api.split(".").length + row.api.endsWith("_") / 2;
-    if (operator) return reaching.has(row.api) ? 10 : -1;
     // `sort` must not find `tensor_type`.
     if (hasWords ? row.key.includes(wanted) : row.key.includes(`.${wanted}`) || row.api.toLowerCase().includes(wanted)) return 10;
     return statuses.some((letter) => hasStatus(row.letters, letter)) ? 20 : -1;
@@ -29,17 +42,6 @@ function statusesNamed(query, index) {
     .filter(([, [name]]) => folded(name) === query || labels(name).some(names))
     .map(([letter]) => letter)
     .filter((letter) => letter !== "s" || !query.includes("不"));
-}
-
-async function reachers([, aten, aclnn], query, targets, index) {
-  const found = new Set();
-  const isIt = aten
-    ? (name) => name === aten || name.startsWith(`${aten}.`)
-    : (name) => name.startsWith(`aclnn${aclnn}`) || folded(name.split(".")[0]) === query;
-  for (const target of targets) {
-    for (const [api, names] of await loadOperators(target, index)) if (names.some(isIt)) found.add(api);
-  }
-  return found;
 }
 
 // A capital letter marks a cell that runs on the host, whatever its status is.

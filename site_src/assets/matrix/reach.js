@@ -1,0 +1,1 @@
+../../../matrix/site/assets/reach.js
