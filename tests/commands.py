@@ -26,11 +26,12 @@ def environment(npu=None, **variables):
     return {name: value for name, value in os.environ.items() if name != "PYTHONPATH"} | variables
 
 
-def matrix(*arguments, cwd, npu=None, status=0, python=sys.executable, quiet=True, **variables):
+def matrix(*arguments, cwd, npu=None, status=0, python=sys.executable, quiet=True, stdin=None, **variables):
     done = subprocess.run(
         command_line(*arguments, python=python),
         cwd=cwd,
         env=environment(npu, **variables),
+        input=stdin,
         capture_output=True,
         text=True,
     )

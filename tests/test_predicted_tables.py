@@ -43,7 +43,7 @@ def test_an_export_names_its_kind_of_fact_last(folder):
 
 
 def test_a_kernel_leads_to_the_apis_that_call_it(folder):
-    assert matrix("show", "aclnnExp", cwd=folder).stdout.count("  torch.exp\n") == 2
+    assert matrix("show", "aclnnExp", "--run", A2, cwd=folder).stdout.splitlines()[1] == "  torch.exp"
 
 
 def test_check_names_the_kernel_that_refuses(folder):

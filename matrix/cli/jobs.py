@@ -75,13 +75,16 @@ def run_render(arguments: Arguments) -> int:
 
 
 def run_show(arguments: Arguments) -> None:
-    from matrix.show.lookup import show, show_repro
+    from matrix.show.job import show, show_repro
+    from matrix.show.known import Known
 
+    text = sys.stdin.buffer.read().decode(errors="replace") if arguments.text == ["-"] else " ".join(arguments.text)
+    known = Known(arguments.data, arguments.run, arguments.product)
+    dtype = arguments.dtype and parse_dtype(arguments.dtype)
     if arguments.repro:
-        dtype = arguments.dtype and parse_dtype(arguments.dtype)
-        print(show_repro(arguments.api, arguments.data, arguments.run, dtype, arguments.repro))
-        return
-    print(show(arguments.api, arguments.data, arguments.run, arguments.lang))
+        print(show_repro(text.strip(), known, dtype, arguments.repro))
+    else:
+        print(show(text.strip(), known, dtype or "", arguments.lang))
 
 
 def run_export(arguments: Arguments) -> None:

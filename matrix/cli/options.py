@@ -68,11 +68,12 @@ def build_parser() -> argparse.ArgumentParser:
     option("--out", type=Path, default=Path("build/pages"), metavar="DIR", help="with --layout; default: build/pages")
     option("--lang", choices=["zh", "en"], default="zh", help="with --layout; default: zh")
 
-    option = command("show", jobs.run_show, "Show one API, with its evidence.")
-    option("api", metavar="API", help="or an operator, such as aten::topk or aclnnTopk")
+    option = command("show", jobs.run_show, "Show one API with its evidence, or the APIs behind an error.")
+    option("text", nargs="+", metavar="TEXT", help="an API, an operator or a pasted error; - reads standard input")
+    option("--product", default="", help="only this one, such as A2, 910B, A3 or 950")
     option("--repro", type=_positive(int), nargs="?", const=1, metavar="N", help="print a script for a failing cell")
-    option("--dtype", metavar="D", help="with --repro, only this dtype's")
-    option("--run", type=Path, action="append", metavar="FILE", help="default: every run and prediction in data")
+    option("--dtype", metavar="D", help="the error's dtype; with --repro, only this dtype's")
+    option("--run", type=Path, action="append", metavar="FILE", help="default: those in data, then those shipped")
     option("--lang", choices=["en", "zh"], default="en")
 
     option = command("export", jobs.run_export, "Write a run, a prediction or claims as flat rows.")

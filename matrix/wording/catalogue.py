@@ -813,6 +813,45 @@ _CATALOGUE = {
     "error_size": ("误差", "difference"),
     "on_host": ("在CPU上执行", "on the host"),
     "rerun": ("重新探测", "Probe it again"),
+    "fact.measured": ("实测", "measured"),
+    "reach.direct": ("调用{name}的API", "APIs that reach {name}"),
+    "reach.named": ("与{name}同名或调用它的API", "APIs that are named after {name} or reach it"),
+    "reach.overload": (
+        "已有数据中没有用例调用{name}。调用其他重载的API",
+        "No stored cell reached {name}. APIs that reach its other overloads",
+    ),
+    "reach.related": (
+        "已有数据中没有用例记录{name}。按名称推断的相关API",
+        "No stored cell names {name}. APIs that are related to it by name",
+    ),
+    "reach.none": ("没有已知的API调用{name}。", "No API is known to reach {name}."),
+    "show.more": ("另有{count}个", "and {count} more"),
+    "show.also": ("文本中还提到", "The text also names"),
+    "show.unlisted": ("未列出", "Not listed"),
+    "show.no_list": ("未列出数据类型", "no list of dtypes"),
+    "show.shipped": (
+        "随工具发布的数据（用--product查看详情）：",
+        "Shipped with the tool (--product gives the evidence):",
+    ),
+    "show.kernel": (
+        "{name}接受的数据类型（依据CANN源码，非实测）",
+        "What {name} takes (read in CANN's sources, not measured)",
+    ),
+    "show.kernel_absent": ("CANN未提供该产品上的实现", "CANN does not offer it on this product"),
+    "show.kernel_refuses": ("{parameters}不接受", "refused for {parameters}"),
+    "show.kernel_accepts": ("接受", "accepted"),
+    "show.fallback": (
+        "回退至CPU只是警告：调用仍会执行，但速度较慢。",
+        "A fallback is only a warning: the call runs on the CPU, which is slower.",
+    ),
+    "show.asynchronous": (
+        "算子异步执行，堆栈可能指向其后的调用。设置ASCEND_LAUNCH_BLOCKING=1后重新运行可定位代码行。",
+        "The traceback may point at a later call. Run again with ASCEND_LAUNCH_BLOCKING=1 to find the line.",
+    ),
+    "show.other_cause": (
+        "若此处显示{dtype}可用，报错可能来自其他芯片、其他版本或另一个参数。",
+        "Where {dtype} is shown to work, the error may come from another chip, another version or another argument.",
+    ),
 }
 
 
