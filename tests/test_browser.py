@@ -149,7 +149,7 @@ def test_an_error_finds_the_same_apis_on_every_target_and_in_the_terminal(visit,
     assert matrix("show", text, *runs, cwd=folder).stdout.splitlines()[1] == f"  {', '.join(apis)}"
     page = visit("en/explorer/?target=new")
     page.fill("#explorer [name=api]", text)
-    for target in ("new", "Ascend910B3", "old"):
+    for target in ("new", "Ascend910B3-predicted", "old"):
         page.select_option("[name=target]", target)
         expect(page).to_have_url(re.compile(f"target={target}"))
         expect(names(page)).to_have_text(apis)

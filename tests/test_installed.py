@@ -61,7 +61,7 @@ def test_the_shipped_evidence_answers_show_and_check(tmp_path, wheel):
         assert fact in shown
     source = "import torch\ntorch.linalg.det(torch.eye(2))\ntorch.expm1(torch.ones(2, dtype=torch.float64))\n"
     (tmp_path / "model.py").write_text(source)
-    scanned = installed("check", "model.py", "--product=A2")
+    scanned = installed("check", "model.py", "--product=A2", status=1)
     assert "torch.linalg.det" in scanned
     assert "fall back" in scanned
     assert "aclnnExpm1 refuses" in installed("check", "model.py", "--product=A2", "--trace", status=1)

@@ -51,12 +51,13 @@ class OperatorIndex:
         """Return the APIs that some cell shows to reach the operator, if any does.
 
         The samples of `torch.add` hold no scalar, so only other APIs are seen to reach `aclnnAdds`. Where none of those
-        is named after the operator, its namesakes are added.
+        is named after the operator, its usual namesakes are added.
         """
         if not (uses := self._uses.get(operator)):
             return None
         grade = self._closeness([operator])
-        named = {} if min(map(grade, uses)) < _OTHER else self._named_after(stem_of(operator))
+        namesakes = {} if min(map(grade, uses)) < _OTHER else self._named_after(stem_of(operator))
+        named = {api: use for api, use in namesakes.items() if _is_usual(api)}
         return Answer("named" if named else "direct", self._in_order(named | uses, grade))
 
     def related(self, stem: str) -> Answer:
@@ -123,10 +124,9 @@ class OperatorIndex:
         def order(api: str) -> tuple[object, ...]:
             namespace, _, name = api.rpartition(".")
             place, closeness = (*_USUAL_NAMESPACES, namespace).index(namespace), grade(api)
-            is_unusual = place == len(_USUAL_NAMESPACES) or (name.startswith("_") and not name.endswith("__"))
             directness = uses[api] if closeness == _OTHER else ()
             spelling = name.endswith("_") and not name.endswith("__"), place, len(api), api
-            return not api.startswith("torch."), closeness, is_unusual, directness, spelling
+            return not api.startswith("torch."), closeness, not _is_usual(api), directness, spelling
 
         return sorted(uses, key=order)
 
@@ -136,6 +136,11 @@ def _links(chain: str) -> list[tuple[str, str]]:
     """Return each aten operator of a chain with its kernel. A link may lack the operator."""
     links = (link.rpartition(" → ") for link in chain.split("; ") if link)
     return [(caller.partition(" ")[0], kernel.rpartition(" ")[2]) for caller, _, kernel in links]
+
+
+def _is_usual(api: str) -> bool:
+    namespace, _, name = api.rpartition(".")
+    return namespace in _USUAL_NAMESPACES and (name.endswith("__") or not name.startswith("_"))
 
 
 def _stem_of_api(api: str) -> str:

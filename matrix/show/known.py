@@ -72,7 +72,8 @@ class Known:
         """Yield the rows of each table that has dtypes. Claims name no operators, so only their names are read."""
         yield from (file.run().results for file in self.runs.values() if not file.run([]).environment.classes)
         editions = (edition for claims in self.claims.values() for edition in claims.editions if not edition.classes)
-        yield {entry.api: {} for edition in editions for entry in edition.entries}
+        for edition in editions:
+            yield {entry.api: {} for entry in edition.entries} | {listed.api: {} for listed in edition.listings}
 
     def has_own_row(self, api: str) -> bool:
         return any(api in file.apis and not is_shipped(path) for path, file in self.runs.items())
