@@ -171,6 +171,8 @@ def test_the_best_evidence_decides_and_is_named(tmp_path):
         ("torch.sin", "measured"),
         ("torch.topk", "published"),
     ]
+    store(tmp_path, {"torch.sin": row()}, name="older")
+    assert "measured with version 2.10.0" in matrix("check", "model.py", "--product=A2", cwd=tmp_path, status=1).stdout
     assert "aclnnRepeatInterleave" in next(found["kernel"] for found in rows if found["source"] == "predicted")
 
 

@@ -28,7 +28,9 @@ def folder(tmp_path_factory):
 
 def reasons(folder, *lines, status=0):
     (folder / "script.py").write_text("\n".join(["import torch", *lines]))
-    report = matrix("check", "script.py", "--against", RUN, "--trace", "--format=csv", cwd=folder, status=status)
+    report = matrix(
+        "check", "script.py", "--against", RUN, "--trace", "--format=csv", cwd=folder, status=status, status=status
+    )
     return {(row["severity"], row["reason"]) for row in rows_of(report) if "has no row" not in row["reason"]}
 
 
@@ -61,7 +63,7 @@ def test_what_was_not_tried_is_said_only_where_something_was_left_out(folder):
 
 def test_check_knows_both(folder):
     lines = ["torch.sin(torch.ones([1] * 9))", "torch.linalg.eigvals(torch.eye(3) * 500)", "torch.cos(torch.ones(2))"]
-    assert reasons(folder, *lines) == {
+    assert reasons(folder, *lines, status=1) == {
         ("limit", RULE),
         ("unverified", "Not tried or not compared: magnitudes above 10"),
     }

@@ -41,7 +41,7 @@ class Against:
     def __init__(self, choice: Choice) -> None:
         self.choice = choice
         # Each product has a stack of tables, in which the first with a verdict on a call decides.
-        self.stacks = _stacks(choice)
+        self.stacks, self.measured_elsewhere = _stacks(choice)
         self.tables = [table for stack in self.stacks for table in stack]
         self.framework = self.tables[0].target.framework if self.tables else "torch"
         self.has = functools.cache(self._has)
@@ -112,19 +112,21 @@ def _functions(table: Table) -> dict[tuple[str, str], str]:
     return {(module, name.replace("_", "")): api for module, name, api in parts if name[0] != "_"}
 
 
-def _stacks(choice: Choice) -> list[list[Table]]:
+def _stacks(choice: Choice) -> tuple[list[list[Table]], list[str]]:
+    """Return each product's tables, and the versions whose measurements were passed over without being asked to."""
     product, data = product_of(soc_named(choice.chip)) if choice.chip else choice.product, Path(choice.data)
     if choice.file:
-        return [[table] for table in _from_file(choice, product)]
+        return [[table] for table in _from_file(choice, product)], []
     if not product:
         raise UserError("name the hardware with --product, such as A2, or a run or claims with --against.")
     framework = choice.framework or "torch"
     try:
-        return [best_tables(product, framework, choice.version, data, _installed_version(framework))]
+        tables, elsewhere = best_tables(product, framework, choice.version, data, _installed_version(framework))
     except UserError:
         if choice.chip and not choice.version:
-            return [[]]  # The emulator needs no table.
+            return [[]], []  # The emulator needs no table.
         raise
+    return [tables], [] if choice.version else elsewhere
 
 
 def _installed_version(framework: str) -> str:

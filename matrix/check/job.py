@@ -7,6 +7,7 @@ from matrix.check.against import Against, Choice
 from matrix.check.report import Report, computing
 from matrix.check.scan import scan
 from matrix.check.script import Script, run_script
+from matrix.model.calls import only_reads
 
 
 def check(choice: Choice, code: Path | Script, form: str, language: str) -> tuple[str, int]:
@@ -17,8 +18,10 @@ def check(choice: Choice, code: Path | Script, form: str, language: str) -> tupl
     else:
         scan(report, code)
     judged = report.judged()
-    # A program that only reads properties has been judged too, if some table has a row for them.
-    is_judged = bool(computing(judged.decided) or (judged.decided and not computing(report.calls)))
+    report.add([], [("check.other_version", version) for version in report.against.measured_elsewhere])
+    # A row for `size` is no verdict on a program, unless the program does nothing else.
+    is_judged = any(not (call.possible or only_reads(call.api)) for call in judged.decided)
+    is_judged |= bool(judged.decided and not computing(report.calls))
     if not is_judged:
         report.add([], [("check.nothing_on_device" if choice.chip else "check.nothing_judged", "")])
     failures = [finding for finding in judged.findings if finding.severity.fails_the_check]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from matrix.model.errors import UserError
 from matrix.model.notes import Notes
@@ -44,7 +45,12 @@ def notes_on(path: Path, data: Path) -> Notes:
     return all_notes(data) if is_shipped(path) else read_notes(data / "notes")
 
 
-def best_tables(product: str, framework: str, version: str, data: Path, preferred: str = "") -> list[Table]:
+class Evidence(NamedTuple):
+    tables: list[Table]
+    measured_elsewhere: list[str]  # The other versions of the framework in which the product was measured.
+
+
+def best_tables(product: str, framework: str, version: str, data: Path, preferred: str = "") -> Evidence:
     """Return the tables about a product in one version: measured ones, then predicted, then published.
 
     Without a `version`, that is the `preferred` one if there is a table for it, and otherwise the newest.
@@ -63,10 +69,12 @@ def best_tables(product: str, framework: str, version: str, data: Path, preferre
         raise UserError(f"what is known about {product} is for {framework} {', '.join(versions)}, not {version}.")
     chosen = max(fitting or versions, key=version_order)
     paths = [path for path, target in runs if same_version(target.version, chosen)]
-    return [
+    tables = [
         *(run_table(with_retractions(files[path].run(), notes_on(path, data))) for path in paths),
         *(table for table in published if same_version(table.target.version, chosen)),
     ]
+    others = (one.version for path, one in runs if path not in paths and path.parent.name == "runs")
+    return Evidence(tables, sorted(set(others), key=version_order))
 
 
 def _target(file: RunFile) -> Target:

@@ -554,6 +554,10 @@ _CATALOGUE = {
         "跟踪时库走的是CPU分支，在NPU上可能避开这些调用；请用--emulate确认。",
         "In a trace, libraries take their CPU branches, and on an NPU they may avoid these calls. --emulate can tell.",
     ),
+    "check.other_version": (
+        "该产品在{detail}版本上有实测结果，可用--version选用。",
+        "This product was measured with version {detail}, which was not used. Choose it with --version.",
+    ),
     "check.not_recorded": ("以下调用未能记录：{detail}", "These calls could not be recorded: {detail}"),
     "check.needs_emulator": (
         "该脚本需要torch_npu，请用--emulate代替--trace。",
