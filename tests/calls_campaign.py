@@ -68,6 +68,8 @@ class Campaign:
         draw = random.Random(seed)
         kernels = draw.sample(self.kernels, count) + draw.sample(_UNUSED_KERNELS, 2)
         faults = {kernel: fault(kernel, draw.choice(_KINDS)) | draw.choice(_CONDITIONS) for kernel in kernels}
+        # The dispatcher's fallback, which a device announces once, holds for every call of an operator.
+        faults |= {kernel: fault(kernel, "fallback") for kernel, one in faults.items() if one["kind"] == "fallback"}
         hit = self.hit_by_the_model(faults.values())
         score.not_hit += len(faults) - len(hit)
         is_first = True
@@ -86,7 +88,7 @@ class Campaign:
         plan = {"faults": list(faults.values()), "log": str(log), "noisy": True}
         command = command_line("probe", "--device=npu", "--calls=model.calls", "--out=out")
         done = subprocess.run(command, cwd=self.folder, env=environment(plan), capture_output=True, text=True)
-        assert done.returncode in (0, 1), done.stderr
+        assert done.returncode in (0, 1) and "Traceback" not in done.stderr, done.stderr
         fired = {cell: {overload.partition(".")[0] for _, overload in hits} for cell, hits in logged(log).items()}
         named = set()
         for row in rows_in(self.folder / "out"):

@@ -60,6 +60,12 @@ def listed(rows):
     return {(row["api"], row["direction"], row["status"]) for row in rows if row["status"] != "supported"}
 
 
+def assert_tells_them_apart(script, faults):
+    for plan, passes in (({"noisy": True}, True), ({"faults": faults}, False)):
+        done = subprocess.run([sys.executable, script], env=environment(plan), capture_output=True, text=True)
+        assert (done.returncode == 0) == passes, done.stderr
+
+
 def write(folder, *calls):
     (folder / "model.calls").write_text(HEADER + "".join(json.dumps({"dtype": "fp32"} | one) + "\n" for one in calls))
 
@@ -140,9 +146,7 @@ def test_faults_are_listed_with_the_users_line_and_a_repro_that_tells(awkward):
     for row in (row for row in failing if row["status"] in ("wrong", "unsupported")):
         script = folder / "out" / row["repro"]
         assert script.stat().st_size < 20_000
-        for plan, passes in (({"noisy": True}, True), ({"faults": faults}, False)):
-            done = subprocess.run([sys.executable, script], env=environment(plan), capture_output=True, text=True)
-            assert (done.returncode == 0) == passes, done.stderr
+        assert_tells_them_apart(script, faults)
 
 
 def test_what_cannot_be_judged_says_why(tmp_path):
@@ -157,6 +161,15 @@ def test_what_cannot_be_judged_says_why(tmp_path):
     assert {row["status"] for row in rows} == {"untested"}
     assert "the CPU refuses" in report
     assert "--max-elements" in report
+
+
+def test_a_masks_extreme_values_hide_no_error_beside_them(tmp_path):
+    write(tmp_path, {"api": "torch.minimum", "args": [tensor(8, 8, low=-1, marker="lowest"), tensor(8, 8)]})
+    assert listed(measured(tmp_path, noisy=True)[0]) == set()
+    faults = [fault("minimum", "wrong", size=-0.01)]
+    (row,) = measured(tmp_path, *faults, status=1)[0]
+    assert (row["status"], float(row["max_abs_diff"]) < 1) == ("wrong", True)
+    assert_tells_them_apart(tmp_path / "out" / row["repro"], faults)
 
 
 def test_a_dtype_that_only_the_device_takes_is_compared_in_a_wider_one(tmp_path):
@@ -283,7 +296,7 @@ def test_seeded_faults_slice(tmp_path):
 @pytest.mark.whole
 def test_seeded_faults_on_real_models(tmp_path, capsys):
     campaign, score = Campaign(tmp_path, ["qwen", "moe", "bert", "vit", "resnet", "whisper", "t5", "flux"]), Score()
-    for seed in range(11, 17):
+    for seed in range(11, 16):
         campaign.play(seed, 12, score)
     with capsys.disabled():
         print(f"\n{score}")

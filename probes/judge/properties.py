@@ -1,6 +1,7 @@
 """Judges for results that a sound device may give differently: ties, signs, uninitialised memory and random draws."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -170,6 +171,18 @@ def draws_within(low: float, high: float) -> Judge:
         return [*result, _flag(all(low <= part.min() and part.max() <= high for part in (values.real, values.imag)))]
 
     return Judge(canonical, statistical=True)
+
+
+def _scaled_down(largest: float, case: Case, result: list[Tensor]) -> list[Tensor]:
+    def scaled(values: Array) -> Array:
+        return np.where(np.abs(values) >= largest / 2, values / largest, values)
+
+    return [_like(one, scaled(one.values)) if one.values.dtype.kind == "f" else one for one in result]
+
+
+def masked_scores(largest: float) -> Judge:
+    """Judge a result in which masked places hold the dtype's extreme, whose size would excuse any error elsewhere."""
+    return Judge(partial(_scaled_down, largest))
 
 
 def _permutation(case: Case, result: list[Tensor]) -> list[Tensor]:

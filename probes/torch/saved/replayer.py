@@ -18,7 +18,7 @@ from probes.cases.numerics import is_inexact
 from probes.cases.recipe import Judge, Recipe
 from probes.cases.registry import writes_in_place
 from probes.devices.error_text import describe
-from probes.judge.properties import RANDOM, UNINITIALISED
+from probes.judge.properties import RANDOM, UNINITIALISED, masked_scores
 from probes.limits.backward import gradient_recipe, has_one_gradient
 from probes.limits.variant_runner import WorkerUnfit
 from probes.repro.function_source import with_source
@@ -26,6 +26,7 @@ from probes.torch.exceptions import FIRST_RESULT_ONLY
 from probes.torch.inventory import VERSION, resolve
 from probes.torch.saved.allowed import is_allowed
 from probes.torch.saved.inputs import can_untie, case_for, drawn_tensor
+from probes.torch.side import TORCH_DTYPES
 from probes.torch.specs import TorchSpec
 from probes.trial.trial import Attempt, Trial
 from probes.trial.verdict import cell_from_attempts
@@ -90,7 +91,7 @@ class _Replay:
                 return attempt
         judge, obstacle = self._judge_of(attempt)
         self._made = self._recipe(judge), attempt
-        cell = self._on_device(*self._made)
+        cell = self._on_device(self._recipe(_minding_masks(judge, attempt)), attempt)
         is_unknown = obstacle and cell.status is Status.SUPPORTED
         return with_fields(cell, status=Status.UNTESTED, message=_ONLY_THE_FORM + obstacle) if is_unknown else cell
 
@@ -179,6 +180,16 @@ class _Replay:
             cell = _untested(_ONLY_THE_FORM + "the CPU computes it only in floats")
         cell = service.with_fallback(cell, sighting)
         return with_fields(cell, case=made.case.describe(dtype))
+
+
+def _minding_masks(judge: Judge, attempt: Attempt) -> Judge:
+    assert attempt.expected is not None
+    for result in attempt.expected.tensors if judge == Judge() else ():
+        if is_inexact(result.dtype):
+            largest = float(torch.finfo(TORCH_DTYPES[result.dtype]).max)
+            if (np.isfinite(result.values) & (np.abs(result.values) >= largest / 2)).any():
+                return masked_scores(largest)
+    return judge
 
 
 def _untested(message: str, reason: Reason | None = None) -> Cell:

@@ -45,6 +45,8 @@ def run(kernel, args, kwargs):
     first = args[0][0] if args and isinstance(args[0], list) and args[0] else args[0] if args else None
     tensor = next((arg for arg in (first, *args) if isinstance(arg, torch.Tensor)), None)
     dtype = str(kwargs.get("dtype") if tensor is None else tensor.dtype).removeprefix("torch.")
+    if dtype == "None" and "device" in kwargs and any(fault.dtypes for fault in kernel.faults):
+        dtype = str(kernel.op(*args, **kwargs | {"device": "meta"}).dtype).removeprefix("torch.")  # a factory's default
     for fault in kernel.faults:
         is_for_this_api = fault.api in ("", _CurrentCase.case[0])
         if (
