@@ -4,6 +4,7 @@ Their backward is a vendor operator with no CPU kernel. It runs as it really wou
 of the CPU's gradients of the whole operator.
 """
 
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import torch
@@ -12,6 +13,16 @@ from probes.cases.case import leaves, map_leaves
 from probes.emulator.ledger import LEDGER, Frame
 from probes.emulator.memory import is_on_device, on_cpu, write
 from probes.emulator.reference import Reference
+
+
+def saving_privately(is_tracked: bool) -> AbstractContextManager[None]:
+    """Keep what the two inner graphs save from the program's hooks.
+
+    Each has a backward pass of its own, for which checkpointing would run its whole segment again.
+    """
+    if is_tracked and torch._C._autograd._top_saved_tensors_default_hooks(True):
+        return torch.autograd.graph.saved_tensors_hooks(torch.Tensor.detach, lambda saved: saved)
+    return nullcontext()
 
 
 def with_gradients_from_cpu(operator: str, inputs: list[Any], returned: Any, reference: Reference) -> Any:
@@ -38,7 +49,12 @@ class _Graft(torch.autograd.Function):  # type: ignore[misc]
 
     @staticmethod
     def backward(context: Any, *upstream: Any) -> Any:
+        if context.graphs is None:
+            raise RuntimeError("Trying to backward through the graph a second time. Specify retain_graph=True.")
         operator, outputs, inputs, cpu_outputs, cpu_inputs = context.graphs
+        # A program may keep each step's loss, and with it this node. torch frees its own nodes' tensors here too.
+        if not torch._C._autograd._get_current_graph_task_keep_graph():
+            context.graphs = None
         options = {"retain_graph": True, "allow_unused": True}
         cpu_upstream = [
             on_cpu(one).reshape(to.shape).to(to.dtype) for one, to in zip(upstream, cpu_outputs, strict=True)

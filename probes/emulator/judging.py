@@ -9,6 +9,9 @@ from probes.emulator.handles import Operand
 from probes.emulator.ledger import LEDGER
 from probes.limits.bounds import USUAL_MAX_RANK
 
+CAST = "aclnnCast"
+CONVERTING = (CAST, "aclnnInplaceCopy")
+
 
 class Argument(NamedTuple):
     parameter: Parameter
@@ -53,6 +56,22 @@ def refusal(kernel: str, call: Call, family: str, arguments: list[Argument]) -> 
                 given = f"with {len(operand.shape)} dimensions"
                 return _refused(kernel, parameter, given, Answer.REFUSED_BY_CODE, facts.ranks)
             LEDGER.record.bounds_rank |= facts.ranks.answer(str(USUAL_MAX_RANK)) is Answer.REFUSED_BY_CODE
+    return ""
+
+
+def cast_refusal(kernel: str, cast: Call, family: str, arguments: list[Argument]) -> str:
+    """Return why a kernel that only converts a tensor would fail to, or an empty string.
+
+    `aclnnInplaceCopy` has one list for all chips, and then hands unlike dtypes to the operator behind `aclnnCast`.
+    The facts have that operator's dtypes as those of `aclnnCast`'s input.
+    """
+    source, target = (argument.operands[0] for argument in sorted(arguments, key=lambda one: one.parameter.output))
+    if source.dtype == target.dtype or 0 in (target.shape or ()):
+        return ""
+    for direction, dtype in (("from", source.dtype), ("to", target.dtype)):
+        if cast.answer(family, cast.parameters[0], dtype) is Answer.REFUSED_BY_CODE:
+            taken = ", ".join(cast.parameters[0].on(family).dtypes.in_code or ())
+            return f"{kernel} refuses a cast {direction} {dtype}, by the C++ of {CAST}. It takes {taken}"
     return ""
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from matrix.model.kernels import KernelFacts
 from probes.emulator.handles import Handles
-from probes.emulator.judging import arguments_of, refusal
+from probes.emulator.judging import CAST, CONVERTING, arguments_of, cast_refusal, refusal
 from probes.emulator.ledger import LEDGER
 
 _INVALID_PARAMETER = 161002  # CANN refuses a dtype or a rank with this code.
@@ -65,7 +65,10 @@ class Kernels:
         arguments = []
         if call := self._facts.calls.get(kernel):
             arguments = arguments_of(call, words, handles)
-            if reason := refusal(kernel, call, self._family, arguments):
+            reason = refusal(kernel, call, self._family, arguments)
+            if kernel in CONVERTING and not reason:
+                reason = cast_refusal(kernel, self._facts.calls[CAST], self._family, arguments)
+            if reason:
                 LEDGER.refused(kernel, reason)
                 if not LEDGER.listener:
                     self._error_text.value = f"Predicted, not measured: {reason}".encode()[:1000]

@@ -23,6 +23,11 @@ def is_on_device(value: Any) -> bool:
     return isinstance(value, torch.Tensor) and value.device.type == "npu" and value.layout is torch.strided
 
 
+def is_generator(value: Any) -> bool:
+    """`transfer_to_npu` puts a class of its own in the place of `torch.Generator`, so this asks for the original."""
+    return isinstance(value, torch._C.Generator)
+
+
 def on_cpu(tensor: Any) -> Any:
     """Return a device tensor's values, without copying them or asking the device."""
     if (kept := getattr(tensor.untyped_storage(), _KEPT, None)) is not None:

@@ -14,12 +14,12 @@ from matrix.model.cells import Status
 from matrix.model.dtypes import known_dtype
 from probes.cases.case import leaves
 from probes.devices.error_text import describe
-from probes.emulator.gradients import with_gradients_from_cpu
+from probes.emulator.gradients import saving_privately, with_gradients_from_cpu
 from probes.emulator.ledger import LEDGER, Frame, Listener
 from probes.emulator.memory import is_on_device
 from probes.emulator.numbers import wrapped
 from probes.emulator.reference import Reference, Schema
-from probes.emulator.rescue import computed_on_cpu, failure_status
+from probes.emulator.rescue import computed_on_cpu, failure_status, is_failure
 
 _BACKEND, _AUTOGRAD = "PrivateUse1", "AutogradPrivateUse1"
 _COMPOSITE = ("CompositeImplicitAutograd", "CompositeExplicitAutograd", "CompositeExplicitAutogradNonFunctional")
@@ -71,11 +71,11 @@ class _Kernel:
         may_track = self.makes_graph and not schema.changed and torch.is_grad_enabled()
         tracked = _taking_gradients(given) if may_track else []
         reference = Reference(schema, given, bool(tracked))
-        with LEDGER.inside(Frame(self.name, reference.shapes)) as frame:
+        with LEDGER.inside(Frame(self.name, reference.shapes)) as frame, saving_privately(bool(tracked)):
             try:
                 returned = self.kernel.call_boxed(keys, **given)
             except Exception as error:
-                if not LEDGER.listener:
+                if not (LEDGER.listener and is_failure(error)):
                     raise
                 return self._rescued(error, given, frame, LEDGER.listener)
             has_values = bool((frame.lacks_values or tracked) and reference.results)

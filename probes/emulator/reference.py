@@ -9,7 +9,7 @@ from typing import Any
 import torch
 
 from probes.cases.case import leaves, map_leaves
-from probes.emulator.memory import CPU, is_on_device, on_cpu, write
+from probes.emulator.memory import CPU, is_generator, is_on_device, on_cpu, write
 
 _INTEGERS = (torch.bool, torch.uint8, torch.int8, torch.int16, torch.int32)
 # The CPU lacks some kernels that a chip has. Their values come from the first of these types that the CPU takes.
@@ -104,7 +104,7 @@ def _moved(leaf: Any) -> Any:
         return on_cpu(leaf)
     if type(leaf) is torch.device:
         return CPU
-    return None if type(leaf) is torch.Generator else leaf
+    return None if is_generator(leaf) else leaf
 
 
 def _copied(tracked: bool, leaf: Any) -> Any:

@@ -7,12 +7,17 @@ import torch
 from torch.utils._pytree import tree_map
 
 from matrix.model.cells import Status
-from probes.emulator.memory import CPU, is_on_device, on_cpu, write
+from probes.emulator.memory import CPU, is_generator, is_on_device, on_cpu, write
 
 # torch_npu says this when a function of CANN is missing or fails, which here is the stand-in's doing.
 ABOUT_CANN = re.compile(
     r"not in libopapi|failed to find function|NPU function error|ERR00100|call acl\w+ failed", re.IGNORECASE
 )
+
+
+def is_failure(error: Exception) -> bool:
+    """Tell a call's own failure from a signal that a hook sends through it, as checkpointing does to stop early."""
+    return type(error).__module__ in ("builtins", "torch") or isinstance(error, RuntimeError)
 
 
 def failure_status(error: Exception) -> Status:
@@ -29,7 +34,7 @@ def computed_on_cpu(function: Any, args: Any, kwargs: dict[str, Any], differenti
         if isinstance(leaf, torch.device | str) and str(leaf).startswith("npu"):
             return CPU
         if not is_on_device(leaf):
-            return None if isinstance(leaf, torch.Generator) else leaf
+            return None if is_generator(leaf) else leaf
         devices.append(leaf.device)
         moved = _ToCpu.apply(leaf) if differentiable and leaf.requires_grad else on_cpu(leaf)
         originals[id(moved)] = leaf, moved

@@ -1,4 +1,7 @@
-"""Forward, backward and an optimizer step: `train.py MODEL DEVICE [STEPS]`. Prints the seconds and the peak memory."""
+"""Forward, backward and an optimizer step: `train.py MODEL DEVICE [STEPS]`. With `INFERENCE` set, only forward.
+
+It prints the seconds by the clock and of the processor, and the peak memory halfway and at the end.
+"""
 
 import os
 import resource
@@ -25,7 +28,8 @@ def build(name):
     tokens = torch.randint(11, (4, int(os.environ.get("TOKENS", 128))))
     if name == "small":
         return Small(), {"tokens": tokens}
-    sys.modules["torch_npu"] = None  # or transformers would ask the simulated one for fused kernels
+    # transformers would ask the simulated torch_npu for fused kernels. The emulator's real one is loaded already.
+    sys.modules.setdefault("torch_npu", None)
     import transformers
 
     if name == "distilgpt2":
@@ -35,8 +39,13 @@ def build(name):
         shape = transformers.ResNetConfig(layer_type="basic", depths=[2] * 4, hidden_sizes=[64, 128, 256, 512])
         model = transformers.ResNetForImageClassification(shape)
         inputs = {"pixel_values": torch.randn(2, 3, 64, 64), "labels": torch.tensor([0, 1])}
-    del sys.modules["torch_npu"]
+    if sys.modules["torch_npu"] is None:
+        del sys.modules["torch_npu"]
     return model, inputs
+
+
+def peak_megabytes():
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 
 
 if __name__ == "__main__":
@@ -45,11 +54,16 @@ if __name__ == "__main__":
     if device == "npu":
         import torch_npu  # noqa: F401
     inputs = {key: tensor.to(device) for key, tensor in inputs.items()}
-    optimizer = torch.optim.AdamW(model.to(device).train().parameters())
-    started = time.perf_counter()
+    trains = not os.environ.get("INFERENCE")
+    optimizer = torch.optim.AdamW(model.to(device).train(trains).parameters())
+    started, processor_started, peaks = time.perf_counter(), time.process_time(), []
     for _ in range(int(*steps or [1])):
-        output = model(**inputs)
-        getattr(output, "loss", output).backward()
-        optimizer.step()
-        optimizer.zero_grad()
-    print("measured", time.perf_counter() - started, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
+        with torch.set_grad_enabled(trains):
+            output = model(**inputs)
+        if trains:
+            getattr(output, "loss", output).backward()
+            optimizer.step()
+            optimizer.zero_grad()
+        peaks.append(peak_megabytes())
+    seconds = time.perf_counter() - started, time.process_time() - processor_started
+    print("measured", *seconds, peaks[len(peaks) // 2], peaks[-1])

@@ -27,6 +27,7 @@ class Change(Enum):
     RESERVE = auto()  # No other product has these dtypes.
     COMBINE = auto()  # These dtypes occur in a table of combinations.
     SOMETIMES = auto()  # These dtypes are supported under a condition.
+    ONLY_THEN = auto()  # These dtypes are supported only under a condition, and the others are as they were.
     UNKNOWN = auto()
 
 
@@ -122,6 +123,9 @@ def _leaves_lists_alone(sentence: str, is_about_one_case: bool) -> bool:
 
 def _conditional(sentence: str, names: Collection[str]) -> list[Rule]:
     """A dtype in a condition restricts nothing. One in the consequence can make the lists that it is about unknown."""
+    only_then = re.fullmatch(rf"[ ：]*只有[^，,]*时[，,]([^，,]*)才支持({_DTYPES}) *", sentence)
+    if only_then and (dtypes := listed_dtypes(only_then[2])):
+        return [Rule(Change.ONLY_THEN, names_in(only_then[1], names), dtypes)]
     conditions = " ".join(re.findall(_WHEN, sentence))
     consequence = re.sub(_WHEN, "，", sentence)
     if not _DEMANDS.search(consequence) or not re.search(f"{_DTYPE}|不支持$", consequence.strip()):

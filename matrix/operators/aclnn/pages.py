@@ -103,6 +103,8 @@ def _changed(dtypes: frozenset[str] | None, rule: Rule) -> frozenset[str] | None
         return dtypes
     if rule.change is Change.REMOVE:
         return dtypes - rule.dtypes
+    if rule.change is Change.ONLY_THEN:
+        return dtypes | rule.dtypes
     if rule.change is Change.ADD:
         return dtypes | rule.dtypes if rule.parameters or rule.dtypes <= dtypes else None
     # A list that names no parameter is about those that hold the data, and not about an index or a mask.

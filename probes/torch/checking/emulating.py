@@ -20,7 +20,7 @@ from matrix.model.cells import Status
 from probes.devices.error_text import describe
 from probes.emulator.ledger import LEDGER
 from probes.emulator.memory import is_on_device, on_cpu
-from probes.emulator.rescue import computed_on_cpu, failure_status
+from probes.emulator.rescue import computed_on_cpu, failure_status, is_failure
 from probes.emulator.start import start
 from probes.torch.checking.naming import OURS, is_framework, is_users, place_of
 from probes.torch.checking.operands import TorchOperands, tensors_in
@@ -69,6 +69,8 @@ class _DeviceRecorder(Recorder):
         try:
             operands.result = function(*args, **kwargs)
         except Exception as error:
+            if not is_failure(error):
+                raise
             failure = error
         finally:
             self._thread.open.pop()
