@@ -63,8 +63,8 @@ test-slow: setup
 build/triton: | setup
 	"$(BIN)/python" -m pip install --quiet --no-deps --target $@ triton
 
-.venv/installed-all: .venv/installed
-	"$(BIN)/python" -m pip install --quiet ray transformers
+.venv/installed-all: .venv/installed Makefile
+	"$(BIN)/python" -m pip install --quiet ray transformers diffusers
 	touch $@
 
 test-all: setup-browser setup-emulator setup-paddle26 setup-xla build/triton .venv/installed-all test test-slow

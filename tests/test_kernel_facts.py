@@ -139,6 +139,7 @@ PAGE_CASES = {
     "OnlyInCondition": ({"below": f"{ON_A2}当x为FLOAT16时，more的数据类型支持INT32。"}, FLOATS, FLOATS),
     "FewerInOneCase": ({"below": f"{ON_A2}当rate为0时，x仅支持FLOAT。"}, FLOATS, FLOATS),
     "MoreInOneCase": ({"below": f"{ON_A2}当rate为0时，x支持DOUBLE。"}, None, FLOATS),
+    "OnlyThen": ({"below": f"{ON_A2}只有在rate=0时，x才支持BFLOAT16。", "dtypes": "FLOAT、FLOAT16"}, FLOATS, BOTH),
     "UnderCondition": ({"below": f"  - rate为0的场景：\n  {ON_A2}不支持FLOAT。"}, None, FLOATS),
     "NotUnderstood": ({"below": f"{ON_A2}x以FLOAT16为限。"}, None, FLOATS),
     "Setting": ({"below": f"{ON_A2}rate=1，当输入为FLOAT时会转换。"}, FLOATS, FLOATS),

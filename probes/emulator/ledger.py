@@ -27,6 +27,7 @@ class Frame:
     result_shapes: Callable[[], list[tuple[int, ...]]] = list  # It computes the shapes of the results on the CPU.
     lacks_values: bool = False  # A kernel was launched, and nothing has written its results.
     computes: bool = False  # It launched a kernel that does more than move data.
+    is_refused: bool = False  # A chip would have stopped at one of its kernels.
     reads_back: bool = False  # It copied a tensor to the host.
 
 
@@ -93,6 +94,8 @@ class Ledger:
         return self.frames[-1].operator if self.frames else ""
 
     def refused(self, kernel: str, reason: str) -> None:
+        for frame in self.frames:
+            frame.is_refused = True
         self._note(self.record.refusals, Status.UNSUPPORTED, kernel, reason)
 
     def cannot_judge(self, kernel: str, reason: str) -> None:

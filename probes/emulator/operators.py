@@ -83,8 +83,11 @@ class _Kernel:
                 self._report(given, returned, reference if has_values else None, frame, LEDGER.listener)
             if not (has_values and reference.results):
                 return returned
-            reference.write_to(returned)
             frame.lacks_values = False
+            # What torch_npu made after a refusal may not hold the values, as `hann_window`'s integers do not.
+            if frame.is_refused and not schema.changed and reference.exact_dtype() not in (None, _dtype_of(returned)):
+                return computed_on_cpu(schema.operator, (), given, self.makes_graph)
+            reference.write_to(returned)
         if isinstance(returned, bool | int | float):  # `equal` reads its kernel's result itself.
             return reference.results[0]
         return with_gradients_from_cpu(self.name, tracked, returned, reference) if tracked else returned
@@ -114,6 +117,10 @@ class _Kernel:
         if is_tensor and isinstance(due, torch.dtype) and _is_narrower_float(first.dtype, due):
             got, expected = (known_dtype(str(dtype)) for dtype in (first.dtype, due))
             listener.observe(Status.DOWNCAST, f"got {got}, expected {expected}", self.name)
+
+
+def _dtype_of(returned: Any) -> Any:
+    return getattr(next(iter(leaves(returned)), None), "dtype", None)
 
 
 def _is_narrower_float(dtype: Any, than: Any) -> bool:

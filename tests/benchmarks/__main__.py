@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 from matrix.storage.runs import read_run
-from tests.benchmarks.checking import checking
+from tests.benchmarks.checking import checking, emulating
 from tests.benchmarks.documents import claims, site
 from tests.benchmarks.measure import best_of, timed
 from tests.benchmarks.torchcts import run_peer
@@ -86,7 +86,9 @@ def operators(folder):
         print(f"{count} operators: import {read:.1f} s, render {write:.1f} s", flush=True)
 
 
-PARTS = {part.__name__: part for part in (commands, operators, claims, site, checking, depth, predicting, probing)}
+PARTS = {
+    part.__name__: part for part in (commands, operators, claims, site, checking, emulating, depth, predicting, probing)
+}
 
 
 def main():

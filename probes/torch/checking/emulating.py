@@ -51,6 +51,19 @@ class _Thread(threading.local):
         self.open: list[tuple[str, list[Observation]]] = []  # The calls that are being made, with what was seen.
         self.differentiated: Call | None = None  # The call whose backward this thread ran last.
 
+    def making(self) -> tuple[str, list[Observation]] | None:
+        """Return the innermost open call, unless that has only started the backward that is running."""
+        if not self.open or (_is_in_backward() and self.open[-1][0].endswith((".backward", ".grad"))):
+            return None
+        return self.open[-1]
+
+    def differentiating(self) -> Call | None:
+        return self.differentiated if _is_in_backward() else None
+
+
+def _is_in_backward() -> bool:
+    return torch._C._current_autograd_node() is not None
+
 
 class _DeviceRecorder(Recorder):
     """It also implements `probes.emulator.ledger.Listener`."""
@@ -126,11 +139,9 @@ class _DeviceRecorder(Recorder):
         return function(*args, **kwargs)
 
     def observe(self, status: Status, message: str, chain: str) -> None:
-        in_backward = torch._C._current_autograd_node() is not None
-        making = self._thread.open[-1] if self._thread.open else None
-        if making and not (in_backward and making[0].endswith((".backward", ".grad"))):
+        if making := self._thread.making():
             making[1].append(Observation(status, message, chain))
-        elif in_backward and (call := self._thread.differentiated):
+        elif call := self._thread.differentiating():
             if (observed := Observation(status, message, chain, backward=True)) not in call.observed:
                 call.observed += (observed,)
                 self.audience.found(call)
@@ -140,7 +151,8 @@ class _DeviceRecorder(Recorder):
             self.record(TorchOperands(api, (), {}), sys._getframe(1), observed=(observed,), emulated=True)
 
     def lacks_values(self, reason: str) -> None:
-        self.audience.gap("check.no_values", self._thread.open[-1][0] if self._thread.open else reason)
+        making, call = self._thread.making(), self._thread.differentiating()
+        self.audience.gap("check.no_values", making[0] if making else call.api if call else reason)
 
     def script_failed(self, report: Any, kind: type[BaseException], error: BaseException, trace: Any) -> None:
         """Record the name that the script died for, if torch_npu lacks it."""
