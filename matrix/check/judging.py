@@ -41,6 +41,11 @@ class Judged:
 
         self.findings = sorted(found.values(), key=rank)
 
+    @property
+    def left_to_tables(self) -> list[Call]:
+        """The calls that ran on the emulated device, and on which only a table had a verdict."""
+        return [call for call in self.decided if call.emulated and not _is_settled(call)]
+
 
 class _ProductJudge:
     """Judges calls for one product: by a run, else by the emulated device or a prediction, else by claims."""

@@ -89,7 +89,8 @@ class Report:
         totals = (
             labelled(language, say(language, f"severity.{one}"), str(counts[one])) for one in Severity if counts[one]
         )
-        return say(
+        by_table = len(computing(judged.left_to_tables))
+        summary = say(
             language,
             "check.summary",
             calls=len(computing(self.calls)),
@@ -97,6 +98,7 @@ class Report:
             target="; ".join(sources),
             counts=listing(language, totals) or say(language, "check.nothing_found"),
         )
+        return f"{summary} {say(language, 'check.by_table', count=by_table)}" if by_table else summary
 
     def _details(self, finding: Finding) -> list[str]:
         several = len(finding.products) < len(self.against.stacks)

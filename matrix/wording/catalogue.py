@@ -573,6 +573,10 @@ _CATALOGUE = {
         "{calls}处不同调用中{judged}处得到判定，依据{target}。{counts}。",
         "{judged} of {calls} distinct calls were judged, by {target}. {counts}.",
     ),
+    "check.by_table": (
+        "其中{count}处模拟器无法判定，依据表格得出。",
+        "A table decided {count} of them, which the emulator could not judge.",
+    ),
     # The legend
     "legend.title": ("图例", "Legend"),
     "legend.mark": ("标记", "Mark"),
