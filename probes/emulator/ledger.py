@@ -27,7 +27,7 @@ class Frame:
     result_shapes: Callable[[], list[tuple[int, ...]]] = list  # It computes the shapes of the results on the CPU.
     lacks_values: bool = False  # A kernel was launched, and nothing has written its results.
     computes: bool = False  # It launched a kernel that does more than move data.
-    is_refused: bool = False  # A chip would have stopped at one of its kernels.
+    is_refused: bool = False  # It went on past a kernel at which a chip would have stopped it.
     reads_back: bool = False  # It copied a tensor to the host.
 
 
@@ -94,7 +94,7 @@ class Ledger:
         return self.frames[-1].operator if self.frames else ""
 
     def refused(self, kernel: str, reason: str) -> None:
-        for frame in self.frames:
+        for frame in self.frames if self.listener else ():
             frame.is_refused = True
         self._note(self.record.refusals, Status.UNSUPPORTED, kernel, reason)
 

@@ -78,7 +78,7 @@ class _Kernel:
                 if not (LEDGER.listener and is_failure(error)):
                     raise
                 return self._rescued(error, given, frame, LEDGER.listener)
-            has_values = bool((frame.lacks_values or tracked) and reference.results)
+            has_values = bool((frame.lacks_values or frame.is_refused or tracked) and reference.results)
             if LEDGER.listener:
                 self._report(given, returned, reference if has_values else None, frame, LEDGER.listener)
             if not (has_values and reference.results):
