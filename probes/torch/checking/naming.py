@@ -68,14 +68,17 @@ class Place(NamedTuple):
     within: str  # The library's line that made the call.
 
 
-def place_of(caller: FrameType) -> Place:
-    """Return the innermost line of the user's own code. Without one, the library's line stands in for it."""
+def place_of(caller: FrameType, started_by: FrameType | None = None) -> Place:
+    """Return the innermost line of the user's own code. Without one, the library's line stands in for it.
+
+    The search goes on at `started_by`, in another thread, when this thread's stack ends.
+    """
     library: FrameType | None = None
     frame: FrameType | None = caller
     while frame and not is_users(file := frame.f_code.co_filename):
         if library is None and not is_framework(file):
             library = frame
-        frame = frame.f_back
+        frame, started_by = (frame.f_back, started_by) if frame.f_back else (started_by, None)
     frame = frame or library or caller
     within = f"{library.f_code.co_filename.rpartition('-packages/')[2]}:{library.f_lineno}" if library else ""
     return Place(frame.f_code.co_filename, frame.f_lineno, within)

@@ -28,6 +28,7 @@ class Recorder(TorchFunctionMode):  # type: ignore[misc]
         self.audience, self.is_active = audience, False
         self._calls: dict[tuple[object, ...], Call] = {}
         self._names: dict[Any, str] = {}
+        self._backward_caller: FrameType | None = None
         os.register_at_fork(after_in_child=self._calls.clear)
 
     def __torch_function__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
@@ -70,7 +71,9 @@ class Recorder(TorchFunctionMode):  # type: ignore[misc]
         **marks: bool,
     ) -> Call:
         """Count a call, and tell the audience if it is a new one. The marks are fields of `Call`."""
-        api, place = operands.api, place_of(caller)
+        # A device's backward runs in a thread of its own, whose stack does not reach the user's line.
+        started_by = self._backward_caller if torch._C._current_graph_task_id() >= 0 else None
+        api, place = operands.api, place_of(caller, started_by)
         dtype = operands.dtype() if dtype is None else dtype
         beyond = tuple(one for one in self.audience.conditions(api, dtype) if one.is_beyond(operands))
         key = (api, dtype, operands.rank, beyond, place, observed, *marks.values())
@@ -119,7 +122,11 @@ class Recorder(TorchFunctionMode):  # type: ignore[misc]
     def _inside_backward(self, engine: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         """torch leaves a mode while it handles `backward`, so the user's own backward functions would go unseen."""
         with contextlib.nullcontext() if self in torch.overrides._get_current_function_mode_stack() else self:
-            return engine(*args, **kwargs)
+            outer, self._backward_caller = self._backward_caller, self._backward_caller or sys._getframe(1)
+            try:
+                return engine(*args, **kwargs)
+            finally:
+                self._backward_caller = outer
 
     def _enter_thread(self, *_: object) -> None:
         """A mode holds for one thread. As the profile function of new threads, this runs first in each."""
@@ -148,14 +155,16 @@ class Recorder(TorchFunctionMode):  # type: ignore[misc]
 
 def new_graph_nodes(operands: TorchOperands, first_number: int) -> list[Any]:
     """Return the nodes that a call added to the autograd graph, which are numbered from `first_number`."""
-    if first_number == torch.autograd._get_sequence_nr() or not torch.is_grad_enabled():
+    # Each thread counts for itself, and checkpointing repeats calls in backward's thread, so both bounds are needed.
+    numbers = range(first_number, torch.autograd._get_sequence_nr())
+    if not numbers or not torch.is_grad_enabled():
         return []
     changed = operands.result if operands.result is not None else operands.first
     pending, nodes = [tensor.grad_fn for tensor in tensors_in(changed)], {}
     while pending:
         node = pending.pop()
         is_leaf = node is None or not node.next_functions
-        if not (is_leaf or id(node) in nodes) and node._sequence_nr() >= first_number:
+        if not (is_leaf or id(node) in nodes) and node._sequence_nr() in numbers:
             nodes[id(node)] = node
             pending += [earlier for earlier, _ in node.next_functions]
     return list(nodes.values())
