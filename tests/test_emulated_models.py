@@ -31,6 +31,10 @@ AS_MODELS_DO = """
     for reentrant in (True, False):
         assert gradient(lambda layer, x: checkpoint(layer, x, use_reentrant=reentrant)) == (plain, 2)
 
+    x, huber = torch.ones(2, device="cuda", requires_grad=True), torch.nn.HuberLoss()
+    loss = checkpoint(huber, x, x * 2, use_reentrant=True)  # fallback torch.nn.functional.huber_loss fp32
+    loss.backward()  # fallback torch.nn.functional.huber_loss fp32
+
     assert torch.randn(64, device="cuda", generator=torch.Generator("cuda")).std() > 0.5
 
     query = torch.ones(1, 1, 4, 16, device="cuda", requires_grad=True) * 2

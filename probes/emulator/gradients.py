@@ -4,7 +4,7 @@ Their backward is a vendor operator with no CPU kernel. It runs as it really wou
 of the CPU's gradients of the whole operator.
 """
 
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import nullcontext
 from typing import Any
 
 import torch
@@ -15,7 +15,7 @@ from probes.emulator.memory import is_on_device, on_cpu, write
 from probes.emulator.reference import Reference
 
 
-def saving_privately(is_tracked: bool) -> AbstractContextManager[None]:
+def saving_privately(is_tracked: bool) -> Any:
     """Keep what the two inner graphs save from the program's hooks.
 
     Each has a backward pass of its own, for which checkpointing would run its whole segment again.
