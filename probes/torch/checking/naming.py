@@ -4,6 +4,7 @@ import functools
 import site
 import sys
 import sysconfig
+import threading
 from pathlib import Path
 from types import FrameType, FunctionType
 from typing import Any, NamedTuple
@@ -68,19 +69,22 @@ class Place(NamedTuple):
     within: str  # The library's line that made the call.
 
 
-def place_of(caller: FrameType, started_by: FrameType | None = None) -> Place:
-    """Return the innermost line of the user's own code. Without one, the library's line stands in for it.
-
-    The search goes on at `started_by`, in another thread, when this thread's stack ends.
-    """
+def place_of(caller: FrameType) -> Place:
+    """Return the innermost line of the user's own code. Without one, the library's line stands in for it."""
     library: FrameType | None = None
     frame: FrameType | None = caller
     while frame and not is_users(file := frame.f_code.co_filename):
         if library is None and not is_framework(file):
             library = frame
-        frame, started_by = (frame.f_back, started_by) if frame.f_back else (started_by, None)
-    frame = frame or library or caller
+        frame = frame.f_back
     within = f"{library.f_code.co_filename.rpartition('-packages/')[2]}:{library.f_lineno}" if library else ""
+    if not frame and threading.current_thread() is not threading.main_thread():
+        # A device's backward runs in a thread of torch's, while the main thread waits in the user's line.
+        waiting = sys._current_frames().get(threading.main_thread().ident or 0)
+        if waiting and waiting.f_code.co_name == "_engine_run_backward" and caller is not waiting:
+            place = place_of(waiting)
+            return place._replace(within=within or place.within)
+    frame = frame or library or caller
     return Place(frame.f_code.co_filename, frame.f_lineno, within)
 
 

@@ -20,6 +20,7 @@ from probes.torch.checking.operands import TorchOperands, tensors_in
 
 # torch does not show its mode the calls of these modules' plain functions, so each is wrapped.
 _WRAPPED_MODULES = ("torch.distributed", "torch.cuda")
+_COMPARED_BY_IDENTITY = ("isend", "irecv")  # `P2POp` would refuse a wrapper of these.
 
 
 class Recorder(TorchFunctionMode):  # type: ignore[misc]
@@ -28,7 +29,6 @@ class Recorder(TorchFunctionMode):  # type: ignore[misc]
         self.audience, self.is_active = audience, False
         self._calls: dict[tuple[object, ...], Call] = {}
         self._names: dict[Any, str] = {}
-        self._backward_caller: FrameType | None = None
         os.register_at_fork(after_in_child=self._calls.clear)
 
     def __torch_function__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
@@ -71,9 +71,7 @@ class Recorder(TorchFunctionMode):  # type: ignore[misc]
         **marks: bool,
     ) -> Call:
         """Count a call, and tell the audience if it is a new one. The marks are fields of `Call`."""
-        # A device's backward runs in a thread of its own, whose stack does not reach the user's line.
-        started_by = self._backward_caller if torch._C._current_graph_task_id() >= 0 else None
-        api, place = operands.api, place_of(caller, started_by)
+        api, place = operands.api, place_of(caller)
         dtype = operands.dtype() if dtype is None else dtype
         beyond = tuple(one for one in self.audience.conditions(api, dtype) if one.is_beyond(operands))
         key = (api, dtype, operands.rank, beyond, place, observed, *marks.values())
@@ -122,11 +120,7 @@ class Recorder(TorchFunctionMode):  # type: ignore[misc]
     def _inside_backward(self, engine: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         """torch leaves a mode while it handles `backward`, so the user's own backward functions would go unseen."""
         with contextlib.nullcontext() if self in torch.overrides._get_current_function_mode_stack() else self:
-            outer, self._backward_caller = self._backward_caller, self._backward_caller or sys._getframe(1)
-            try:
-                return engine(*args, **kwargs)
-            finally:
-                self._backward_caller = outer
+            return engine(*args, **kwargs)
 
     def _enter_thread(self, *_: object) -> None:
         """A mode holds for one thread. As the profile function of new threads, this runs first in each."""
@@ -136,7 +130,8 @@ class Recorder(TorchFunctionMode):  # type: ignore[misc]
     def _wrappers(self) -> Iterator[tuple[Any, str, Any]]:
         for module in map(sys.modules.__getitem__, _WRAPPED_MODULES):
             for name, function in list(vars(module).items()):
-                if type(function) is FunctionType and name[0] != "_" and function.__module__.startswith("torch"):
+                is_public = name[0] != "_" and name not in _COMPARED_BY_IDENTITY
+                if type(function) is FunctionType and is_public and function.__module__.startswith("torch"):
                     yield module, name, self._wrapper(f"{module.__name__}.{name}", function)
         yield torch, "compile", self._wrapper("torch.compile", torch.compile)
 
