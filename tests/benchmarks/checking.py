@@ -11,6 +11,7 @@ from tests.commands import ROOT, command_line
 
 _RUN = ROOT / "data/runs/torch-2.13.0-cpu.json"
 _TRAIN = ROOT / "tests/models/train.py"
+_STEPS = "16"  # The allocators take about eight steps to reach their peak.
 
 
 class _Measured(NamedTuple):
@@ -31,10 +32,10 @@ def _measured(command, folder, **variables):
 def emulating(folder):
     emulated = command_line("check", _TRAIN, "--emulate=A2", "--")
     for label, variables in (("inference", {"INFERENCE": "1"}), ("training", {})):
-        plain = _measured([sys.executable, _TRAIN, "distilgpt2", "cpu", "6"], folder, **variables)
-        slowed = _measured([*emulated, "distilgpt2", "npu", "6"], folder, **variables)
+        plain = _measured([sys.executable, _TRAIN, "distilgpt2", "cpu", _STEPS], folder, **variables)
+        slowed = _measured([*emulated, "distilgpt2", "npu", _STEPS], folder, **variables)
         print(
-            f"emulating six steps of distilgpt2, {label}: {slowed.seconds:.1f} s, "
+            f"emulating {_STEPS} steps of distilgpt2, {label}: {slowed.seconds:.1f} s, "
             f"{slowed.seconds / plain.seconds:.2f} times the CPU's run "
             f"({slowed.processor_seconds / plain.processor_seconds:.2f} in processor time); "
             f"{slowed.halfway_mb:.0f} MB halfway and {slowed.final_mb:.0f} at the end, against {plain.final_mb:.0f}",
