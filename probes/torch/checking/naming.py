@@ -77,13 +77,14 @@ def place_of(caller: FrameType) -> Place:
         if library is None and not is_framework(file):
             library = frame
         frame = frame.f_back
-    if not (frame or library) and threading.current_thread() is not threading.main_thread():
+    within = f"{library.f_code.co_filename.rpartition('-packages/')[2]}:{library.f_lineno}" if library else ""
+    if not frame and threading.current_thread() is not threading.main_thread():
         # A device's backward runs in a thread of torch's, while the main thread waits in the user's line.
         waiting = sys._current_frames().get(threading.main_thread().ident or 0)
         if waiting and waiting.f_code.co_name == "_engine_run_backward" and caller is not waiting:
-            return place_of(waiting)
+            place = place_of(waiting)
+            return place._replace(within=within or place.within)
     frame = frame or library or caller
-    within = f"{library.f_code.co_filename.rpartition('-packages/')[2]}:{library.f_lineno}" if library else ""
     return Place(frame.f_code.co_filename, frame.f_lineno, within)
 
 

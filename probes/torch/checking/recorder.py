@@ -150,14 +150,16 @@ class Recorder(TorchFunctionMode):  # type: ignore[misc]
 
 def new_graph_nodes(operands: TorchOperands, first_number: int) -> list[Any]:
     """Return the nodes that a call added to the autograd graph, which are numbered from `first_number`."""
-    if first_number == torch.autograd._get_sequence_nr() or not torch.is_grad_enabled():
+    # Each thread counts for itself, and checkpointing repeats calls in backward's thread, so both bounds are needed.
+    numbers = range(first_number, torch.autograd._get_sequence_nr())
+    if not numbers or not torch.is_grad_enabled():
         return []
     changed = operands.result if operands.result is not None else operands.first
     pending, nodes = [tensor.grad_fn for tensor in tensors_in(changed)], {}
     while pending:
         node = pending.pop()
         is_leaf = node is None or not node.next_functions
-        if not (is_leaf or id(node) in nodes) and node._sequence_nr() >= first_number:
+        if not (is_leaf or id(node) in nodes) and node._sequence_nr() in numbers:
             nodes[id(node)] = node
             pending += [earlier for earlier, _ in node.next_functions]
     return list(nodes.values())
