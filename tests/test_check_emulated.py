@@ -34,7 +34,7 @@ PORTED = """
     wide, x = on_host.npu(), torch.ones(2, 4, device="npu", requires_grad=True)
     repeated = torch.repeat_interleave(wide, 2)  # blocker torch.repeat_interleave fp64
     assert repeated.is_npu and repeated.tolist() == torch.repeat_interleave(on_host, 2).tolist()
-    x.size(0), x.dtype, x.sum().item()
+    x.size(0), x.dtype, x.sum().item(), print(x / 3)
     x.double()  # wrong torch.Tensor.double fp32
     F.huber_loss(x, x * 3).backward()  # fallback torch.nn.functional.huber_loss fp32
     with torch.autocast("npu", dtype=torch.bfloat16):

@@ -28,9 +28,7 @@ def folder(tmp_path_factory):
 
 def reasons(folder, *lines, status=0):
     (folder / "script.py").write_text("\n".join(["import torch", *lines]))
-    report = matrix(
-        "check", "script.py", "--against", RUN, "--trace", "--format=csv", cwd=folder, status=status
-    )
+    report = matrix("check", "script.py", "--against", RUN, "--trace", "--format=csv", cwd=folder, status=status)
     return {(row["severity"], row["reason"]) for row in rows_of(report) if "has no row" not in row["reason"]}
 
 

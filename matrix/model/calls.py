@@ -15,6 +15,7 @@ _ONLY_READS = re.compile(
     r"|get_device|layout|names|element_size|itemsize|nbytes|data_ptr|storage_offset|(?:untyped_)?storage|data"
     r"|requires_grad_?|grad(?:_fn)?|retains?_grad|register_\w*hook|item|tolist|numpy|result_type|[fi]info|Size"
     r"|__(?:len|hash|repr|format|bool|int|float|index|array|dir|iter)__|_(?:version|base|grad|is_\w+))"
+    r"|torch_npu\.get_(?:npu_format|storage_size)"
 )
 _OWN_OPERATORS = ("aten", "prim", "prims", "profiler", "c10d", "_c10d_functional", "quantized", "fsdp", "load_library")
 
@@ -23,7 +24,7 @@ def is_custom(api: str) -> bool:
     """Say whether the API is an operator of the vendor's or of another package."""
     if api.startswith("torch.ops."):
         return api.split(".")[2] not in _OWN_OPERATORS
-    return api.startswith("torch_npu.") and not api.startswith("torch_npu.npu.")
+    return api.startswith("torch_npu.") and not (api.startswith("torch_npu.npu.") or only_reads(api))
 
 
 def only_reads(api: str) -> bool:

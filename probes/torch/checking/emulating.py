@@ -15,7 +15,7 @@ from typing import Any
 
 import torch
 
-from matrix.model.calls import Audience, Call, Observation
+from matrix.model.calls import Audience, Call, Observation, only_reads
 from matrix.model.cells import Status
 from probes.devices.error_text import describe
 from probes.emulator.collectives.naming import running_collective
@@ -116,8 +116,10 @@ class _DeviceRecorder(Recorder):
 
     def _record(self, operands: TorchOperands, caller: FrameType, observed: list[Observation], first_node: int) -> None:
         with self.unfailing(operands.api):
-            # torch and torch_npu widen some numbers for their own use, as `GradScaler` does, and expect the narrowing.
-            if is_framework(caller.f_code.co_filename) and operands.api == "torch.Tensor.double":
+            # torch and torch_npu widen some numbers for their own use, as printing and `GradScaler` do.
+            if only_reads(operands.api) or (
+                is_framework(caller.f_code.co_filename) and operands.api.endswith(".double")
+            ):
                 observed = [one for one in observed if one.status is not Status.DOWNCAST]
             dtype = operands.converts_to() or None
             call = self.record(operands, caller, dtype, tuple(dict.fromkeys(observed)), emulated=True)

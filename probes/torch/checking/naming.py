@@ -49,6 +49,8 @@ def spellings(function: Any) -> list[str]:
         return [_HELPS[name]]
     if getattr(function, "__qualname__", "").startswith(("Tensor.", "TensorBase.")):
         return [f"torch.Tensor.{name}"]
+    if method := next((own for own, value in vars(torch.Tensor).items() if value is function), None):
+        return [f"torch.Tensor.{method}"]  # torch_npu has replaced it, as it does `__repr__`.
     # A library may have patched the namespace, as transformers does `nn.init`.
     patched = [f"{owner.__name__}.{name}" for owner in _NAMESPACES if vars(owner).get(name) is function]
     defined = [f"{function.__module__}.{name}"] if isinstance(function, FunctionType) else []
