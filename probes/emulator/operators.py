@@ -14,12 +14,12 @@ from matrix.model.cells import Status
 from matrix.model.dtypes import known_dtype
 from probes.cases.case import leaves
 from probes.devices.error_text import describe
-from probes.emulator.gradients import with_gradients_from_cpu
+from probes.emulator.gradients import saving_privately, with_gradients_from_cpu
 from probes.emulator.ledger import LEDGER, Frame, Listener
 from probes.emulator.memory import is_on_device
 from probes.emulator.numbers import wrapped
 from probes.emulator.reference import Reference, Schema
-from probes.emulator.rescue import computed_on_cpu, failure_status
+from probes.emulator.rescue import computed_on_cpu, failure_status, is_failure
 
 _BACKEND, _AUTOGRAD = "PrivateUse1", "AutogradPrivateUse1"
 _COMPOSITE = ("CompositeImplicitAutograd", "CompositeExplicitAutograd", "CompositeExplicitAutogradNonFunctional")
@@ -71,20 +71,23 @@ class _Kernel:
         may_track = self.makes_graph and not schema.changed and torch.is_grad_enabled()
         tracked = _taking_gradients(given) if may_track else []
         reference = Reference(schema, given, bool(tracked))
-        with LEDGER.inside(Frame(self.name, reference.shapes)) as frame:
+        with LEDGER.inside(Frame(self.name, reference.shapes)) as frame, saving_privately(bool(tracked)):
             try:
                 returned = self.kernel.call_boxed(keys, **given)
             except Exception as error:
-                if not LEDGER.listener:
+                if not (LEDGER.listener and is_failure(error)):
                     raise
                 return self._rescued(error, given, frame, LEDGER.listener)
-            has_values = bool((frame.lacks_values or tracked) and reference.results)
+            has_values = bool((frame.lacks_values or frame.is_refused or tracked) and reference.results)
             if LEDGER.listener:
                 self._report(given, returned, reference if has_values else None, frame, LEDGER.listener)
             if not (has_values and reference.results):
                 return returned
-            reference.write_to(returned)
             frame.lacks_values = False
+            # What torch_npu made after a refusal may not hold the values, as `hann_window`'s integers do not.
+            if frame.is_refused and not schema.changed and reference.exact_dtype() not in (None, _dtype_of(returned)):
+                return computed_on_cpu(schema.operator, (), given, self.makes_graph)
+            reference.write_to(returned)
         if isinstance(returned, bool | int | float):  # `equal` reads its kernel's result itself.
             return reference.results[0]
         return with_gradients_from_cpu(self.name, tracked, returned, reference) if tracked else returned
@@ -114,6 +117,10 @@ class _Kernel:
         if is_tensor and isinstance(due, torch.dtype) and _is_narrower_float(first.dtype, due):
             got, expected = (known_dtype(str(dtype)) for dtype in (first.dtype, due))
             listener.observe(Status.DOWNCAST, f"got {got}, expected {expected}", self.name)
+
+
+def _dtype_of(returned: Any) -> Any:
+    return getattr(next(iter(leaves(returned)), None), "dtype", None)
 
 
 def _is_narrower_float(dtype: Any, than: Any) -> bool:

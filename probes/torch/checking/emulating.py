@@ -15,13 +15,13 @@ from typing import Any
 
 import torch
 
-from matrix.model.calls import Audience, Call, Observation
+from matrix.model.calls import Audience, Call, Observation, only_reads
 from matrix.model.cells import Status
 from probes.devices.error_text import describe
 from probes.emulator.collectives.naming import running_collective
 from probes.emulator.ledger import LEDGER
 from probes.emulator.memory import is_on_device, on_cpu
-from probes.emulator.rescue import computed_on_cpu, failure_status
+from probes.emulator.rescue import computed_on_cpu, failure_status, is_failure
 from probes.emulator.start import start
 from probes.torch.checking.naming import OURS, is_framework, is_users, place_of
 from probes.torch.checking.operands import TorchOperands, tensors_in
@@ -52,6 +52,19 @@ class _Thread(threading.local):
         self.open: list[tuple[str, list[Observation]]] = []  # The calls that are being made, with what was seen.
         self.differentiated: Call | None = None  # The call whose backward this thread ran last.
 
+    def making(self) -> tuple[str, list[Observation]] | None:
+        """Return the innermost open call, unless that has only started the backward that is running."""
+        if not self.open or (_is_in_backward() and self.open[-1][0].endswith((".backward", ".grad"))):
+            return None
+        return self.open[-1]
+
+    def differentiating(self) -> Call | None:
+        return self.differentiated if _is_in_backward() else None
+
+
+def _is_in_backward() -> bool:
+    return torch._C._current_autograd_node() is not None
+
 
 class _DeviceRecorder(Recorder):
     """It also implements `probes.emulator.ledger.Listener`."""
@@ -70,6 +83,8 @@ class _DeviceRecorder(Recorder):
         try:
             operands.result = function(*args, **kwargs)
         except Exception as error:
+            if not is_failure(error):
+                raise
             failure = error
         finally:
             self._thread.open.pop()
@@ -101,8 +116,10 @@ class _DeviceRecorder(Recorder):
 
     def _record(self, operands: TorchOperands, caller: FrameType, observed: list[Observation], first_node: int) -> None:
         with self.unfailing(operands.api):
-            # torch and torch_npu widen some numbers for their own use, as `GradScaler` does, and expect the narrowing.
-            if is_framework(caller.f_code.co_filename) and operands.api == "torch.Tensor.double":
+            # torch and torch_npu widen some numbers for their own use, as printing and `GradScaler` do.
+            if only_reads(operands.api) or (
+                is_framework(caller.f_code.co_filename) and operands.api.endswith(".double")
+            ):
                 observed = [one for one in observed if one.status is not Status.DOWNCAST]
             dtype = operands.converts_to() or None
             call = self.record(operands, caller, dtype, tuple(dict.fromkeys(observed)), emulated=True)
@@ -126,14 +143,13 @@ class _DeviceRecorder(Recorder):
         return function(*args, **kwargs)
 
     def observe(self, status: Status, message: str, chain: str) -> None:
-        in_backward = torch._C._current_autograd_node() is not None
-        making = self._thread.open[-1] if self._thread.open else None
+        making = self._thread.making()
         if (collective := running_collective()) and not (making and making[0].startswith("torch.distributed.")):
             operands = TorchOperands(collective.api, collective.tensors, {}, readable=_readable)
             self.record(operands, sys._getframe(1), observed=(Observation(status, message, chain),), emulated=True)
-        elif making and not (in_backward and making[0].endswith((".backward", ".grad"))):
+        elif making:
             making[1].append(Observation(status, message, chain))
-        elif in_backward and (call := self._thread.differentiated):
+        elif call := self._thread.differentiating():
             if (observed := Observation(status, message, chain, backward=True)) not in call.observed:
                 call.observed += (observed,)
                 self.audience.found(call)
@@ -143,7 +159,8 @@ class _DeviceRecorder(Recorder):
             self.record(TorchOperands(api, (), {}), sys._getframe(1), observed=(observed,), emulated=True)
 
     def lacks_values(self, reason: str) -> None:
-        self.audience.gap("check.no_values", self._thread.open[-1][0] if self._thread.open else reason)
+        making, call = self._thread.making(), self._thread.differentiating()
+        self.audience.gap("check.no_values", making[0] if making else call.api if call else reason)
 
     def script_failed(self, report: Any, kind: type[BaseException], error: BaseException, trace: Any) -> None:
         """Record the name that the script died for, if torch_npu lacks it."""

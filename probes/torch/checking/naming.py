@@ -49,6 +49,8 @@ def spellings(function: Any) -> list[str]:
         return [_HELPS[name]]
     if getattr(function, "__qualname__", "").startswith(("Tensor.", "TensorBase.")):
         return [f"torch.Tensor.{name}"]
+    if method := next((own for own, value in vars(torch.Tensor).items() if value is function), None):
+        return [f"torch.Tensor.{method}"]  # torch_npu has replaced it, as it does `__repr__`.
     # A library may have patched the namespace, as transformers does `nn.init`.
     patched = [f"{owner.__name__}.{name}" for owner in _NAMESPACES if vars(owner).get(name) is function]
     defined = [f"{function.__module__}.{name}"] if isinstance(function, FunctionType) else []
@@ -77,13 +79,14 @@ def place_of(caller: FrameType) -> Place:
         if library is None and not is_framework(file):
             library = frame
         frame = frame.f_back
-    if not (frame or library) and threading.current_thread() is not threading.main_thread():
+    within = f"{library.f_code.co_filename.rpartition('-packages/')[2]}:{library.f_lineno}" if library else ""
+    if not frame and threading.current_thread() is not threading.main_thread():
         # A device's backward runs in a thread of torch's, while the main thread waits in the user's line.
         waiting = sys._current_frames().get(threading.main_thread().ident or 0)
         if waiting and waiting.f_code.co_name == "_engine_run_backward" and caller is not waiting:
-            return place_of(waiting)
+            place = place_of(waiting)
+            return place._replace(within=within or place.within)
     frame = frame or library or caller
-    within = f"{library.f_code.co_filename.rpartition('-packages/')[2]}:{library.f_lineno}" if library else ""
     return Place(frame.f_code.co_filename, frame.f_lineno, within)
 
 
