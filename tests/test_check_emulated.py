@@ -82,3 +82,9 @@ def test_a_script_that_names_no_device(tmp_path):
     assert "--on-device" in matrix("check", "model.py", "--emulate=A2", cwd=tmp_path, status=2).stdout
     rows = findings(tmp_path, "model.py", "--emulate=A2", "--on-device")
     assert brief(rows) == [(2, "blocker torch.Tensor.repeat_interleave fp64")]
+
+
+@pytest.mark.slow
+def test_a_cuda_call_that_is_left_in_a_ported_script_blocks(tmp_path):
+    expected = written(tmp_path, "import torch, torch_npu\ntorch.ones(1).cuda()  # blocker torch.Tensor.cuda fp32")
+    assert brief(findings(tmp_path, "model.py", "--emulate=A2", quiet=False)) == expected

@@ -24,6 +24,7 @@ from probes.emulator.memory import is_on_device, on_cpu
 from probes.emulator.rescue import computed_on_cpu, failure_status, is_failure
 from probes.emulator.start import start
 from probes.torch.checking.naming import OURS, is_framework, is_users, place_of
+from probes.torch.checking.on_the_cpu import names_cuda
 from probes.torch.checking.operands import TorchOperands, tensors_in
 from probes.torch.checking.recorder import Recorder, new_graph_nodes
 
@@ -103,6 +104,8 @@ class _DeviceRecorder(Recorder):
         self, error: Exception, function: Any, args: Any, kwargs: Any, operands: TorchOperands, seen: list[Observation]
     ) -> Any:
         """Return the CPU's result of a call that the device failed. If the CPU fails too, the program is at fault."""
+        if names_cuda(operands.api, args, kwargs):  # The script imports torch_npu, and not its `transfer_to_npu`.
+            seen.append(Observation(Status.UNSUPPORTED, describe(error)))
         is_on_the_device = any(map(is_on_device, operands.tensors))
         # A second backward or collective would repeat the first one's effects.
         if not is_on_the_device or operands.api.endswith((".backward", ".grad")) or ".distributed." in operands.api:

@@ -43,7 +43,10 @@ class Recorder(TorchFunctionMode):  # type: ignore[misc]
             api = self._names[function] = next(filter(self.audience.has, names), names[0])
         if api.startswith("torch.ops.profiler."):  # It only labels a span of time, on the host.
             return function(*args, **kwargs)
-        return self.call(api, function, args, kwargs, sys._getframe(1))
+        caller = sys._getframe(1)
+        while caller.f_code.co_name == "__torch_function__" and caller.f_back:  # Another mode handed the call on.
+            caller = caller.f_back
+        return self.call(api, function, args, kwargs, caller)
 
     def call(self, api: str, function: Any, args: Any, kwargs: dict[str, Any], caller: FrameType) -> Any:
         """Make one of the program's calls, and record it."""
@@ -130,7 +133,9 @@ class Recorder(TorchFunctionMode):  # type: ignore[misc]
 
     def _inside_backward(self, engine: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         """torch leaves a mode while it handles `backward`, so the user's own backward functions would go unseen."""
-        with contextlib.nullcontext() if self in torch.overrides._get_current_function_mode_stack() else self:
+        is_entered = self in torch.overrides._get_current_function_mode_stack()
+        # A device's own backward thread may still hold our hooks when Python exits, and that aborts the process.
+        with contextlib.nullcontext() if is_entered else self, torch.autograd.set_multithreading_enabled(False):
             return engine(*args, **kwargs)
 
     def _enter_thread(self, *_: object) -> None:
@@ -161,7 +166,7 @@ class Recorder(TorchFunctionMode):  # type: ignore[misc]
 
 def new_graph_nodes(operands: TorchOperands, first_number: int) -> list[Any]:
     """Return the nodes that a call added to the autograd graph, which are numbered from `first_number`."""
-    # Each thread counts for itself, and checkpointing repeats calls in backward's thread, so both bounds are needed.
+    # Each thread counts for itself, and the graph may hold another thread's nodes, so both bounds are needed.
     numbers = range(first_number, torch.autograd._get_sequence_nr())
     if not numbers or not torch.is_grad_enabled():
         return []
