@@ -142,3 +142,10 @@ def test_a_shipped_retraction_leaves_the_users_own_measurement_alone(tmp_path):
     assert "retracted" not in matrix("show", note.api, cwd=tmp_path).stdout
     (tmp_path / "model.py").write_text(f"import torch\n{note.api}(x)\n")
     matrix("check", "model.py", f"--product={theirs.product}", cwd=tmp_path, status=1)
+
+
+def test_an_error_that_names_no_operator_is_found_among_the_stored_ones(tmp_path):
+    refused = cell("unsupported", message="RuntimeError: Only one layout is taken here. ERR01007")
+    store(tmp_path, {"torch.clone": row(fp16=refused), "torch.sin": row()})
+    said = matrix("show", "--run=data/runs/run.json", "Error: Only one layout is taken here.", cwd=tmp_path).stdout
+    assert said.startswith("APIs that have given this error:\n  torch.clone\n")

@@ -73,7 +73,8 @@ class Report:
                 )
             blocks += [say(self.language, "diff.more", count=len(own) - len(shown))] if len(shown) < len(own) else []
         plain = text if form == "markdown" else printable
-        return "\n\n".join([*blocks, *map(plain, [self._summary(judged), *self.notices, *self.gaps])]) + "\n"
+        summary = ("\n\n" if form == "markdown" else "\n").join(map(plain, self._summary(judged)))
+        return "\n\n".join([*blocks, summary, *map(plain, [*self.notices, *self.gaps])]) + "\n"
 
     @property
     def notices(self) -> list[str]:
@@ -81,7 +82,7 @@ class Report:
         emulated = [say(self.language, "check.emulated")] * bool(self.against.choice.chip)
         return emulated or prediction_notices(self.against.tables, self.language)
 
-    def _summary(self, judged: Judged) -> str:
+    def _summary(self, judged: Judged) -> list[str]:
         counts = Counter(finding.severity for finding in judged.findings)
         chip, language = self.against.choice.chip, self.language
         sources = [say(language, "check.emulator", chip=soc_named(chip))] if chip else []
@@ -90,15 +91,11 @@ class Report:
             labelled(language, say(language, f"severity.{one}"), str(counts[one])) for one in Severity if counts[one]
         )
         by_table = len(computing(judged.left_to_tables))
-        summary = say(
-            language,
-            "check.summary",
-            calls=len(computing(self.calls)),
-            judged=len(computing(judged.decided)),
-            target="; ".join(sources),
-            counts=listing(language, totals) or say(language, "check.nothing_found"),
-        )
-        return f"{summary} {say(language, 'check.by_table', count=by_table)}" if by_table else summary
+        counted = {"calls": len(computing(self.calls)), "judged": len(computing(judged.decided))}
+        found = listing(language, totals) or say(language, "check.nothing_found")
+        summary = [say(language, "check.summary", counts=found, **counted)]
+        summary += [say(language, "check.by_table", count=by_table)] if by_table else []
+        return [" ".join(summary), *(labelled(language, say(language, "check.evidence"), one) for one in sources)]
 
     def _details(self, finding: Finding) -> list[str]:
         several = len(finding.products) < len(self.against.stacks)

@@ -594,10 +594,11 @@ _CATALOGUE = {
         "结果只针对这些shape和参数，输入值是生成的，不代表整个API的支持情况。",
         "This is about these shapes and arguments, on generated values. It is no verdict on a whole API.",
     ),
+    "check.evidence": ("依据", "Evidence"),
     "check.nothing_found": ("未发现问题", "Nothing found"),
     "check.summary": (
-        "{calls}处不同调用中{judged}处得到判定，依据{target}。{counts}。",
-        "{judged} of {calls} distinct calls were judged, by {target}. {counts}.",
+        "{counts}。{calls}处不同调用中{judged}处得到判定。",
+        "{counts}. {judged} of {calls} distinct calls were judged.",
     ),
     "check.by_table": (
         "其中{count}处模拟器无法判定，依据表格得出。",
@@ -858,6 +859,7 @@ _CATALOGUE = {
         "已有数据中没有用例记录{name}。按名称推断的相关API",
         "No stored cell names {name}. APIs that are related to it by name",
     ),
+    "reach.same_error": ("出现过该报错的API", "APIs that have given this error"),
     "reach.none": ("没有已知的API调用{name}。", "No API is known to reach {name}."),
     "show.more": ("另有{count}个", "and {count} more"),
     "show.also": ("文本中还提到", "The text also names"),
