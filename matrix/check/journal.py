@@ -30,6 +30,12 @@ class Collector:
     def conditions(self, api: str, dtype: str) -> Sequence[AnyCondition]:
         return self._against.conditions(api, dtype)
 
+    def may_fall_back(self, api: str) -> bool:
+        return self._against.may_fall_back(api)
+
+    def troubled(self) -> Sequence[str]:
+        return self._against.troubled()
+
     def found(self, call: Call) -> None:
         self.calls[id(call)] = call
 

@@ -23,7 +23,8 @@ class Judged:
         alike: dict[tuple[object, ...], list[Call]] = {}
         for call in calls:
             facts = call.backward, call.beyond, call.possible, call.wraps, call.names_cuda, call.emulated, call.observed
-            alike.setdefault((call.api, call.dtype, bool(call.work), *facts), []).append(call)
+            details = call.operators, call.layout, call.cleared
+            alike.setdefault((call.api, call.dtype, bool(call.work), *facts, *details), []).append(call)
         found: dict[tuple[object, ...], Finding] = {}
         self.decided: list[Call] = []
         for same in alike.values():

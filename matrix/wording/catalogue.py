@@ -490,6 +490,12 @@ _CATALOGUE = {
     "check.working": ("可用的数据类型", "Works in"),
     "check.no_row": ("支持表未收录", "The matrix has no row for it"),
     "check.vendor_adds": ("厂商另有说明：{text}", "The vendor adds: {text}"),
+    "check.vendor_page": (
+        "厂商对{api}另有说明，请查阅其API支持文档中的该条目",
+        "The vendor has a further remark; look up {api} in its API support pages",
+    ),
+    "check.nested": ("未在嵌套Tensor上验证", "Not tried on nested tensors"),
+    "check.sparse": ("未在稀疏Tensor上验证", "Not tried on sparse tensors"),
     "check.by_function": ("{text}（依据{api}）", "{text} (by the row of {api})"),
     "check.only_function": ("支持表只收录了{api}", "The matrix has only {api}"),
     "check.possibly": ("若该对象是Tensor：{text}", "Possibly, if this is a tensor: {text}"),

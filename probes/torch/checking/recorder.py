@@ -80,7 +80,7 @@ class Recorder(TorchFunctionMode):  # type: ignore[misc]
         caller: FrameType,
         dtype: str | None = None,
         observed: tuple[Observation, ...] = (),
-        **marks: bool,
+        **marks: Any,
     ) -> Call:
         """Count a call, and tell the audience if it is a new one. The marks are fields of `Call`."""
         api, place = operands.api, place_of(caller)
