@@ -224,7 +224,7 @@ def test_unverified_calls_are_ranked_by_how_much_they_compute(tmp_path):
     assert [found["api"].rpartition(".")[2] for found in rows] == ["cos", "neg", "__getitem__", "view"]
 
 
-def test_the_shipped_prediction_tells_a_view_from_a_copy_and_one_index_from_another(tmp_path):
+def test_the_shipped_evidence_is_applied_to_the_very_call_that_is_traced(tmp_path):
     source = """
         import torch
         deep = torch.empty(512).view([2] * 9).mT
@@ -233,7 +233,41 @@ def test_the_shipped_prediction_tells_a_view_from_a_copy_and_one_index_from_anot
         waves[1:]
         waves[torch.tensor([0])]  # limit torch.Tensor.__getitem__ complex64
         torch.ones(1).to(torch.float64)  # wrong torch.Tensor.to fp32
+        torch.ones(1, dtype=torch.float64).to(torch.float32)
+        x, index = torch.ones(2, 3), torch.zeros(2, 1, dtype=torch.long)
+        x.scatter(1, index, x), torch.isin(index, index), x[x > 0]
+        torch.nn.functional.interpolate(x[None, None], scale_factor=2, mode="bilinear")
+        x.scatter(1, index, 2.0, reduce="add")  # fallback torch.Tensor.scatter fp32
+        torch.nested.as_nested_tensor([x, x[:1]]).relu(), x.to_sparse().abs()
+        torch.nn.DataParallel(torch.nn.ReLU())  # blocker torch.nn.DataParallel
+        torch.nn.utils.rnn.pack_padded_sequence(x, [2, 1, 1])  # blocker torch.nn.utils.rnn.pack_padded_sequence fp32
+        torch.save(x, "x.pt")
+        torch.load("x.pt", map_location="cuda:0")  # porting torch.load
+        start = torch.cuda.Event(enable_timing=True)  # porting torch.cuda.Event
+        start.record(), start.elapsed_time(start)
+        torch.cuda.Stream().synchronize()  # porting torch.cuda.Stream
+        assert isinstance(torch.Generator(device="cuda"), torch.Generator)  # porting torch.Generator
+        assert torch.cuda.LongTensor([1]).dtype is torch.int64  # porting torch.cuda.LongTensor
+        assert torch.cuda.mem_get_info()[1] > 0  # porting torch.cuda.mem_get_info
+        torch.zeros(1).to(torch.float64)
+        torch.zeros(1).to(x.device).to(torch.float64)  # wrong torch.Tensor.to fp32
     """
     expected = written(tmp_path, source)
-    rows = findings(tmp_path, "model.py", "--trace", "--product=A2")
-    assert brief(found for found in rows if found["severity"] != "suspect") == expected
+    done = matrix("check", "model.py", "--trace", "--product=A2", "--format=csv", cwd=tmp_path, status=1, quiet=False)
+    rows = rows_of(done)
+    assert brief(found for found in rows if found["severity"] != "unverified") == expected
+    assert {"Not tried on nested tensors", "Not tried on sparse tensors"} <= {found["reason"] for found in rows}
+    assert "could not be recorded" not in done.stderr
+    assert "ended with status" not in done.stderr
+
+
+def test_a_scan_doubts_only_what_the_text_leaves_open(tmp_path):
+    source = """
+        import torch
+        x = torch.ones(3).cuda()
+        x.float()
+        batch.contiguous(memory_format=torch.channels_last)
+    """
+    written(tmp_path, source)
+    rows = rows_of(matrix("check", "model.py", "--product=A2", "--format=csv", cwd=tmp_path, status=1))
+    assert brief(rows) == [(2, "porting torch.Tensor.cuda fp32"), (4, "limit torch.Tensor.contiguous")]

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from matrix.model.cells import FAILS, Cell, Reason, Status
 from matrix.model.claims import UNNAMED
 from matrix.model.conditions import AnyCondition
 from matrix.model.emulation import soc_named
@@ -47,6 +48,7 @@ class Against:
         self.framework = self.tables[0].target.framework if self.tables else "torch"
         self.has = functools.cache(self._has)
         self.conditions = functools.cache(self._conditions)
+        self.may_fall_back = functools.cache(self._may_fall_back)
 
     @functools.cached_property
     def notes(self) -> Notes:
@@ -67,8 +69,22 @@ class Against:
         """Leave out the predictions if there is an emulated device, which is asked about each call itself."""
         return [table for table in stack if not (self.choice.chip and table.fact is Fact.PREDICTED)]
 
+    def troubled(self) -> list[str]:
+        """Return the APIs that some table says fail, have a limit or fall back."""
+
+        def is_troubled(cell: Cell) -> bool:
+            fails = cell.status in FAILS and cell.reason is not Reason.UNLISTED
+            return fails or cell.status in (Status.LIMITED, Status.FALLBACK)
+
+        rows = (row for table in self.tables for row in table.rows.items())
+        return sorted({api for api, row in rows if any(map(is_troubled, row.values()))})
+
     def _has(self, api: str) -> bool:
         return any(table.row_for(api) for table in self.tables)
+
+    def _may_fall_back(self, api: str) -> bool:
+        cells = (cell for table in self.tables for cell in table.rows.get(row_name(table, api) or "", {}).values())
+        return any(any(cell.host_operators) or cell.silent_host_operators for cell in cells)
 
     def _conditions(self, api: str, dtype: str) -> list[AnyCondition]:
         """Return the conditions to test a call against: limits, the device's rules, and inputs that were left out."""

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from matrix.check.against import function_of, row_name
+from matrix.check.fallbacks import fallback_outcomes
 from matrix.check.findings import Outcome, Severity
 from matrix.model.calls import Call
 from matrix.model.cells import FAILS, Cell, Depth, Limit, Reason, Row, Status
@@ -14,7 +15,6 @@ from matrix.model.conditions import LimitKind
 from matrix.model.dtypes import DTYPES, NO_DTYPE
 from matrix.tables.axes import cell_for
 from matrix.tables.published import PublishedTable
-from matrix.tables.reconcile import falls_back
 from matrix.tables.table import Fact, Table
 from matrix.wording.catalogue import aside, labelled, listing, say
 from matrix.wording.claims import own_sentences
@@ -22,6 +22,8 @@ from matrix.wording.limits import left_out_sentence, limit_sentence
 
 _UNLISTED = Cell(Status.UNSUPPORTED, Depth.CLAIMED, Reason.UNLISTED)
 _NO_VERDICT = (Status.UNTESTED, Status.NOT_APPLICABLE)
+# The rows of these APIs are about sparse or nested tensors, and any other is about dense ones.
+_FOR_OTHER_LAYOUTS = re.compile(r"sparse|nested|coalesce|to_dense|to_padded|\.(?:h?sp?mm|sspaddmm|\w*indices|values)$")
 
 
 @dataclass
@@ -35,9 +37,16 @@ class TableJudge:
     def has_verdict(self, call: Call) -> bool:
         row = self._row(call)
         cells = [self._cell(row, call.dtype)] if call.dtype else row.values()
-        return any(cell and cell.status not in _NO_VERDICT for cell in cells)
+        return not self._is_other_layout(call) and any(cell and cell.status not in _NO_VERDICT for cell in cells)
+
+    def _is_other_layout(self, call: Call) -> bool:
+        """Say whether the call's tensors are not the dense ones on which its row works."""
+        is_odd = call.layout and not _FOR_OTHER_LAYOUTS.search(call.api)
+        return bool(is_odd) and any(cell.listed for cell in self._row(call).values())
 
     def outcomes(self, call: Call) -> list[Outcome]:
+        if self._is_other_layout(call):
+            return [Outcome(Severity.UNVERIFIED, self._say(f"check.{call.layout}"))]
         name, row = row_name(self.table, call.api), self._row(call)
         # In a run, the functions that a module calls say whether it works. Its own row adds the inputs to avoid.
         if call.wraps and not (self.table.fact is Fact.PUBLISHED and row):
@@ -47,13 +56,20 @@ class TableJudge:
             said = (
                 list(self._about_row(call, row)) if row else [Outcome(Severity.UNVERIFIED, self._say("check.no_row"))]
             )
-        if name and (sentences := own_sentences(self.table, name, self.table.target.product, self.language)):
-            said.append(Outcome(Severity.UNVERIFIED, self._say("check.vendor_adds", text=" ".join(sentences))))
+        if name and not call.names_cuda and (remark := self._vendors_remark(name)):
+            said.append(Outcome(Severity.UNVERIFIED, remark))
         if name and ".Tensor." in call.api and name != self.table.row_for(call.api):
             said = [one._replace(reason=self._say("check.by_function", text=one.reason, api=name)) for one in said]
             said = said or [Outcome(Severity.UNVERIFIED, self._say("check.only_function", api=name))]
         source = self.table.fact if row else ""
         return [one._replace(source=source) for one in said]
+
+    def _vendors_remark(self, name: str) -> str:
+        product = self.table.target.product
+        if isinstance(self.table, PublishedTable) and self.table.claim(name, product).omitted:
+            return self._say("check.vendor_page", api=name)
+        sentences = own_sentences(self.table, name, product, self.language)
+        return self._say("check.vendor_adds", text=" ".join(sentences)) if sentences else ""
 
     def limits_hit(self, call: Call) -> list[Limit]:
         """Return the limits that the call is beyond in its dtype or, if that is unknown, in every dtype that works."""
@@ -108,7 +124,16 @@ class TableJudge:
         candidates = working or list(said.values())[:1]
         shared = set.intersection(*({one[:2] for one in own} for own in candidates)) if candidates else set()
         yield from (one for own in candidates[:1] for one in own if one[:2] in shared)
-        if troubled := [dtype for dtype, own in said.items() if working and any(one[:2] not in shared for one in own)]:
+        apart = {dtype: [one for one in own if one[:2] not in shared] for dtype, own in said.items() if working}
+        troubled = [
+            dtype for dtype, own in apart.items() if any(one.severity is not Severity.UNVERIFIED for one in own)
+        ]
+        troubled += [dtype for dtype in apart if usable[dtype].status is Status.UNTESTED and apart[dtype]]
+        if "fp32" in troubled and len(troubled) > len(said) / 2:  # Naming most dtypes says less than what happens.
+            for one in apart["fp32"]:
+                doubted = Outcome(Severity.UNVERIFIED, self._say("check.may_hit", text=one.reason))
+                yield one if one.severity in (Severity.LIMIT, Severity.UNVERIFIED) else doubted
+        elif troubled:
             dtypes = listing(self.language, filter(None, troubled)) or "…"
             yield Outcome(Severity.UNVERIFIED, self._say("check.depends", dtypes=dtypes))
         if not usable:
@@ -130,8 +155,8 @@ class TableJudge:
         for limit in cell.limits:
             sentence = limit_sentence(limit, self.language)
             if limit.kind is LimitKind.UNEXPLAINED:
-                yield Outcome(Severity.SUSPECT, sentence, _chain(cell, limit))
-            elif limit.condition not in call.beyond and not call.traced:
+                yield from self._about_unexplained(call, cell, limit)
+            elif limit.condition not in (*call.beyond, *call.cleared) and not call.traced:
                 yield Outcome(Severity.UNVERIFIED, self._say("check.may_hit", text=sentence))
         for rule in self.table.rules_for(cell):
             if rule.condition in call.beyond and _is_bound_by(rule, call):
@@ -140,17 +165,20 @@ class TableJudge:
         if cell.status is Status.LIMITED and not cell.limits:
             example = self._say("limit.unexplained", case=cell.case) if cell.case else self._say("status.limited")
             yield Outcome(Severity.SUSPECT, example, _chain(cell, cell))
-        if falls_back(cell):
-            yield Outcome(Severity.FALLBACK, self._say("status.fallback"), ", ".join(filter(None, cell.host_operators)))
-        elif cell.silent_host_operators:
-            source = self.table.silent_kernels[cell.silent_host_operators[0]].source
-            yield Outcome(Severity.FALLBACK, self._say("silent_fallback", source=source))
+        yield from fallback_outcomes(call, cell, self._row(call), self.table, self.language)
         # A vendor's 支持 covers backward too. In a run, backward is verified only where it was measured.
         if call.backward and (cell.backward or self.table.fact is not Fact.PUBLISHED):
-            for one in self._about_cell(replace(call, backward=False), cell.backward):
+            for one in self._about_cell(replace(call, backward=False, operators=None), cell.backward):
                 yield one._replace(reason=labelled(self.language, self._say("backward"), one.reason))
         elif not call.traced and cell.backward and cell.backward.status in FAILS:
             yield Outcome(Severity.UNVERIFIED, self._say("check.may_hit", text=self._say("limit.backward")))
+
+    def _about_unexplained(self, call: Call, cell: Cell, limit: Limit) -> Iterator[Outcome]:
+        """A device's rule on casts explains a cast that gave another dtype, and a trace is tested against the rule."""
+        casts = (rule for rule in self.table.rules_for(cell) if rule.kind is LimitKind.CAST)
+        rule = next((one for one in casts if limit.message.endswith(f"expected {one.value}")), None)
+        if not (rule and call.traced):
+            yield Outcome(Severity.SUSPECT, limit_sentence(rule or limit, self.language), _chain(cell, limit))
 
     def _about_failure(self, cell: Cell | None) -> Outcome:
         if cell is None or cell.status is Status.NOT_APPLICABLE:

@@ -10,6 +10,7 @@ _FACTORIES = """
     tensor as_tensor to_tensor from_numpy zeros ones empty full rand randn randint arange linspace eye
     zeros_like ones_like empty_like full_like rand_like randn_like
 """.split()  # noqa: SIM905
+_DEFAULT_DTYPES = dict.fromkeys(("zeros", "ones", "empty", "rand", "randn", "eye"), "fp32") | {"randint": "int64"}
 _CASTS = {name: known_dtype(name) or "" for name in ("half", "bfloat16", "float", "double", "int", "long", "bool")}
 TRANSFER = "torch_npu.contrib.transfer_to_npu"
 # The kernels of these packages are written for CUDA.
@@ -27,6 +28,8 @@ class Use(NamedTuple):
     arguments: dict[str, object]  # The keyword arguments whose values are literals.
     possible: bool = False
     names_cuda: bool = False
+    keywords: tuple[str, ...] | None = None  # All the keywords that are given, or None if `**` hides some.
+    has_options: bool = True  # Something besides the first operand is given by position.
 
 
 class _Tensor(NamedTuple):
@@ -47,6 +50,7 @@ class _Reader:
     def __init__(self, framework: str, methods: set[str]) -> None:
         self._framework, self._methods = framework, methods
         self._starred: list[str] = []
+        self._knows_default_dtype = framework == "torch"
         self.uses: list[Use] = []
 
     def read_scope(self, body: list[tuple[str, ast.AST]], outer: Scope, parameters: list[ast.arg]) -> None:
@@ -65,6 +69,8 @@ class _Reader:
                             pending += [item for item in child if isinstance(item, ast.AST)]
                         elif isinstance(child, ast.AST) and not isinstance(child, _LEAVES) and name != "annotation":
                             pending.append(child)
+        attributes = {getattr(node, "attr", "") for _, node in found.get(ast.Attribute, ())}
+        self._knows_default_dtype &= attributes.isdisjoint(("set_default_dtype", "set_default_tensor_type"))
         scope = self._bind(found, outer, parameters)
         called = {id(node.func) for _, node in found.get(ast.Call, ()) if isinstance(node, ast.Call)}
         inner = {id(node.value) for _, node in found.get(ast.Attribute, ()) if isinstance(node, ast.Attribute)}
@@ -148,7 +154,12 @@ class _Reader:
             return None
         stated = _dtype_keywords(node)
         if names := self._names(node.func, scope):
-            return _Tensor(self._stated_dtype(stated, scope)) if names[0].rpartition(".")[2] in _FACTORIES else None
+            factory = names[0].rpartition(".")[2]
+            is_default = self._knows_default_dtype and all(k.arg not in (None, "dtype", "out") for k in node.keywords)
+            dtype = _DEFAULT_DTYPES.get(factory, "") if is_default else self._stated_dtype(stated, scope)
+            return _Tensor(dtype or self._stated_dtype(stated, scope)) if factory in _FACTORIES else None
+        if isinstance(node.func, ast.Attribute) and node.func.attr in ("cuda", "npu", "contiguous"):
+            return self._tensor(node.func.value, scope)
         if isinstance(node.func, ast.Attribute) and node.func.attr in ("to", "astype", *_CASTS):
             dtype = _CASTS.get(node.func.attr) or self._stated_dtype([*stated, *node.args], scope)
             return self._tensor(node.func.value, scope) and _Tensor(dtype)
@@ -156,12 +167,14 @@ class _Reader:
 
     def _call(self, node: ast.Call, cell: str, scope: Scope) -> None:
         names, data, possible = self._names(node.func, scope), node.args[0] if node.args else None, False
+        has_options = len(node.args) > bool(names) or any(isinstance(one, ast.Starred) for one in node.args)
         if not names:
             if not isinstance(node.func, ast.Attribute) or self._dotted(node.func, scope):
                 return
             names, data = (f"{self._framework}.Tensor.{node.func.attr}",), node.func.value
-            # Only a tensor or a module has a `cuda` method, or is sent `to` a CUDA device.
+            # Only a tensor or a module has a `cuda` method, is sent `to` a CUDA device, or takes a memory format.
             is_sent = node.func.attr == "cuda" or (node.func.attr == "to" and _has_cuda_literal(node))
+            is_sent |= any(one.arg == "memory_format" for one in node.keywords)
             if (possible := not (is_sent or self._tensor(data, scope))) and node.func.attr not in self._methods:
                 return
         last = names[0].rpartition(".")[2]
@@ -170,14 +183,16 @@ class _Reader:
         if last in ("to", "astype") and (target := self._stated_dtype([*node.args, *_dtype_keywords(node)], scope)):
             tensor = _Tensor(target)
         arguments: dict[str, object] = {
-            keyword.arg: keyword.value.value if isinstance(keyword.value, ast.Constant) else keyword.arg
+            keyword.arg: (
+                keyword.value.value if isinstance(keyword.value, ast.Constant) else self._names(keyword.value, scope)[0]
+            )
             for keyword in node.keywords
             if keyword.arg and (isinstance(keyword.value, ast.Constant) or self._names(keyword.value, scope))
         }
         is_cuda = not possible and (_is_cuda_name(names[0]) or _has_cuda_literal(node))
-        self.uses.append(
-            Use(names, node.lineno, cell, True, tensor.dtype if tensor else "", arguments, possible, is_cuda)
-        )
+        given = tuple(keyword.arg or "" for keyword in node.keywords)
+        use = Use(names, node.lineno, cell, True, tensor.dtype if tensor else "", arguments, possible, is_cuda)
+        self.uses.append(use._replace(keywords=given if all(given) else None, has_options=has_options))
 
 
 def _dtype_keywords(call: ast.Call) -> list[ast.expr]:

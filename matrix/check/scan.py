@@ -22,6 +22,7 @@ from matrix.wording.catalogue import say
 
 _MAX_SOURCE, _MAX_NOTEBOOK = 8 * MEGABYTE, 256 * MEGABYTE
 _PARALLEL_FROM = 100  # With this many files, several processes read them.
+_KEYWORD_ONLY = ("memory_format", "layout", "out")
 _PYTHON_MAGICS = ("%%time", "%%capture", "%%prun")
 
 
@@ -55,8 +56,22 @@ def _call(use: Use, file: Path, against: Against, is_transferred: bool) -> Call:
             return False
         return condition.matches(use.arguments[condition.name]) and (not condition.when or is_stated(condition.when))
 
+    def is_cleared(condition: Condition) -> bool:
+        """Say whether the call surely lacks the argument that the condition is about, or gives it another value."""
+        if condition.when and is_cleared(condition.when):
+            return True
+        if not isinstance(condition, Argument):
+            return False
+        if condition.name in use.arguments:
+            return not condition.matches(use.arguments[condition.name])
+        is_absent = use.keywords is not None and condition.name not in use.keywords
+        # Any other value might be the default, which a scan does not know.
+        is_not_default = condition.name in _KEYWORD_ONLY or not (condition.value or use.has_options)
+        return is_absent and is_not_default and not condition.matches(None)
+
     beyond = tuple(filter(is_stated, conditions))
     call = Call(api, use.dtype, str(file), use.line, use.cell, beyond=beyond, possible=use.possible)
+    call.cleared = tuple(filter(is_cleared, conditions))
     call.work, call.custom = int(use.called and not only_reads(api)), is_custom(api)
     # The vendor's `transfer_to_npu` renames torch's own CUDA calls, and does nothing for other packages.
     call.names_cuda = use.names_cuda and not (is_transferred and api.startswith("torch."))

@@ -58,6 +58,9 @@ class Call(Struct):
     custom: bool = False  # It is an operator of the vendor's or of another package, and not the framework's.
     emulated: bool = False  # It ran on the emulated device, so no observation means that the device took it.
     observed: tuple[Observation, ...] = ()
+    operators: tuple[str, ...] | None = None  # The aten operators that it reached, if a trace watched for them.
+    layout: str = ""  # `nested` or `sparse`, if some operand is.
+    cleared: tuple[AnyCondition, ...] = ()  # The text of a scanned call shows that it is within these.
 
 
 class Audience(Protocol):
@@ -68,6 +71,12 @@ class Audience(Protocol):
 
     def conditions(self, api: str, dtype: str) -> Sequence[AnyCondition]:
         """Return the conditions to test a call against."""
+
+    def may_fall_back(self, api: str) -> bool:
+        """Say whether some table names operators of the API that run on the host."""
+
+    def troubled(self) -> Sequence[str]:
+        """Return the APIs that some table says fail, have a limit or fall back."""
 
     def found(self, call: Call) -> None:
         """Take a new call, or one that has changed in more than its count and work."""

@@ -61,7 +61,8 @@ def spellings(function: Any) -> list[str]:
 
 
 def module_name(kind: type) -> str:
-    owner = "torch.nn.parallel" if kind.__module__.startswith("torch.nn.parallel") else "torch.nn"
+    is_parallel = kind.__module__.startswith("torch.nn.parallel") and not hasattr(torch.nn, kind.__name__)
+    owner = "torch.nn.parallel" if is_parallel else "torch.nn"
     return f"{owner}.{kind.__name__}"
 
 

@@ -11,6 +11,7 @@ from unittest.mock import patch
 import torch
 
 from matrix.model.calls import Audience
+from probes.torch.checking.cuda_stand_ins import ANSWERS, Notice, cpu_tensor_type, replacements
 
 _DEVICE = re.compile(r"(?:cuda|npu)(?::\d+)?")
 _BACKEND = re.compile(r"[nh]ccl", re.IGNORECASE)
@@ -22,6 +23,8 @@ _QUESTIONS = ("torch.cuda.is_available", "torch.cuda.device_count", "torch.cuda.
 def names_cuda(api: str, args: Any, kwargs: dict[str, Any]) -> bool:
     if api.startswith("torch.cuda.") or api == "torch.Tensor.cuda":
         return True
+    if api == "torch.Tensor.type":
+        return any(map(cpu_tensor_type, args[1:2]))
     given = (kwargs.get("device"), kwargs.get("backend"), *(args if _may_name_one(api) else ()))
     return any(isinstance(one, str | torch.device) and str(one).lower().startswith(("cuda", "nccl")) for one in given)
 
@@ -34,6 +37,8 @@ def for_the_cpu(api: str, function: Any, args: Any, kwargs: dict[str, Any]) -> t
     """Return a call that does on the CPU what this one would do on an accelerator."""
     if api in ("torch.Tensor.cuda", "torch.Tensor.pin_memory"):
         return torch.Tensor.to, (args[0], "cpu"), {}
+    if api == "torch.Tensor.type":
+        args = tuple(cpu_tensor_type(one) or one for one in args)
     if kwargs.get("pin_memory"):
         kwargs = kwargs | {"pin_memory": False}
     if "device" in kwargs:
@@ -49,10 +54,12 @@ def _cpu_for(value: Any) -> Any:
 
 
 def called_on_cpu(api: str, function: Any, args: Any, kwargs: dict[str, Any]) -> Any:
-    """Call a function of `torch.cuda` or `torch.distributed`. Where the CPU has nothing like it, the answer is 0."""
+    """Call a function of `torch.cuda` or `torch.distributed`. With no stand-in or CPU twin, the answer is 0."""
     if not api.startswith("torch.cuda."):
         kwargs = {name: _gloo_for(value) for name, value in kwargs.items() if name not in ("device_id", "device_ids")}
         return function(*map(_gloo_for, args), **kwargs)
+    if answer := ANSWERS.get(api.removeprefix("torch.cuda.")):
+        return answer()
     if api not in _QUESTIONS and (twin := getattr(torch.cpu, function.__name__, None)):
         return twin(*args, **kwargs)
     try:
@@ -66,8 +73,8 @@ def _gloo_for(value: Any) -> Any:
 
 
 @contextlib.contextmanager
-def devices_as_cpu(audience: Audience) -> Iterator[None]:
-    """Give autocast for an accelerator its effect on the CPU, and make `.npu()` exist."""
+def devices_as_cpu(audience: Audience, notice: Notice) -> Iterator[None]:
+    """Give autocast for an accelerator its effect on the CPU, make `.npu()` exist, and stand in for CUDA."""
     start_autocast = torch.autocast.__init__
 
     @functools.wraps(start_autocast)
@@ -85,7 +92,10 @@ def devices_as_cpu(audience: Audience) -> Iterator[None]:
     with (
         patch.object(torch.autocast, "__init__", on_cpu),
         patch.object(torch.Tensor, "npu", lambda tensor, *_, **__: tensor.to("cpu"), create=True),
-        patch.object(torch.nn.Module, "npu", lambda module, *_, **__: module, create=True),
+        patch.object(torch.nn.Module, "npu", lambda module, *_, **__: module.to("cpu"), create=True),
         patch.object(sys, "excepthook", report_torch_npu),
+        contextlib.ExitStack() as undoing,
     ):
+        for owner, name, replacement in list(replacements(notice)):
+            undoing.enter_context(patch.object(owner, name, replacement))
         yield

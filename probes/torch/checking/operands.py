@@ -31,6 +31,18 @@ def _base(tensor: Any) -> Any:
     return tensor if tensor._base is None else tensor._base
 
 
+def _is_dense(tensor: Any) -> bool:
+    return tensor.layout is torch.strided and not tensor.is_nested
+
+
+def _shape(tensor: Any) -> Shape:
+    """Return the shape. A nested tensor has none, and gets one that would hold each of its parts."""
+    if not tensor.is_nested:
+        return tuple(tensor.shape)
+    parts = [part.shape for part in tensor.detach().unbind()]
+    return len(parts), *map(max, zip(*parts, strict=True))
+
+
 def _is_autocast(tensor: Any) -> bool:
     return not tensor.is_meta and bool(torch.is_autocast_enabled(tensor.device.type))
 
@@ -77,7 +89,14 @@ class TorchOperands:
 
     @property
     def names_a_device(self) -> bool:
-        return "device" in self._kwargs or any(isinstance(one, str | torch.device) for one in self._args[1:2])
+        is_named = self._kwargs.get("device") is not None or any(isinstance(one, str) for one in self._args[1:2])
+        return is_named or any(isinstance(one, torch.device) for one in self._args)
+
+    @property
+    def layout(self) -> str:
+        """`nested` or `sparse` if some operand is, and otherwise empty."""
+        odd = (tensor for tensor in self.tensors if not _is_dense(tensor))
+        return next(("nested" if tensor.is_nested else "sparse" for tensor in odd), "")
 
     def work(self) -> int:
         """Return how many elements the call reads or writes, at most. A view computes nothing."""
@@ -113,7 +132,7 @@ class TorchOperands:
         return _name(made if not converts and any(tensor.dtype is made for tensor in tensors) else first)
 
     def shapes(self) -> list[Shape]:
-        return [tuple(tensor.shape) for tensor in self.tensors]
+        return list(map(_shape, self.tensors))
 
     def named_shapes(self) -> list[tuple[str, Shape]]:
         return list(zip(map(stated_name, self._names), self.shapes(), strict=False))
@@ -130,11 +149,11 @@ class TorchOperands:
         return any((tensor.isnan() if value == "NaN" else tensor.isinf()).any() for tensor in self._data())
 
     def is_contiguous(self) -> bool:
-        strided = (tensor for tensor in self.tensors if tensor.layout is torch.strided)
+        strided = (tensor for tensor in self.tensors if _is_dense(tensor))
         return self._was_contiguous and all(tensor.is_contiguous() for tensor in strided)
 
     def is_channels_last(self) -> bool:
-        images = (tensor for tensor in self.tensors if tensor.dim() in (4, 5) and tensor.layout is torch.strided)
+        images = (tensor for tensor in self.tensors if tensor.dim() in (4, 5) and _is_dense(tensor))
         return any(tensor.movedim(1, -1).is_contiguous() and not tensor.is_contiguous() for tensor in images)
 
     def index_dtypes(self) -> set[str]:
@@ -170,5 +189,5 @@ class TorchOperands:
     def _data(self) -> list[Any]:
         """Return the data whose values can be read."""
         data = self._having(Role.DATA) or self.weights
-        holding = (one for one in data if one.numel() and not one.is_meta and one.layout is torch.strided)
+        holding = (one for one in data if one.numel() and not one.is_meta and _is_dense(one))
         return [self._readable(one).detach() for one in holding]
