@@ -68,7 +68,8 @@ class _Tracer(Recorder):
 
     def call(self, api: str, function: Any, args: Any, kwargs: dict[str, Any], caller: FrameType) -> Any:
         # On a device an optimizer takes another path than here, and its step has a row of its own.
-        if caller.f_code.co_filename.startswith(_OPTIMIZERS):
+        # The recorder itself sets autograd's threading, around each backward.
+        if caller.f_code.co_filename.startswith(_OPTIMIZERS) or api == "torch._set_multithreading_enabled":
             return function(*args, **kwargs)
         is_cuda = names_cuda(api, args, kwargs)
         if self._replaces_devices:
@@ -177,9 +178,15 @@ def _places_tensors(script: str) -> bool:
     return False
 
 
+def _hands_on(frame: FrameType) -> bool:
+    """Say whether the frame is torch's, or a library's own `cuda` or `to`, as transformers' models have."""
+    file = frame.f_code.co_filename
+    return file.startswith(TORCH) or (frame.f_code.co_name in ("cuda", "to") and not is_users(file))
+
+
 def _is_the_users_choice(caller: FrameType) -> bool:
     """Say whether the user's code made the call, by itself or through torch, as `model.cuda()` does."""
     frame: FrameType | None = caller
-    while frame and frame.f_code.co_filename.startswith(TORCH):
+    while frame and _hands_on(frame):
         frame = frame.f_back
     return frame is not None and is_users(frame.f_code.co_filename)
