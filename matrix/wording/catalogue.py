@@ -568,6 +568,18 @@ _CATALOGUE = {
         "没有Tensor到达设备，因此没有任何调用得到判定。请把模型移到npu或cuda，或加上--on-device。",
         "No tensor reached the device, so no call was judged. Move the model to npu or cuda, or pass --on-device.",
     ),
+    "check.ended_by": (
+        "脚本因异常结束，没有迹象表明是设备所致，但可能源于上述问题：{detail}",
+        "An exception ended the script. Nothing points to the device, though it may follow from a finding: {detail}",
+    ),
+    "check.ended_by_device": (
+        "脚本因异常结束，这是torch_npu所致，在NPU上也会发生：{detail}",
+        "An exception ended the script. It is torch_npu's doing, and is predicted on a chip too: {detail}",
+    ),
+    "check.ended_by_emulator": (
+        "脚本因异常结束，这可能是模拟器所致：{detail}",
+        "An exception ended the script. It may be the emulator's doing: {detail}",
+    ),
     "check.script_failed": (
         "脚本以状态{detail}结束，其后的调用未经检查。",
         "The script ended with status {detail}. What it would have called after that was not checked.",
