@@ -1,5 +1,7 @@
 """`check --emulate`: scripts on the vendor's real torch_npu, over the stand-in for CANN."""
 
+import textwrap
+
 import pytest
 
 from tests.commands import matrix
@@ -55,6 +57,28 @@ FOR_CUDA = """
         loss = model(torch.ones(1, 1, 4, 4).cuda()).mean()
     scaler.scale(loss).backward(), scaler.step(optimizer), scaler.update(), torch.cuda.synchronize()
     assert loss.is_npu and not torch.equal(before, model.weight)
+    card, events = torch.cuda.get_device_properties(0), [torch.cuda.Event(enable_timing=True) for _ in range(2)]
+    events[0].record(), events[1].record(), torch.cuda.synchronize()
+    assert events[0].elapsed_time(events[1]) > 0 and card.total_memory > 0 and 0 < card.multi_processor_count < 999
+"""
+BEYOND_KERNELS = """
+    import contextlib, torch
+    from torch import nn
+
+    x, eye = torch.ones(2, 4, 16).cuda(), torch.eye(3).cuda()
+    assert torch.sparse.mm(eye.to_sparse(), eye * 2).sum().item() == 6
+    encoder = nn.TransformerEncoder(nn.TransformerEncoderLayer(16, 2, 32, batch_first=True), 1).cuda().eval()
+    with torch.no_grad():
+        assert encoder(x, src_key_padding_mask=(torch.arange(4) > 2).repeat(2, 1).cuda()).is_npu
+    with contextlib.suppress(RuntimeError):
+        eye.view(7)
+    torch.bartlett_window(8, device="cuda")
+    torch.hann_window(8, device="cuda")
+    torch.bartlett_window(8, device="cuda", dtype=torch.float32), torch.hann_window(8, device="cuda", dtype=x.dtype)
+    with contextlib.suppress(RuntimeError): nn.DataParallel(nn.Linear(3, 3).cuda(), device_ids=[0])(eye)
+    nn.LSTM(16, 4, proj_size=2).cuda()(x)
+    nn.MaxPool1d(2)(x), nn.Flatten()(x), x.argmax()
+    torch.cuda.nvtx.range_push("step")
 """
 
 
@@ -72,7 +96,7 @@ def test_one_run_lists_every_finding_at_the_users_line(tmp_path):
 def test_a_cuda_script_trains_through_the_vendors_transfer(tmp_path):
     written(tmp_path, FOR_CUDA)
     done = matrix("check", "model.py", "--emulate=A2", "--format=csv", cwd=tmp_path)
-    assert rows_of(done) == []
+    assert [row for row in rows_of(done) if row["api"] != "torch.cuda.get_device_properties"] == []
     assert "transfer_to_npu" in done.stderr
 
 
@@ -88,3 +112,36 @@ def test_a_script_that_names_no_device(tmp_path):
 def test_a_cuda_call_that_is_left_in_a_ported_script_blocks(tmp_path):
     expected = written(tmp_path, "import torch, torch_npu\ntorch.ones(1).cuda()  # blocker torch.Tensor.cuda fp32")
     assert brief(findings(tmp_path, "model.py", "--emulate=A2", quiet=False)) == expected
+
+
+def test_what_no_kernel_refuses_is_found_too(tmp_path):
+    (tmp_path / "model.py").write_text(textwrap.dedent(BEYOND_KERNELS).lstrip())
+    done = matrix("check", "model.py", "--emulate=A2", "--format=csv", cwd=tmp_path, status=1, quiet=False)
+    rows = [row for row in rows_of(done) if row["severity"] in ("blocker", "wrong", "limit")]
+    assert {(int(row["line"]), row["severity"], row["api"]) for row in rows} == {
+        (5, "blocker", "torch._sparse_mm"),
+        (8, "blocker", "torch._nested_tensor_from_mask"),
+        (11, "wrong", "torch.bartlett_window"),
+        (12, "blocker", "torch.hann_window"),
+        (14, "blocker", "torch.nn.DataParallel"),
+        (15, "limit", "torch.nn.LSTM"),
+        (17, "blocker", "torch.cuda.nvtx.range_push"),
+    }
+    assert all("dtype=torch.float32" in row["workaround"] for row in rows if "window" in row["api"])
+    assert "predicted on a chip too: model.py:17: RuntimeError: NVTX" in done.stderr
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("code", "status", "whose"),
+    [
+        ("torch.cuda.get_device_capability()[0]", 1, "torch_npu's doing"),
+        ("torch.profiler.profile().key_averages()", 1, "torch_npu's doing"),
+        ("with torch.cuda.graph(torch.cuda.CUDAGraph()): x * 2", 2, "the emulator's doing"),
+        ("x.view(7)", 2, "Nothing points to the device"),
+    ],
+)
+def test_the_report_says_what_ended_the_script(tmp_path, code, status, whose):
+    (tmp_path / "model.py").write_text(f"import torch\nx = torch.ones(2, 3).cuda()\n{code}")
+    report = matrix("check", "model.py", "--emulate=A2", cwd=tmp_path, status=status, quiet=False).stdout
+    assert any(whose in line and "model.py:3: " in line for line in report.splitlines())

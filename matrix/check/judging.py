@@ -21,11 +21,22 @@ class Judged:
     def __init__(self, calls: list[Call], against: Against, language: str) -> None:
         judges = [_ProductJudge(stack, against, language) for stack in against.stacks]
         alike: dict[tuple[object, ...], list[Call]] = {}
+        # The table's row for a module decides those of its calls that nothing else can.
+        taken_over = {
+            (call.file, call.line, doubt)
+            for call in calls
+            if call.wraps and call.observed and any(judge.has_verdict(call) for judge in judges)
+            for doubt in call.observed
+        }
+        self.decided: list[Call] = []
         for call in calls:
+            is_taken_over = not call.wraps and any((call.file, call.line, one) in taken_over for one in call.observed)
+            if is_taken_over and not any(judge.has_verdict(call) for judge in judges):
+                self.decided.append(call)
+                continue
             facts = call.backward, call.beyond, call.possible, call.wraps, call.names_cuda, call.emulated, call.observed
             alike.setdefault((call.api, call.dtype, bool(call.work), *facts), []).append(call)
         found: dict[tuple[object, ...], Finding] = {}
-        self.decided: list[Call] = []
         for same in alike.values():
             self.decided += same if any(judge.has_verdict(same[0]) for judge in judges) else []
             for new in (finding for judge in judges for finding in judge.findings(same[0])):
@@ -68,6 +79,9 @@ class _ProductJudge:
         outcomes = self._outcomes(call)
         if only_reads(call.api):  # A vendor's row for `size` or `item` tells only what the vendor tested.
             outcomes = [o for o in outcomes if o.source != Fact.PUBLISHED and o.severity is not Severity.UNVERIFIED]
+        if call.wraps and self._against.choice.chip and not (call.observed and self.has_verdict(call)):
+            # The calls that it made speak for it, so its own row adds only what is known to go wrong.
+            outcomes = [o for o in outcomes if o.severity.fails_the_check or o.severity is Severity.SUSPECT]
         if call.possible:
             outcomes = [
                 Outcome(Severity.UNVERIFIED, say(self._language, "check.possibly", text=one.reason), "", one.source)

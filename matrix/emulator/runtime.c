@@ -67,13 +67,36 @@ int aclrtGetPrimaryCtxState(int index, uint32_t *flags, int32_t *is_active) {
     return 0;
 }
 
+/* Programs divide by these sizes, so each has a plausible value. They are the same for every chip. */
+#define MEMORY ((int64_t)32 << 30)
+enum { CUBE_CORES = 20, VECTOR_CORES = 40, L2_BYTES = 192 << 20 };
+int aclGetDeviceCapability(uint32_t index, int asked, int64_t *value) {
+    *value = asked == 0 ? CUBE_CORES : asked == 1 ? VECTOR_CORES : L2_BYTES;
+    return 0;
+}
+int aclrtGetDeviceResLimit(int index, int is_vector, uint32_t *value) {
+    *value = is_vector ? VECTOR_CORES : CUBE_CORES;
+    return 0;
+}
+int aclrtGetDeviceInfo(uint32_t index, int attribute, int64_t *value) {
+    enum { AI_CORE_COUNT = 101, CUBE_COUNT = 102, VECTOR_COUNT = 201, MEMORY_SIZE = 301, L2_SIZE = 302 };
+    switch (attribute) {
+        case AI_CORE_COUNT: case CUBE_COUNT: *value = CUBE_CORES; break;
+        case VECTOR_COUNT: *value = VECTOR_CORES; break;
+        case MEMORY_SIZE: *value = MEMORY; break;
+        case L2_SIZE: *value = L2_BYTES; break;
+        default: *value = 0;
+    }
+    return 0;
+}
+
 int aclrtMalloc(void **memory, size_t size) { return posix_memalign(memory, PAGE, size) ? NO_MEMORY : 0; }
 int aclrtMallocAlign32(void **memory, size_t size) { return aclrtMalloc(memory, size); }
 int aclrtMallocHost(void **memory, size_t size) { return aclrtMalloc(memory, size); }
 int aclrtMallocHostWithCfg(void **memory, size_t size) { return aclrtMalloc(memory, size); }
 int aclrtFree(void *memory) { free(memory); return 0; }
 int aclrtFreeHost(void *memory) { return aclrtFree(memory); }
-int aclrtGetMemInfo(int kind, size_t *available, size_t *total) { *available = *total = (size_t)32 << 30; return 0; }
+int aclrtGetMemInfo(int kind, size_t *available, size_t *total) { *available = *total = MEMORY; return 0; }
 int aclrtMemcpy(void *to, size_t room, const void *from, size_t size) { memmove(to, from, size); return 0; }
 int aclrtMemcpyAsync(void *to, size_t room, const void *from, size_t size) { return aclrtMemcpy(to, room, from, size); }
 int aclrtMemcpyAsyncWithCondition(void *to, size_t room, const void *from, size_t size) {
@@ -93,7 +116,7 @@ word aclCreateDataBuffer(void) { return new_handle(); }
 word aclopCreateAttr(void) { return new_handle(); }
 int aclrtQueryEventStatus(word event, int *status) { *status = EVENT_COMPLETE; return 0; }
 int aclrtStreamQuery(word stream, int *status) { *status = 0; return 0; }
-int aclrtEventElapsedTime(float *milliseconds) { *milliseconds = 0; return 0; }
+int aclrtEventElapsedTime(float *milliseconds) { *milliseconds = 1; return 0; } /* Programs divide by it. */
 int aclrtLaunchHostFunc(word stream, void (*function)(void *), void *argument) { function(argument); return 0; }
 int aclmdlRICaptureGetInfo(word stream, int *status) { *status = 0; return 0; }
 

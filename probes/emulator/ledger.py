@@ -50,6 +50,7 @@ class Ledger:
         self.record = Record()  # Backward runs in another thread, which writes to the same record.
         self.reached: set[str] = set()
         self.listener: Listener | None = None
+        self.computed = 0  # The kernels launched so far that do more than move data.
         self._frames = _Frames()
 
     def begin(self) -> Record:
@@ -86,6 +87,7 @@ class Ledger:
 
     def launched(self, kernel: str) -> None:
         self.record.links[self._operator, kernel] = None
+        self.computed += kernel not in _MOVING_KERNELS
         for frame in self.frames if kernel not in _MOVING_KERNELS else ():
             frame.computes = True
 

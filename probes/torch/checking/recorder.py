@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import os
+import pkgutil
 import sys
 import threading
 from collections.abc import Callable, Iterator
@@ -19,12 +20,13 @@ from probes.torch.checking.naming import is_framework, place_of, spellings
 from probes.torch.checking.operands import TorchOperands, tensors_in
 from probes.torch.checking.saving import saver_if_asked
 
-# torch does not show its mode the calls of these modules' plain functions, so each is wrapped.
-_WRAPPED_MODULES = ("torch.distributed", "torch.cuda")
 _COMPARED_BY_IDENTITY = ("isend", "irecv")  # `P2POp` would refuse a wrapper of these.
 
 
 class Recorder(TorchFunctionMode):  # type: ignore[misc]
+    # torch does not show its mode the calls of these modules' plain functions, so each is wrapped.
+    wrapped_modules: tuple[str, ...] = ("torch.distributed", "torch.cuda")
+
     def __init__(self, audience: Audience) -> None:
         super().__init__()
         self.audience, self.is_active = audience, False
@@ -144,11 +146,12 @@ class Recorder(TorchFunctionMode):  # type: ignore[misc]
         self.__enter__()
 
     def _wrappers(self) -> Iterator[tuple[Any, str, Any]]:
-        for module in map(sys.modules.__getitem__, _WRAPPED_MODULES):
+        for path in self.wrapped_modules:
+            module = pkgutil.resolve_name(path)
             for name, function in list(vars(module).items()):
                 is_public = name[0] != "_" and name not in _COMPARED_BY_IDENTITY
                 if type(function) is FunctionType and is_public and function.__module__.startswith("torch"):
-                    yield module, name, self._wrapper(f"{module.__name__}.{name}", function)
+                    yield module, name, self._wrapper(f"{path}.{name}", function)
         yield torch, "compile", self._wrapper("torch.compile", torch.compile)
 
     def _wrapper(self, api: str, function: Any) -> Any:
@@ -161,7 +164,16 @@ class Recorder(TorchFunctionMode):  # type: ignore[misc]
                 return function(*args, **kwargs)
             return self.call_plain(api, function, args, kwargs, caller)
 
+        vars(wrapper)["__prepare_scriptable__"] = lambda: function  # TorchScript cannot compile the wrapper.
         return wrapper
+
+
+def module_operands(api: str, module: Any, args: Any, result: Any, **options: Any) -> TorchOperands:
+    # A flag such as `bias` is not kept, but shows in whether there is such a weight.
+    settings = {name: held is not None for name, held in module._parameters.items()} | vars(module)
+    operands = TorchOperands(api, args, {}, settings, result, **options)
+    operands.weights = tensors_in(list(module._parameters.values()))[:1]
+    return operands
 
 
 def new_graph_nodes(operands: TorchOperands, first_number: int) -> list[Any]:
