@@ -229,11 +229,13 @@ class _DeviceRecorder(Recorder):
                     self._record_span(operands, sys._getframe(1), span)
 
     def _record_span(self, operands: TorchOperands, caller: FrameType, span: _Span) -> None:
-        """Record a module or a plain function. It counts as emulated only if the device computed something for it."""
+        """Record a module or a plain function. Its row decides unless the emulator has shown it to work."""
         statuses = {one.status for one in span.observed}
         doubts = () if Status.UNSUPPORTED in statuses else (o for o in span.observed if o.status is Status.UNTESTED)
+        # A layer is no more than its calls, even if those only make views. A function must have computed something.
+        is_shown = isinstance(span.owner, torch.nn.Module) or bool(statuses) or LEDGER.computed > span.computed_before
         # The kernels under `DataParallel` are its module's, and say nothing about its own work across cards.
-        has_run = bool(statuses or LEDGER.computed > span.computed_before) and "parallel" not in operands.api.lower()
+        has_run = is_shown and "parallel" not in operands.api.lower()
         self.record(operands, caller, None, tuple(dict.fromkeys(doubts)), wraps=True, emulated=has_run)
 
     def observe(self, status: Status, message: str, chain: str) -> None:
