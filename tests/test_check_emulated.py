@@ -145,3 +145,12 @@ def test_the_report_says_what_ended_the_script(tmp_path, code, status, whose):
     (tmp_path / "model.py").write_text(f"import torch\nx = torch.ones(2, 3).cuda()\n{code}")
     report = matrix("check", "model.py", "--emulate=A2", cwd=tmp_path, status=status, quiet=False).stdout
     assert any(whose in line and "model.py:3: " in line for line in report.splitlines())
+
+
+@pytest.mark.slow
+def test_shapes_that_do_not_fit_end_the_script(tmp_path):
+    written(tmp_path, "import torch, torch_npu\nx = torch.ones(2, 3).npu()\nx @ x")
+    assert (
+        "cannot be multiplied"
+        in matrix("check", "model.py", "--emulate=A2", cwd=tmp_path, status=2, quiet=False).stdout
+    )

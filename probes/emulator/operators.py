@@ -4,6 +4,7 @@ The wrappers replace the kernels in torch's dispatcher. A dispatch mode would mi
 itself, and torch takes other paths while one is active.
 """
 
+import re
 import warnings
 from dataclasses import dataclass
 from typing import Any
@@ -24,6 +25,7 @@ from probes.emulator.rescue import computed_on_cpu, failure_status, is_failure
 _BACKEND, _AUTOGRAD = "PrivateUse1", "AutogradPrivateUse1"
 _COMPOSITE = ("CompositeImplicitAutograd", "CompositeExplicitAutograd", "CompositeExplicitAutogradNonFunctional")
 _COPIES = ("aten::copy_", "aten::_to_copy", "aten::_copy_from", "aten::_copy_from_and_resize")
+_ABOUT_SHAPES = re.compile(r"\b(?:shapes?|sizes?|dimensions?|out of (?:range|bounds))\b")
 _LIBRARY = torch.library.Library("aten", "IMPL")  # Its kernels stay registered only while it is alive.
 
 
@@ -81,6 +83,8 @@ class _Kernel:
             has_values = bool((frame.lacks_values or frame.is_refused or tracked) and reference.results)
             if LEDGER.listener:
                 self._report(given, returned, reference if has_values else None, frame, LEDGER.listener)
+            if LEDGER.listener and frame.lacks_values and not has_values and len(LEDGER.frames) == 1:
+                _refuse_misfitting_shapes(reference.refusal)
             if not (has_values and reference.results):
                 return returned
             frame.lacks_values = False
@@ -117,6 +121,13 @@ class _Kernel:
         if is_tensor and isinstance(due, torch.dtype) and _is_narrower_float(first.dtype, due):
             got, expected = (known_dtype(str(dtype)) for dtype in (first.dtype, due))
             listener.observe(Status.DOWNCAST, f"got {got}, expected {expected}", self.name)
+
+
+def _refuse_misfitting_shapes(cpu_said: str) -> None:
+    """CANN checks shapes and the stand-in does not, so the program's own mistake is raised in the CPU's words."""
+    is_forward = torch._C._current_autograd_node() is None  # Backward's operands may be in a kernel's own format.
+    if is_forward and _ABOUT_SHAPES.search(cpu_said.partition("\n")[0]):
+        raise RuntimeError(cpu_said)
 
 
 def _dtype_of(returned: Any) -> Any:

@@ -38,6 +38,7 @@ class Reference:
     def __init__(self, schema: Schema, given: dict[str, Any], tracked: bool) -> None:
         """With `tracked`, the CPU's operands take gradients wherever the device's do."""
         self._schema, self._given = schema, given
+        self.refusal = ""  # What the CPU first said, if it refused the call.
         copied = given if tracked else _at_risk(given, schema.changed)
         self._operands = {name: map_leaves(partial(_copied, tracked), given[name]) for name in copied}
         self._seed = _seed_from_device(given.get("generator")) if schema.is_random else None
@@ -54,11 +55,15 @@ class Reference:
         exact = {name: copies[name] if name in copies else map_leaves(_moved, one) for name, one in self._given.items()}
         for wider in ({}, *_WIDER):
             operands = map_leaves(partial(_widened, wider), exact) if wider else exact
-            with contextlib.suppress(Exception), self._drawing() if self._seed else contextlib.nullcontext():
-                returned = self._schema.operator(**operands)
-                self._is_widened = bool(wider)
-                self._changed = [operands.get(name) for name in self._schema.changed]
-                return (returned,)
+            try:
+                with self._drawing() if self._seed else contextlib.nullcontext():
+                    returned = self._schema.operator(**operands)
+            except Exception as error:
+                self.refusal = self.refusal or str(error)
+                continue
+            self._is_widened = bool(wider)
+            self._changed = [operands.get(name) for name in self._schema.changed]
+            return (returned,)
         return None
 
     def exact_dtype(self) -> Any:

@@ -12,11 +12,14 @@ from probes.emulator.memory import CPU, is_generator, is_on_device, on_cpu, writ
 
 # torch_npu says this when a function of CANN is missing or fails, which here is the stand-in's doing.
 ABOUT_CANN = re.compile(
-    r"not in libopapi|failed to find function|NPU function error|ERR00100|call acl\w+ failed|INTERNAL ASSERT FAILED",
+    r"not in libopapi|failed to find function|NPU function error|ERR00100|call acl\w+ failed"
+    r"|INTERNAL ASSERT FAILED(?!.*missing kernel for)",
     re.IGNORECASE,
 )
 # No mistake of the program's gives these errors: they say that the backend lacks a feature.
-_REFUSAL = re.compile(r"ERR\d\d007|supported on the NPU backend|from the '\w*(?:npu|PrivateUse1)' backend")
+_REFUSAL = re.compile(
+    r"ERR\d\d007|supported on the NPU backend|from the '\w*(?:npu|PrivateUse1)' backend|missing kernel for npu"
+)
 _STRANDED = "stranded_on_cpu"
 
 

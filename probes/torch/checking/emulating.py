@@ -212,8 +212,8 @@ class _DeviceRecorder(Recorder):
 
     def _listed_name(self, kind: type) -> str:
         """Return the name under which a table has one of torch's modules, or an empty string."""
-        names = (f"torch.nn.{kind.__name__}", module_name(kind)) if kind.__module__.startswith("torch.nn.") else ()
-        return next(filter(self.audience.has, names), "")
+        is_listed = kind.__module__.startswith("torch.nn.") and self.audience.has(module_name(kind))
+        return module_name(kind) if is_listed else ""
 
     def enter_module(self, module: Any, args: Any) -> None:
         if self._listed_name(type(module)):

@@ -21,7 +21,7 @@ from probes.torch.checking.naming import OURS, TORCH, is_users, module_name
 from probes.torch.checking.on_the_cpu import called_on_cpu, devices_as_cpu, for_the_cpu, names_cuda
 from probes.torch.checking.operands import TorchOperands, tensors_in
 from probes.torch.checking.python_calls import watching
-from probes.torch.checking.recorder import Recorder, new_graph_nodes
+from probes.torch.checking.recorder import Recorder, module_operands, new_graph_nodes
 
 _OPTIMIZERS = f"{TORCH}optim"
 _MOVES = ("torch.Tensor.to", "torch.Tensor.cuda", "torch.Tensor.npu", "torch.Tensor.type_as")
@@ -152,10 +152,7 @@ class _Tracer(Recorder):
         computes = home.startswith("torch.nn.") and not home.endswith(".container")
         if computes and self in torch.overrides._get_current_function_mode_stack():
             with torch._C.DisableTorchFunction(), self.unfailing(api := module_name(type(module))):
-                # A flag such as `bias` is not kept, but shows in whether there is such a weight.
-                settings = {name: held is not None for name, held in module._parameters.items()} | vars(module)
-                operands = TorchOperands(api, args, {}, settings, result)
-                operands.weights = tensors_in(list(module._parameters.values()))[:1]
+                operands = module_operands(api, module, args, result)
                 self.record(operands, sys._getframe(1), wraps=True, layout=operands.layout)
 
     def step(self, optimizer: Any, args: Any, kwargs: Any) -> None:
