@@ -40,6 +40,7 @@ class Reason(Vocabulary):
     INPUT_FAILED = "input_failed"
     OUT_OF_MEMORY = "out_of_memory"
     BROKEN_INSTALL = "broken_install"
+    UNAVAILABLE = "unavailable"  # The machine lacks something that the probe needs. The message says what.
     NO_FACTS = "no_facts"  # This and the next occur only in a prediction.
     STAND_IN = "stand_in"
     RETRACTED = "retracted"  # A note says that the cell was misjudged. No run holds this.

@@ -49,6 +49,7 @@ _CATALOGUE = {
     "status.unsupported": ("不支持", "Not supported"),
     "status.not_applicable": ("CPU同样不支持", "The CPU refuses it too"),
     "status.untested": ("未验证", "Unverified"),
+    "reason.unavailable": ("本机缺少探测所需的条件", "the machine lacks something that the probe needs"),
     "reason.no_probe": ("暂无探测用例", "no probe yet"),
     "reason.probe_failed": ("探测用例在CPU上未能运行", "the probe did not run on the CPU"),
     "reason.input_failed": ("未能准备输入或读回结果", "inputs or results could not be made or moved"),

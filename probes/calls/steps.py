@@ -19,6 +19,10 @@ class Unprepared(Exception):
     is_from_a_helper = False  # It is True if a recipe called another API, which may refuse a dtype as any API may.
 
 
+class Unavailable(Unprepared):
+    """The probe needs something that this machine lacks, such as an optional package or a second card."""
+
+
 @dataclass
 class _Steps:
     listener: Callable[[Step], None] | None = None

@@ -40,6 +40,7 @@ class Check:
 
     function: Callable[[str], None]
     alone: bool = False  # It changes what cannot be restored, so it gets a worker to itself.
+    shown: Callable[[str], None] | None = None  # A repro script calls this in place of `function`.
 
 
 class Misbehaved(Exception):

@@ -1,13 +1,15 @@
 """What torch provides to the shared probe code."""
 
 import functools
+import re
 from contextlib import AbstractContextManager
 from dataclasses import replace
 
 import torch
 
 from matrix.model.errors import CardFault, UserError
-from matrix.model.protocol import Survey
+from matrix.model.inventory import Entry
+from matrix.model.protocol import ProbeKind, Survey
 from matrix.model.run import Environment
 from probes.calls.backend import Side, survey_of
 from probes.calls.gradients import Autograd
@@ -18,6 +20,7 @@ from probes.torch import catalogue, tracing
 from probes.torch.autograd import TorchAutograd
 from probes.torch.devices import find_torch_device
 from probes.torch.inventory import VERSION, base_classes, take_inventory
+from probes.torch.scenarios import SCENARIOS
 from probes.torch.side import TorchSide
 from probes.torch.specs import TorchSpec
 
@@ -42,7 +45,13 @@ class TorchBackend:
 
     def survey(self) -> Survey:
         inventory = take_inventory(also=catalogue.named_by_probes())
-        return replace(survey_of(inventory, TorchSpec), name_lists=base_classes(inventory.apis))
+        survey = replace(survey_of(inventory, TorchSpec), name_lists=base_classes(inventory.apis))
+        # Looking these names up would import most of torch. A scenario says so itself if this version lacks one.
+        inventory.apis |= {api: Entry() for api in SCENARIOS if api not in inventory.apis}
+        survey.probes.update(dict.fromkeys(SCENARIOS, ProbeKind.BEHAVIOUR))
+        modules = {match[0] for api in SCENARIOS if (match := re.match(r"torch\.[a-z]\w*(?=\.)", api))}
+        inventory.namespaces = list(dict.fromkeys([*inventory.namespaces, *sorted(modules)]))
+        return survey
 
     def open(self) -> Environment:
         try:

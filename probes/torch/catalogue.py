@@ -15,6 +15,7 @@ from probes.torch import checks, modules, opinfo, optimizers, recipes
 from probes.torch.exceptions import FIRST_RESULT_ONLY
 from probes.torch.forms import is_foreach, simpler_forms
 from probes.torch.inventory import resolve, schemas_of
+from probes.torch.scenarios import SCENARIOS
 
 _WRITTEN = recipes.REGISTRY.recipes
 # As methods these take their tensor first, and as functions second.
@@ -33,6 +34,8 @@ def probe_for(api: str) -> Recipe | Check | None:
     """A recipe comes with the default judge. The API's spec chooses the real one."""
     if api in checks.REGISTRY.checks:
         return checks.REGISTRY.checks[api]
+    if api in SCENARIOS:
+        return SCENARIOS[api].check_for(api)
     owner, _, name = api.removesuffix(".forward").removesuffix(".step").rpartition(".")
     target = resolve(f"{owner}.{name}")
     if owner == "torch.nn" and modules.has_samples(name):

@@ -10,7 +10,7 @@ from matrix.model.cells import PLAIN_STEP, WORKS, Cell, Depth, Reason, Status
 from matrix.model.dtypes import NO_DTYPE
 from matrix.model.protocol import Measured, Stage
 from matrix.model.run import DEVICE_RULES
-from probes.calls.steps import STEPS, Unprepared, cause, without_frames
+from probes.calls.steps import STEPS, Unavailable, Unprepared, cause, without_frames
 from probes.cases.case import call
 from probes.cases.recipe import Check, Recipe
 from probes.cases.spec import ApiSpec
@@ -66,7 +66,8 @@ class Prober(DeviceService):
         except WorkerUnfit as unfit:
             return Measured(unfit.cell, needs_confirmation=True, step=STEPS.key)
         except Exception as error:
-            cell = Cell(Status.UNTESTED, depth, Reason.PROBE_FAILED, message=describe(cause(error)))
+            reason = Reason.UNAVAILABLE if isinstance(error, Unavailable) else Reason.PROBE_FAILED
+            cell = Cell(Status.UNTESTED, depth, reason, message=describe(cause(error)))
             found = Provisional(cell, [Attempt(call(), error=Unprepared(cell.message))])
         STEPS.key = ""
         STEPS.announce(Stage.CALL)
@@ -153,7 +154,7 @@ class Prober(DeviceService):
     def check(self, api: str, check: Check, depth: Depth) -> Provisional:
         def repro() -> str:
             calling = 'def call():\n    return check()(device if device == "cpu" else device + ":0")\n'
-            return f"{calling}\n{standalone('check', check.function, {})}"
+            return f"{calling}\n{standalone('check', check.shown or check.function, {})}"
 
         def on_device() -> Attempt:
             STEPS.announce(Stage.CALL, repro=repro)
@@ -164,6 +165,8 @@ class Prober(DeviceService):
                     check.function(self.backend.device.name)
                 finally:  # A late or ignored error explains a failed check better than its wrong values do.
                     self.backend.device.synchronize()
+            except Unavailable:
+                raise
             except Exception as error:
                 return Attempt(call(), error=without_frames(error), repro=repro)
             return Attempt(call())
