@@ -37,6 +37,15 @@ PORTED = """
     repeated = torch.repeat_interleave(wide, 2)  # blocker torch.repeat_interleave fp64
     assert repeated.is_npu and repeated.tolist() == torch.repeat_interleave(on_host, 2).tolist()
     x.size(0), x.dtype, x.sum().item(), print(x / 3)
+    whole = torch.ones(3, dtype=torch.int32).npu()
+    whole >> 1, whole >> whole
+    whole >> whole[0]  # suspect torch.Tensor.__rshift__ int32
+    torch.cat([torch.ones(2, dtype=torch.uint64).npu()] * 2)  # blocker torch.cat uint64
+    x.detach().to(torch.float8_e4m3fn)  # blocker torch.Tensor.to float8_e4m3fn
+    torch.empty(512).npu().view([2] * 9).mT.contiguous()  # blocker torch.Tensor.contiguous fp32
+    torch.empty(4, dtype=torch.complex64).npu()[whole.long()]  # blocker torch.Tensor.__getitem__ complex64
+    heads = torch.ones(2, 2, 4, 8, dtype=torch.bfloat16).npu()
+    F.scaled_dot_product_attention(heads, heads, heads, torch.ones(2, 1, 1, 4, dtype=torch.bool).npu())
     x.double()  # wrong torch.Tensor.double fp32
     F.huber_loss(x, x * 3).backward()  # fallback torch.nn.functional.huber_loss fp32
     with torch.autocast("npu", dtype=torch.bfloat16):

@@ -42,15 +42,15 @@
 
 - api: torch.Tensor.__rshift__
   product: Atlas A2 训练系列产品
-  zh: 据公开报告（triton-ascend的472号issue，未经实测），移位量为NPU上的0维张量时算子会崩溃（507018），请改用Python整数
-  en: A public report (triton-ascend issue 472, not measured here) says that shifting by a 0-d NPU tensor crashes the kernel with 507018. Shift by a Python int
+  zh: 不支持0维的other。这来自公开报告（triton-ascend的472号issue），未经实测：算子会崩溃（507018）。请改用Python整数
+  en: A 0-d other is not supported. That is from a public report (triton-ascend issue 472) of a crash with 507018, and was not measured. Shift by a Python int
 
 - api: torch.Tensor.bitwise_right_shift
   product: Atlas A2 训练系列产品
-  zh: 据公开报告（triton-ascend的472号issue，未经实测），移位量为NPU上的0维张量时算子会崩溃（507018），请改用Python整数
-  en: A public report (triton-ascend issue 472, not measured here) says that shifting by a 0-d NPU tensor crashes the kernel with 507018. Shift by a Python int
+  zh: 不支持0维的other。这来自公开报告（triton-ascend的472号issue），未经实测：算子会崩溃（507018）。请改用Python整数
+  en: A 0-d other is not supported. That is from a public report (triton-ascend issue 472) of a crash with 507018, and was not measured. Shift by a Python int
 
 - api: torch.bitwise_right_shift
   product: Atlas A2 训练系列产品
-  zh: 据公开报告（triton-ascend的472号issue，未经实测），移位量为NPU上的0维张量时算子会崩溃（507018），请改用Python整数
-  en: A public report (triton-ascend issue 472, not measured here) says that shifting by a 0-d NPU tensor crashes the kernel with 507018. Shift by a Python int
+  zh: 不支持0维的other。这来自公开报告（triton-ascend的472号issue），未经实测：算子会崩溃（507018）。请改用Python整数
+  en: A 0-d other is not supported. That is from a public report (triton-ascend issue 472) of a crash with 507018, and was not measured. Shift by a Python int

@@ -9,20 +9,23 @@ from pathlib import Path
 from msgspec import Struct
 
 from matrix.model.cells import FAILS, Cell, Reason, Status
-from matrix.model.claims import UNNAMED
+from matrix.model.claims import UNNAMED, ClaimedLimit, Verdict
 from matrix.model.conditions import AnyCondition
 from matrix.model.emulation import soc_named
 from matrix.model.errors import UserError
 from matrix.model.notes import Notes
 from matrix.model.products import is_ascend, product_of
 from matrix.model.run import Subject
+from matrix.published.sentences import claim_of, read_line
 from matrix.storage.evidence import all_notes, best_tables
 from matrix.storage.notes import read_notes
 from matrix.storage.sources import read_tables
 from matrix.tables.axes import DTYPE_AXIS, cell_for
 from matrix.tables.matching import match
+from matrix.tables.notes import TableNotes
 from matrix.tables.runs import RunTable
 from matrix.tables.table import Fact, Table, Target
+from matrix.wording.catalogue import LANGUAGES
 
 
 class Choice(Struct, frozen=True):
@@ -54,6 +57,17 @@ class Against:
     def notes(self) -> Notes:
         data = Path(self.choice.data)
         return read_notes(data / "notes") if self.choice.file else all_notes(data)
+
+    @functools.cached_property
+    def table_notes(self) -> dict[Table, TableNotes]:
+        return {table: TableNotes(self.notes, table) for table in self.tables}
+
+    def noted_limits(self, table: Table, api: str, dtype: str) -> list[ClaimedLimit]:
+        """Return the limits that people's notes state for a call, in the sentences that `import` understands."""
+        if api not in (notes := self.table_notes[table]):
+            return []
+        lines = [read_line(text) for language in LANGUAGES for text in notes.texts(api, language)]
+        return [one for one in claim_of(Verdict.YES, lines, table.target.product).limits if one.applies_to(dtype)]
 
     @functools.cached_property
     def is_ascend(self) -> bool:
@@ -88,7 +102,7 @@ class Against:
 
     def _conditions(self, api: str, dtype: str) -> list[AnyCondition]:
         """Return the conditions to test a call against: limits, the device's rules, and inputs that were left out."""
-        found: list[AnyCondition] = []
+        found = [limit.condition for table in self.tables for limit in self.noted_limits(table, api, dtype)]
         for table in self.deciding(self.tables):
             row = table.rows.get(row_name(table, api) or "", {})
             for cell in filter(None, [cell_for(row, dtype)] if dtype else row.values()):

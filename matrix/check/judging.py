@@ -9,7 +9,6 @@ from matrix.check.porting import about_custom_operator, lacks, porting_advice
 from matrix.model.calls import Call, Observation, only_reads
 from matrix.model.cells import Status
 from matrix.model.dtypes import known_dtype
-from matrix.tables.notes import TableNotes
 from matrix.tables.table import Fact, Table
 from matrix.wording.catalogue import aside, labelled, say
 from matrix.wording.limits import limit_sentence
@@ -66,7 +65,7 @@ class _ProductJudge:
         self._against, self._language = against, language
         self._all = [TableJudge(table, language) for table in stack]
         self._deciding = [judge for judge in self._all if judge.table in against.deciding(stack)]
-        self._notes = [(table, TableNotes(against.notes, table)) for table in stack]
+        self._notes = [(table, against.table_notes[table]) for table in stack]
         self._product = stack[0].target.product if stack else against.choice.chip
 
     def has_verdict(self, call: Call) -> bool:
@@ -115,7 +114,13 @@ class _ProductJudge:
             return [Outcome(Severity.BLOCKER, say(self._language, "check.no_such_name"), source=Fact.PREDICTED)]
         if call.custom and not any(one.severity.fails_the_check for one in said):
             return [about_custom_operator(call, said, self._language)]
-        return porting + said
+        return porting + said + ([] if any(one.severity.fails_the_check for one in said) else self._noted(call))
+
+    def _noted(self, call: Call) -> list[Outcome]:
+        """A note can state a limit that no table has, such as one from a user's report."""
+        limits = (one for table, _ in self._notes for one in self._against.noted_limits(table, call.api, call.dtype))
+        sentences = (limit_sentence(one.limit, self._language) for one in limits if one.condition in call.beyond)
+        return [Outcome(Severity.SUSPECT, say(self._language, "check.noted_limit", text=one)) for one in sentences]
 
     def _observed(self, call: Call) -> list[Outcome]:
         """Word what the emulated device did. Once it has refused a call, its doubts about that call add nothing."""

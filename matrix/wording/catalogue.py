@@ -512,6 +512,7 @@ _CATALOGUE = {
         "The vendor's list of dtypes omits it, though it may well work",
     ),
     "check.published_limit": ("超出厂商发布的限制：{text}", "Beyond a limit that the vendor publishes: {text}"),
+    "check.noted_limit": ("超出备注所述的限制：{text}", "Beyond a limit that a note states: {text}"),
     "check.cuda_name": (
         "请改用{name}，或导入torch_npu.contrib.transfer_to_npu",
         "Write {name}, or import torch_npu.contrib.transfer_to_npu",
