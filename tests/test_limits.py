@@ -88,7 +88,7 @@ def test_a_trace_hits_a_limit_only_with_its_argument(with_arguments):
     folder, _ = with_arguments
     lines = ["import torch", "x = torch.full((4,), 100.0).half()", "torch.round(x)", "torch.round(x, decimals=1)"]
     (folder / "script.py").write_text("\n".join([*lines, "torch.round(x / 2, decimals=1)"]))
-    report = matrix("check", "script.py", "--against=run.json", "--trace", "--format=csv", cwd=folder).stdout
+    report = matrix("check", "script.py", "--against=run.json", "--trace", "--format=csv", cwd=folder, status=1).stdout
     assert [row["line"] for row in csv.DictReader(report.splitlines()) if row["severity"] == "limit"] == ["4"]
 
 
