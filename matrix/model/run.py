@@ -87,6 +87,9 @@ class Shard(Struct, frozen=True, forbid_unknown_fields=True):
         return f"{self.index}/{self.count}"
 
 
+UNDOCUMENTED = "undocumented"  # The name list of the APIs that the framework gives no docstring.
+
+
 class Run(Struct):
     environment: Environment
     namespaces: list[str]

@@ -423,6 +423,10 @@ _CATALOGUE = {
         'Yes with "-": the API has no dtype, and passed a behavioural check.',
     ),
     "unverified": ("“未验证”不代表不支持。", "Unverified does not mean unsupported."),
+    "undocumented": (
+        "另有{count}个名称既无文档字符串，也无探测用例，已计入“未验证”",
+        "Names with no docstring and no probe, counted as unverified: {count}",
+    ),
     "unavailable": (
         "此设备无法原样存放{dtype}（{message}），各行不再重复说明。",
         "This device cannot hold {dtype} ({message}). The rows do not repeat it.",

@@ -78,6 +78,8 @@ def ranges(runner: VariantRunner, bases: list[Attempt]) -> Iterator[Finding]:
         magnitudes = [1000, 60000] if dtype in ("fp16", "complex32") else [1000, 100_000, 1 << 24]
     else:
         most = int(np.iinfo(carrier(dtype)).max) if dtype != "uint64" else 2**63 - 1
+        if runner.reference_dtype == "fp64":  # Such a reference would round a larger integer.
+            most = min(most, 1 << 53)
         magnitudes = [size for size in (1001, (1 << 24) + 1, (1 << 53) + 1) if size < most] + [most]
     for key, base, operand, is_first in _targets(runner, bases):
         # A later operand may be an exponent, a shift or a degree, where an extreme integer is undefined or never ends.

@@ -19,7 +19,7 @@ from probes.devices.error_text import describe
 from probes.torch import catalogue, tracing
 from probes.torch.autograd import TorchAutograd
 from probes.torch.devices import find_torch_device
-from probes.torch.inventory import VERSION, base_classes, take_inventory
+from probes.torch.inventory import VERSION, base_classes, take_inventory, undocumented
 from probes.torch.scenarios import SCENARIOS
 from probes.torch.side import TorchSide
 from probes.torch.specs import TorchSpec
@@ -45,7 +45,8 @@ class TorchBackend:
 
     def survey(self) -> Survey:
         inventory = take_inventory(also=catalogue.named_by_probes())
-        survey = replace(survey_of(inventory, TorchSpec), name_lists=base_classes(inventory.apis))
+        name_lists = base_classes(inventory.apis) | undocumented(inventory.apis)
+        survey = replace(survey_of(inventory, TorchSpec), name_lists=name_lists)
         # Looking these names up would import most of torch. A scenario says so itself if this version lacks one.
         inventory.apis |= {api: Entry() for api in SCENARIOS if api not in inventory.apis}
         survey.probes.update(dict.fromkeys(SCENARIOS, ProbeKind.BEHAVIOUR))

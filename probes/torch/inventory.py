@@ -11,6 +11,7 @@ import torch.cuda.comm  # `import torch` leaves these two out.
 import torch.nn.utils.prune
 
 from matrix.model.inventory import Entry, Inventory
+from matrix.model.run import UNDOCUMENTED
 from probes.cases.registry import resolve_in
 
 # With no `+suffix`, `partition` would return torch's own subclass of `str`, which cannot be written as JSON.
@@ -73,6 +74,19 @@ def base_classes(apis: Collection[str]) -> dict[str, list[str]]:
     classes = {value: api for api in sorted(apis, key=len, reverse=True) if inspect.isclass(value := resolve(api))}
     bases = {api: [classes[base] for base in value.__mro__[1:] if base in classes] for value, api in classes.items()}
     return {f"{api}.__mro__": names for api, names in bases.items() if names}
+
+
+def undocumented(apis: Iterable[str]) -> dict[str, list[str]]:
+    """Return the list of the names that have no docstring, or one that only gives their signatures or members."""
+    return {UNDOCUMENTED: sorted(api for api in apis if not _is_described(api))}
+
+
+def _is_described(api: str) -> bool:
+    if not isinstance(written := resolve(api).__doc__, str):
+        return False
+    # pybind11 writes a function's signatures and an enumeration's members.
+    generated = rf"\s*(?:(?:\d+\. )?{re.escape(api.rpartition('.')[2])}\(.*|Overloaded function\.)?"
+    return not (written.startswith("Members:") or all(re.fullmatch(generated, line) for line in written.splitlines()))
 
 
 def _entry(api: str) -> Entry:

@@ -80,7 +80,7 @@ class TorchSpec(ApiSpec):
 
 def _implied(api: str) -> Iterator[Restriction]:
     """Yield the restrictions that follow from what torch itself knows about an API."""
-    if _is_subclass(api, torch.distributions.Distribution):
+    if _is_subclass(api, torch.distributions.Distribution, torch.distributions.Transform):
         yield DISTRIBUTION
     if _is_subclass(api, torch.optim.Optimizer):
         yield OPTIMIZER
