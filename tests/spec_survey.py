@@ -29,9 +29,8 @@ def main(framework):
         }
         for spec in specs
     }
-    json.dump(
-        {"unused": sorted(stated - in_use), "specs": described, "spellings": survey.inventory.spellings}, sys.stdout
-    )
+    names = {"spellings": survey.inventory.spellings, "name_lists": survey.name_lists}
+    json.dump({"unused": sorted(stated - in_use), "specs": described, **names}, sys.stdout)
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ import pytest
 from msgspec.structs import replace
 
 from matrix.model.cells import Depth, Reason
-from matrix.model.run import SilentKernel
+from matrix.model.run import UNDOCUMENTED, SilentKernel
 from tests.commands import matrix, snapshot
 from tests.records import NPU, cell, row, store, write_notes
 
@@ -77,6 +77,19 @@ def rendered(tmp_path_factory):
 @pytest.mark.parametrize("name", ROWS)
 def test_wording(rendered, name):
     assert rows_of(page(rendered))[name] == ROWS[name][1]
+
+
+def test_only_an_undocumented_name_with_nothing_to_say_is_folded(tmp_path):
+    unprobed = ROWS["no_probe"][0]
+    results = {"torch.internal": unprobed, "torch.documented": unprobed, "torch.probed": row()}
+    results["torch.tried"] = ROWS["untested"][0]
+    store(tmp_path, results, name_lists={UNDOCUMENTED: ["torch.internal", "torch.probed", "torch.tried"]})
+    matrix("render", cwd=tmp_path)
+    above, _, folded = page(tmp_path, "en").partition("<details")
+    assert rows_of(above).keys() == {"documented", "probed", "tried"}
+    assert re.findall(r'id="([\w.]+)"', folded) == ["torch.internal"]
+    assert "4 APIs: 1 yes, 0 no, 3 unverified" in above
+    assert "counted as unverified: 1" in folded
 
 
 def test_header_and_english(rendered):

@@ -73,3 +73,9 @@ def test_an_api_is_also_known_by_its_name_in_the_module_that_defines_it():
     assert survey("paddle")["spellings"]["paddle.tensor.manipulation.flip"] == "paddle.flip"
     for framework in ("torch", "paddle"):
         assert not survey(framework)["spellings"].keys() & survey(framework)["specs"].keys()
+
+
+def test_a_name_is_undocumented_if_its_docstring_is_missing_or_only_generated():
+    internal = ["torch.AliasDb", "torch.parse_ir", "torch.DispatchKey", "torch.mkldnn_convolution"]
+    documented = ["torch.add", "torch.lobpcg", "torch.Tensor.coalesce", "torch.nn.DataParallel"]
+    assert [api for api in internal + documented if api in survey("torch")["name_lists"]["undocumented"]] == internal

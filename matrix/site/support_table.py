@@ -3,9 +3,9 @@
 from urllib.parse import quote
 
 from matrix.formats.markdown import anchored_name, page, table, text
-from matrix.model.cells import Depth, Row
+from matrix.model.cells import Depth, Reason, Row
 from matrix.model.claims import Verdict
-from matrix.model.run import Run, is_deep
+from matrix.model.run import UNDOCUMENTED, Run, is_deep
 from matrix.site.links import link, path_of, switch
 from matrix.site.views import TableView
 from matrix.wording.catalogue import labelled, listing, say
@@ -19,6 +19,7 @@ class RunPages:
     def __init__(self, view: TableView, run: Run, language: str) -> None:
         self._view, self._run, self._language = view, run, language
         self._device_remarks = device_remarks(run, language)
+        self._undocumented = frozenset(run.name_lists.get(UNDOCUMENTED, ()))
         self._said: dict[object, list[str]] = {}
 
     def page(self, namespace: str) -> str:
@@ -31,7 +32,9 @@ class RunPages:
             "depth": listing(language, (say(language, f"depth.{depth}") for depth in Depth if depth in depths)),
         }
         legend = [say(language, "dash.cpu" if environment.device == "cpu" else "dash"), say(language, "unverified")]
-        lines = ([anchored_name(api), *self._cells(api, row, len(depths) > 1)] for api, row in rows.items())
+        folded = [api for api in rows if self._is_folded(api)]
+        shown = {api: row for api, row in rows.items() if not self._is_folded(api)}
+        lines = ([anchored_name(api), *self._cells(api, row, len(depths) > 1)] for api, row in shown.items())
         generated = say(language, "predicted.generated" if environment.predicted else "generated")
         return page(
             namespace,
@@ -40,8 +43,15 @@ class RunPages:
             _facts(self._view, namespace, facts, language),
             "> " + "<br>".join(map(text, [*legend, *self._device_remarks])),
             table(_header(language), lines),
+            _folded_list(folded, language) if folded else "",
             unsearched=True,
         )
+
+    def _is_folded(self, api: str) -> bool:
+        """Say whether the API has no docstring, and its row would say nothing but that it has no probe."""
+        if api not in self._undocumented or api in self._view.notes:
+            return False
+        return all(cell.reason is Reason.NO_PROBE for cell, _ in self._view.groups[api])
 
     def _cells(self, api: str, row: Row, mixed_depths: bool) -> list[str]:
         language, verdict = self._language, self._view.verdicts[api]
@@ -56,6 +66,13 @@ class RunPages:
 
 def banner(notice: str) -> str:
     return f'<div class="claimed" markdown>\n\n{text(notice)}\n\n</div>'
+
+
+def _folded_list(apis: list[str], language: str) -> str:
+    """Each name keeps its anchor, so that links to its row still arrive."""
+    summary = text(say(language, "undocumented", count=len(apis)))
+    names = " ·\n".join(map(anchored_name, apis))
+    return f"<details markdown>\n<summary>{summary}</summary>\n\n{names}\n\n</details>"
 
 
 def _header(language: str) -> list[str]:

@@ -10,6 +10,16 @@ if (languageSwitch) {
   });
 }
 
+// Not every browser opens a folded list to show the name that a link points at.
+function unfoldTarget() {
+  const target = document.querySelector("details:not([open]) :target");
+  if (!target) return;
+  target.closest("details").open = true;
+  target.scrollIntoView();
+}
+addEventListener("load", unfoldTarget);
+addEventListener("hashchange", unfoldTarget);
+
 // The theme gives these elements no accessible name, or no keyboard focus.
 document.querySelector(".md-search")?.setAttribute("aria-label", "搜索 Search");
 addEventListener("load", () => {
