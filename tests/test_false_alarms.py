@@ -13,8 +13,8 @@ from tests.commands import ROOT, probe, published_apis, statuses
 # Sparse and quantised tensors, generators, DLPack, loading, fused RNN cells, typed storages and lazy buffers;
 # then the two methods that torch itself allows on the CPU only.
 SIMULATOR_LACKS = (
-    r"[._]sparse|_indices$|Tensor\.(indices|values)$|quantize|int_repr|q_scale|qscheme|Generator|from_dlpack|torch\.load"
-    r"|nn\.(GRU|LSTM)|storage_type|Lazy\w+Norm|UninitializedBuffer|Tensor\.(apply_|map_)"
+    r"[._]sparse|_indices$|Tensor\.(indices|values)$|quantize|SparseAdam|int_repr|q_scale|qscheme|Generator|from_dlpack"
+    r"|nn\.(GRU|LSTM)|torch\.(gru|lstm|load)|storage_type|Lazy\w+Norm|UninitializedBuffer|Tensor\.(apply_|map_)"
 )
 
 
@@ -121,3 +121,10 @@ def test_dtypes_on_request(tmp_path):
     run = probe(tmp_path, ["clone", "add", "rand", "cat", "sum"], ON_REQUEST)
     assert set(statuses(run).values()) == {"supported", "not_applicable"}
     assert all(run.results["torch.clone"][dtype].listed for dtype in ON_REQUEST)
+
+
+def test_a_float_reference_is_not_asked_for_integers_that_it_would_round(tmp_path):
+    """The CPU's `max_pool1d` takes no integers, so the reference for them is computed in fp64."""
+    run = probe(tmp_path, ["torch.max_pool1d"], ["int64"], "--depth=full", npu=NOISY)
+    cell = run.results["torch.max_pool1d"]["int64"]
+    assert (cell.status, cell.device_only) == ("supported", True)

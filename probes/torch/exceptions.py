@@ -11,6 +11,7 @@ from probes.cases.spec import by_exact_name, under
 from probes.judge import properties
 
 _POOLS = "max_pool1d max_pool2d max_pool3d adaptive_max_pool1d adaptive_max_pool2d adaptive_max_pool3d"
+_RECURRENT = "rnn_tanh rnn_relu gru lstm"
 _POOLING_MODULES = "MaxPool1d MaxPool2d MaxPool3d AdaptiveMaxPool1d AdaptiveMaxPool2d AdaptiveMaxPool3d"
 
 
@@ -25,11 +26,11 @@ JUDGES = by_exact_name(
         + under("nn.init", "kaiming_uniform_ kaiming_normal_")
         + under("nn.functional", "gumbel_softmax dropout1d dropout2d dropout3d")
         + under("nn", "Dropout Dropout1d Dropout2d Dropout3d AlphaDropout FeatureAlphaDropout"),
-        # It is tagged as random for its dropout, which our cases leave off.
-        Judge(): "nn.functional.scaled_dot_product_attention",
+        # These are tagged as random for their dropout, which our cases leave off.
+        Judge(): f"nn.functional.scaled_dot_product_attention {_RECURRENT}",
         properties.draws_within(0, 1): "rand rand_like bernoulli Tensor.uniform_ nn.init.uniform_",
         properties.draws_within(0, 6): "randint randint_like Tensor.random_",
-        properties.TIED_GRADIENT: "msort quantile nanquantile"
+        properties.TIED_GRADIENT: "msort quantile nanquantile max_pool1d max_pool2d max_pool3d adaptive_max_pool1d"
         + under("nn.functional", f"{_POOLS} fractional_max_pool2d fractional_max_pool3d")
         + under("nn", f"{_POOLING_MODULES} FractionalMaxPool2d FractionalMaxPool3d"),
         properties.selection(1, None): "argmax argmin cummax cummin",
@@ -83,6 +84,16 @@ _CAST_STEPS = Restriction(
     "It computes its steps as floats, and casting extreme ones to integers is undefined.", uncompared=VALUES
 )
 _SQUARES_REPEATEDLY = Restriction("A large value overflows as it is squared.", uncompared=VALUES, work=SLOW // 8)
+_COVARIANCES = Restriction(
+    "Its parameters have ranges of their own and describe a covariance, and nothing checks that.",
+    (*SHAPES, LimitKind.SIZE),
+    VALUES,
+    operands_depend=True,
+)
+_TIED_MODE = Restriction(
+    "A longer list of probabilities repeats them, and then has several modes.",
+    uncompared=(LimitKind.SIZE, LimitKind.LENGTH),
+)
 
 RESTRICTIONS = by_exact_name(
     "torch",
@@ -90,14 +101,19 @@ RESTRICTIONS = by_exact_name(
         restrictions.WRITES_AT_INDICES: "Tensor.__setitem__",
         restrictions.RAW_MEMORY: "Tensor.resize_ resize_as_",
         _SPARSE_PARTS: "sparse_coo_tensor sparse_csr_tensor sparse_csc_tensor sparse_bsr_tensor sparse_bsc_tensor",
+        DISTRIBUTION: "distributions.kl_divergence",
+        DRAWS_BY_REJECTION: "binomial",
+        _COVARIANCES: under("distributions", "MultivariateNormal LowRankMultivariateNormal Wishart LKJCholesky"),
+        _TIED_MODE: "distributions.Categorical.mode distributions.OneHotCategorical.mode",
         _LOW_RANK: "svd_lowrank pca_lowrank",
         _RANDOM_WINDOWS: "nn.functional.fractional_max_pool2d nn.functional.fractional_max_pool3d",
         _SYMMETRIC: "cholesky" + under("linalg", "cholesky cholesky_ex eigh eigvalsh"),
         _SQUARES_REPEATEDLY: "matrix_exp",
         restrictions.FACTORS: "cholesky_inverse cholesky_solve" + under("linalg", "ldl_factor ldl_factor_ex ldl_solve"),
-        restrictions.SOLVER: "slogdet svd_lowrank pca_lowrank lu" + under("linalg", "lu lu_factor lu_factor_ex lstsq"),
-        restrictions.UNCHECKED_SHAPES: "native_batch_norm",
-        restrictions.SEQUENCE: "nn.Transformer"
+        restrictions.SOLVER: "slogdet svd_lowrank pca_lowrank lu nuclear_norm"
+        + under("linalg", "lu lu_factor lu_factor_ex lstsq"),
+        restrictions.UNCHECKED_SHAPES: f"native_batch_norm batch_norm instance_norm {_RECURRENT}",
+        restrictions.SEQUENCE: f"{_RECURRENT} nn.Transformer"
         + under("nn", "TransformerEncoder TransformerEncoderLayer TransformerDecoder TransformerDecoderLayer"),
         restrictions.ITERATIVE_SOLVER: under("linalg", "eig eigvals eigh eigvalsh ldl_factor ldl_factor_ex ldl_solve"),
         restrictions.FULL_RANK: "lu linalg.lu linalg.lu_factor linalg.lu_factor_ex linalg.lstsq",
@@ -106,7 +122,7 @@ RESTRICTIONS = by_exact_name(
         restrictions.GROUPS_EQUAL_VALUES: "unique unique_consecutive",
         restrictions.VALUES_SET_WORK: "bincount nn.functional.one_hot",
         restrictions.VALUES_BECOME_INDICES: "histogram histogramdd",
-        _LOOKUP: "nn.functional.embedding nn.functional.embedding_bag",
+        _LOOKUP: "embedding nn.functional.embedding nn.functional.embedding_bag",
         _LENGTHS: "nn.functional.multilabel_margin_loss"
         + under(
             "nn.utils.rnn", "pack_padded_sequence pack_sequence pad_packed_sequence unpack_sequence unpad_sequence"

@@ -11,6 +11,7 @@ import torch
 from probes.torch.inventory import resolve
 
 _ACTIVATIONS = ("relu", "selu", "celu", "threshold")  # OpInfo has these only as `nn.functional` wraps them.
+_RENAMED = {"gammainc": "igamma", "gammaincc": "igammac"}  # `special` has these under other names.
 
 
 def simpler_forms(api: str) -> Iterator[str]:
@@ -24,11 +25,13 @@ def simpler_forms(api: str) -> Iterator[str]:
         yield f"torch.nn.functional.{name}"
     if is_foreach(api):
         yield f"torch.{name.removeprefix('_foreach_')}"
-    for suffix in ("_", "_copy"):
+    for suffix in ("_", "_copy", "_with_indices"):
         if name.endswith(suffix) and not name.endswith("__"):
             yield api.removesuffix(suffix)
+    if owner == "torch.nn.init" and resolve(f"{api}_"):  # The deprecated name also writes in place.
+        yield f"{api}_"
     if owner == "torch.special":
-        yield f"torch.{name}"
+        yield f"torch.{_RENAMED.get(name, name)}"
 
 
 def is_foreach(api: str) -> bool:

@@ -3,7 +3,17 @@
 Each check restores whatever it changes. It tests one API, and uses any other only through `probes.calls.helping`.
 """
 
-from probes.torch.checks import containers, modes, objects, randomness, settings, training, weights
+from probes.torch.checks import containers, distributions, modes, objects, randomness, settings, training, weights
 from probes.torch.checks.registry import REGISTRY
 
-__all__ = ["REGISTRY", "containers", "modes", "objects", "randomness", "settings", "training", "weights"]
+__all__ = [
+    "REGISTRY",
+    "containers",
+    "distributions",
+    "modes",
+    "objects",
+    "randomness",
+    "settings",
+    "training",
+    "weights",
+]

@@ -1,83 +1,139 @@
-"""`torch.distributions`: parameters from each class's constraints, and a row for each member that it defines."""
+"""`torch.distributions`: a row for each family and transform, and for each member of theirs that computes."""
 
-import inspect
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-import numpy as np
 import torch
 from torch import distributions
-from torch.distributions import constraints
 
-from probes.cases.case import Case, Draw, Tensor, call, exactly
+from probes.cases.case import Case, Draw, call, exactly
 from probes.cases.numerics import is_inexact
 from probes.cases.shared import SAMPLE_SIZE
+from probes.torch.recipes.families import FAMILIES, MAKERS, Maker, inside_support, parameters_of, subclasses
 from probes.torch.recipes.registry import recipe
 
-_MEMBERS = ("log_prob", "cdf", "icdf", "entropy", "mean", "variance", "sample", "rsample")
-# Larger ones overflow a half type, or leave the result as a difference of nearly equal terms.
-_CONCENTRATIONS = {"GeneralizedPareto": (0.1, 0.2), "VonMises": (0.5, 1.5), "Beta": (0.5, 1.5)}
-_FIXED: dict[str, dict[str, Any]] = {
-    "Uniform": {"low": 0.5, "high": 3},
-    "Binomial": {"total_count": 5},
-    "NegativeBinomial": {"total_count": 5},
-}
+_METHODS = "log_prob cdf icdf entropy sample rsample expand enumerate_support"
+_PROPERTIES = """
+    mean mode variance stddev logits probs loc scale df rate concentration concentration0 concentration1 temperature
+    scale_tril covariance_matrix precision_matrix mixture_distribution component_distribution
+"""
+# A base class's methods have their rows on the families, and an `Independent` that joins axes cannot list its support.
+_NO_ROW = {"Distribution": _METHODS, "ExponentialFamily": _METHODS, "Independent": "enumerate_support"}
 
 
-def _parameters(family: Any, draw: Draw) -> dict[str, Tensor]:
-    """Return small parameters, since a log-density is a difference of terms that grow with them."""
-    wanted = inspect.signature(family).parameters
-    names = [name for name in wanted if name not in ("validate_args", "logits")]
-    fixed = _FIXED.get(family.__name__, {})
-
-    def value(name: str) -> Tensor:
-        if name in fixed:
-            return draw.of([fixed[name]] * 3)
-        bounds = {"probs": (0.2, 0.8), "loc": (-1, 1), "scale": (0.3, 0.6), "temperature": (0.5, 1)}.get(
-            name, (2.5, 3.5)
-        )
-        bounds = _CONCENTRATIONS.get(family.__name__, bounds) if name.startswith("concentration") else bounds
-        return draw(3, low=bounds[0], high=bounds[1]) if is_inexact(draw.dtype.name) else draw(3, low=1, high=3)
-
-    return {name: value(name) for name in names}
-
-
-def _cases(family: Any, member: str, draw: Draw) -> list[Case]:
-    parameters = _parameters(family, draw)
+def _cases(make: Maker, member: str, draw: Draw) -> list[Case]:
+    # `probs` computes something only if the distribution was given logits.
+    parameters = parameters_of(make, draw, by_logits=member == "probs")
+    if member == "mode" and "probs" in parameters:
+        # A discrete mode jumps at a tie or a whole number, and these are far from both.
+        parameters["probs"] = draw.of([0.25, 0.7, 0.375] if is_inexact(draw.dtype.name) else [0, 1, 0])
+    if member == "mode" and make is distributions.Beta:
+        parameters = {name: draw(3, low=2, high=4) for name in parameters}  # Up to one, it has no single mode.
     if member in ("sample", "rsample"):
         return [call(parameters, (SAMPLE_SIZE,))]
     if member == "icdf":
         return [call(parameters, draw(3, low=0.1, high=0.9))]
     if member in ("log_prob", "cdf"):
-        torch.default_generator.manual_seed(0)
-        on_host = {name: torch.from_numpy(np.real(t.values).astype(float)) for name, t in parameters.items()}
-        if "probs" in on_host:
-            on_host["probs"] = on_host["probs"].clamp(0.1, 0.9)
-        inside = family(**on_host, validate_args=False).sample((2,))
+        inside = inside_support(make, parameters)
         # Integer parameters do not make a continuous support integer.
         dtype = draw.dtype.name if is_inexact(draw.dtype.name) else "fp32"
         return [call(parameters, exactly(inside.numpy(), dtype if inside.is_floating_point() else "int64"))]
     return [call(parameters)]
 
 
-def _use(family: Any, member: str, api: Any, parameters: dict[str, Any], *args: Any) -> Any:
+def _made(make: Maker, parameters: dict[str, Any]) -> Any:
     # Validation would add comparison kernels of its own. Inner distributions go by the default, which `compile` sets.
     distributions.Distribution.set_default_validate_args(False)
-    used = getattr(family(**parameters, validate_args=False), member)
+    return make(**parameters, validate_args=False)
+
+
+def _use(make: Maker, member: str, api: Any, parameters: dict[str, Any], *args: Any) -> Any:
+    made = _made(make, parameters)
+    used = getattr(made, member)
+    if member == "expand":
+        args = ((2, *made.batch_shape),)
     result = used(*args) if callable(used) else used
-    return result[:, 0] if member in ("sample", "rsample") and result.dim() > 1 else result
+    if member in ("sample", "rsample") and result.dim() > 1:
+        # One component is compared. A matrix's first one may be a constant.
+        return result[..., -1, 0].reshape(len(result), -1)[:, 0] if result.dim() > 2 else result[:, 0]
+    return _contents(result) if isinstance(result, distributions.Distribution) else result
 
 
-def _has_plain_parameters(family: Any) -> bool:
-    if distributions.Distribution not in getattr(family, "__mro__", ()):
-        return False
-    known = family.arg_constraints if isinstance(family.arg_constraints, dict) else _FIXED.get(family.__name__, {})
-    names = set(inspect.signature(family).parameters) - {"validate_args"}
-    matrices = (constraints.positive_definite, constraints.lower_cholesky)
-    return bool(names) and names <= known.keys() and not any(known[name] in matrices or "cov" in name for name in names)
+def _contents(made: Any) -> list[Any]:
+    """Return a distribution's batch shape, and the tensors that it and its inner distributions hold."""
+    inner = [_contents(part) for part in vars(made).values() if isinstance(part, distributions.Distribution)]
+    return [tuple(made.batch_shape), *filter(torch.is_tensor, vars(made).values()), *inner]
 
 
-for _name in distributions.__all__:
-    if _has_plain_parameters(_family := getattr(distributions, _name)):
-        for _row, _member in {_name: "log_prob", **{f"{_name}.{m}": m for m in _MEMBERS if m in vars(_family)}}.items():
-            recipe(f"distributions.{_row}", through=partial(_use, _family, _member))(partial(_cases, _family, _member))
+for _name, _family in FAMILIES.items():
+    _own = sorted({*_METHODS.split(), *_PROPERTIES.split()} & vars(_family).keys() - {*_NO_ROW.get(_name, "").split()})
+    for _row, _member in {_name: "log_prob", **{f"{_name}.{member}": member for member in _own}}.items():
+        _make = MAKERS[_name]
+        recipe(f"distributions.{_row}", through=partial(_use, _make, _member))(partial(_cases, _make, _member))
+
+
+@recipe(
+    "distributions.ExponentialFamily.entropy",
+    through=lambda api, parameters: api(_made(distributions.Exponential, parameters)),
+)
+def _entropy_by_autograd(draw: Draw) -> list[Case]:
+    """Each family has a formula of its own, so the base class's method is called by name."""
+    return [call({"rate": draw(3, low=0.3, high=1)})]
+
+
+def _divergence(api: Any, family: str, first: dict[str, Any], second: dict[str, Any]) -> Any:
+    return api(_made(getattr(distributions, family), first), _made(getattr(distributions, family), second))
+
+
+@recipe("distributions.kl_divergence", through=_divergence)
+def _far_apart(draw: Draw) -> list[Case]:
+    """The divergence of two close distributions is a difference of nearly equal terms."""
+    normals = ({"loc": draw(3, low=low, high=low + 1), "scale": draw(3, low=1, high=2)} for low in (0, 4))
+    return [call("Normal", *normals), call("Categorical", {"probs": draw.of([1, 2, 8])}, {"probs": draw.of([8, 1, 1])})]
+
+
+# Transforms
+
+
+def _transform(name: str, x: Any) -> Any:
+    """Return a transform that takes `x`. Those that are not listed need no arguments."""
+    parts = [distributions.ExpTransform(), distributions.SigmoidTransform(), distributions.SoftplusTransform()]
+    arguments: dict[str, Callable[[], tuple[Any, ...]]] = {
+        "AffineTransform": lambda: (1, x[0]),
+        "CatTransform": lambda: (parts[:2], 0, [1, len(x) - 1]),
+        "ComposeTransform": lambda: (parts[:2],),
+        "CumulativeDistributionTransform": lambda: (distributions.Exponential(x[0], validate_args=False),),
+        "IndependentTransform": lambda: (parts[0], 1),
+        "PowerTransform": lambda: (x[0],),
+        "ReshapeTransform": lambda: (x.shape, (x.numel(),)),
+        "StackTransform": lambda: (parts,),
+    }
+    return getattr(distributions, name)(*arguments.get(name, tuple)())
+
+
+def _transformed(name: str, api: Any, x: Any) -> Any:
+    return _transform(name, x)(x)
+
+
+def _log_determinant(name: str, api: Any, x: Any) -> Any:
+    transform = _transform(name, x)
+    return transform.log_abs_det_jacobian(x, transform(x))
+
+
+def _in_every_domain(draw: Draw) -> list[Case]:
+    return [call(draw(3, 3, low=0.4, high=0.8) if is_inexact(draw.dtype.name) else draw(3, 3, low=1, high=2))]
+
+
+for _name in subclasses(distributions.Transform):
+    _concrete = "AffineTransform" if _name == "Transform" else _name
+    recipe(f"distributions.{_name}", through=partial(_transformed, _concrete))(_in_every_domain)
+
+# torch documents these members on the base class only.
+recipe("distributions.Transform.log_abs_det_jacobian", through=partial(_log_determinant, "SigmoidTransform"))(
+    _in_every_domain
+)
+recipe("distributions.Transform.inv", through=lambda api, x: distributions.ExpTransform().inv(x))(_in_every_domain)
+recipe("distributions.Transform.sign", through=lambda api, x: distributions.AffineTransform(0, x).sign)(
+    _in_every_domain
+)

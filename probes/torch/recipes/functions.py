@@ -9,7 +9,7 @@ import torch
 from probes.cases.case import DEVICE, Case, Draw, Tensor, call, exactly
 from probes.cases.registry import Cases
 from probes.cases.shared import SAMPLE_SIZE, category_weights
-from probes.torch.recipes.registry import any_tensor, made, recipe, to_fill
+from probes.torch.recipes.registry import any_tensor, made, off_ties, recipe, to_fill
 
 
 def _on_host(tensor: Tensor) -> Tensor:
@@ -116,20 +116,15 @@ recipe("sparse_csr_tensor", "sparse_csc_tensor", through=_sparse_parts)(_compres
 recipe("sparse_bsr_tensor", "sparse_bsc_tensor", through=_sparse_parts)(_compressed(2, 2))
 
 
-def _off_ties(draw: Draw, *shape: int) -> Tensor:
-    """Return values that do not lie halfway between two steps at any scale that is used below."""
-    return draw.of(draw.random.integers(-9, 9, shape) + 0.0625)
-
-
 @recipe("quantize_per_tensor")
 def _per_tensor(draw: Draw) -> list[Case]:
-    return [call(_off_ties(draw, 3, 4), 0.25, 40, torch.quint8), call(_off_ties(draw, 7), 0.5, 0, torch.qint8)]
+    return [call(off_ties(draw, 3, 4), 0.25, 40, torch.quint8), call(off_ties(draw, 7), 0.5, 0, torch.qint8)]
 
 
 @recipe("quantize_per_channel")
 def _per_channel(draw: Draw) -> list[Case]:
     scales, zeros = exactly([0.25, 0.5, 1], "fp32"), exactly([40, 20, 10], "int64")
-    return [call(_off_ties(draw, 3, 4), scales, zeros, 0, torch.quint8)]
+    return [call(off_ties(draw, 3, 4), scales, zeros, 0, torch.quint8)]
 
 
 recipe("dequantize")(any_tensor)
