@@ -10,6 +10,7 @@ import importlib
 import inspect
 import pkgutil
 import textwrap
+from abc import ABCMeta
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -29,9 +30,10 @@ class Scenario:
     apis: tuple[str, ...]  # It may give a verdict to these, and does so only if it uses them.
     needs: tuple[str, ...] = ()  # The optional packages that it imports.
     alone: bool = False  # It changes what cannot be restored, so each of its APIs gets a worker to itself.
+    profiles: bool = False  # It starts the framework's profiler.
 
     def check_for(self, api: str) -> Check:
-        return Check(functools.partial(_give_verdict, self, api), self.alone, self.function)
+        return Check(functools.partial(_give_verdict, self, api), self.alone, self.function, self.profiles)
 
 
 def _give_verdict(scenario: Scenario, api: str, device: str) -> None:
@@ -91,6 +93,11 @@ class _Witness:
         apis = [api for api, (_, _, value) in self.objects.items() if value is function]
         return functools.partial(self._witnessed, apis, function)
 
+    def base(self, base: Any) -> Any:
+        """Deriving a class is a use of its base, and the only one that some classes have."""
+        self._unconfirmed |= {api: None for api, (_, _, value) in self.objects.items() if value is base}
+        return base
+
     def method(self, holder: Any, name: str) -> Any:
         function = self.read(holder, name)
         if apis := self._members(holder, name):
@@ -100,6 +107,8 @@ class _Witness:
     def _members(self, holder: Any, name: str) -> list[str]:
         def is_of(owner: Any) -> bool:
             kind = holder if inspect.isclass(holder) else type(holder)
+            if type(owner) is ABCMeta:  # Classes that are written in C++ belong to it without inheriting from it.
+                return issubclass(kind, owner)
             return holder is owner or (inspect.isclass(owner) and owner in kind.__mro__)
 
         return [api for api, (owner, member, _) in self.objects.items() if member == name and is_of(owner)]
@@ -178,6 +187,11 @@ class _Rewriter(ast.NodeTransformer):
     def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
         self.generic_visit(node)
         return _asking("read", node.value, ast.Constant(node.attr)) if isinstance(node.ctx, ast.Load) else node
+
+    def visit_ClassDef(self, node: ast.ClassDef) -> ast.AST:
+        self.generic_visit(node)
+        node.bases = [_asking("base", base) for base in node.bases]
+        return node
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
         function = node.func

@@ -41,6 +41,7 @@ class Check:
     function: Callable[[str], None]
     alone: bool = False  # It changes what cannot be restored, so it gets a worker to itself.
     shown: Callable[[str], None] | None = None  # A repro script calls this in place of `function`.
+    profiles: bool = False  # It starts the framework's profiler, so it cannot be traced with that profiler.
 
 
 class Misbehaved(Exception):

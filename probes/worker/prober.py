@@ -174,7 +174,7 @@ class Prober(DeviceService):
         self.backend.host.activate()
         check.function(self.backend.host.name)
         # If a check's helpers fall back, that says nothing about its API. But the warning must be remembered.
-        with self.watch.observe() as sighting:
+        with self.watch.observe(traced=not check.profiles) as sighting:
             attempts = [on_device()]
         retire = check.alone or self.watch.has_used_up_a_warning(sighting, on_device)
         return Provisional(cell_from_attempts(attempts, NO_DTYPE, depth), attempts, retire)
