@@ -1,6 +1,7 @@
 """Scenarios give a verdict only to the APIs that they used, and blame only the one that failed."""
 
 import random
+from abc import ABC
 
 import pytest
 
@@ -71,6 +72,33 @@ def test_a_missing_name_or_package_is_no_verdict():
     api = f"{__name__}.Gadget"
     assert outcome(Scenario(use_a_gadget, (f"{api}2",)), f"{api}2", "sound") == "unavailable"
     assert outcome(Scenario(use_a_gadget, (api,), needs=("no_such_package",)), api, "sound") == "unavailable"
+
+
+class Countable(ABC):  # noqa: B024
+    pass
+
+
+Countable.register(Gadget)
+
+
+def derive_from_a_gadget(device):
+    class Derived(Gadget):
+        pass
+
+    gadget = Derived(device)
+    gadget.add()
+    expect(gadget.count == 1, "it counts")
+
+
+def test_a_base_class_and_an_abstract_class_are_used_through_their_subclasses():
+    scenario = Scenario(derive_from_a_gadget, (f"{__name__}.Gadget", f"{__name__}.Countable.add"))
+    assert [outcome(scenario, api, "sound") for api in scenario.apis] == ["works", "works"]
+
+
+def test_a_profiler_is_not_started_inside_the_one_that_traces_fallbacks(tmp_path):
+    api = "torch.autograd.profiler.emit_itt"
+    cell = probe(tmp_path, [api], npu={"noisy": True}).results[api][""]
+    assert {cell.status, cell.reason} & {"supported", "unavailable"}, cell.message
 
 
 @pytest.mark.parametrize("count", [3, pytest.param(None, marks=pytest.mark.slow)])
