@@ -17,6 +17,8 @@ class Gadget:
     def add(self):
         if self.device == "refusing":
             raise RuntimeError("not here")
+        if self.device == "aborting":
+            raise BaseException("not an Exception")
         self.count += 2 if self.device == "miscounting" else 1
 
     def reset(self):
@@ -58,12 +60,31 @@ def outcome(scenario, api, device):
     [
         ("sound", ["works", "works", "works", "works", "untested"]),
         ("refusing", ["works", "works", "RuntimeError", "untested", "untested"]),
+        ("aborting", ["works", "works", "RuntimeError", "untested", "untested"]),
         ("miscounting", ["works", "works", "Misbehaved", "untested", "untested"]),
         ("unprepared", ["untested"] * 5),
     ],
 )
 def test_only_the_call_that_failed_is_blamed(device, expected):
     scenario = Scenario(use_a_gadget, tuple(f"{__name__}.Gadget{member}" for member in MEMBERS))
+    assert [outcome(scenario, api, device) for api in scenario.apis] == expected
+
+
+class Gizmo(Gadget):
+    def __init__(self, device):
+        super().__init__(device)
+        self.count = int(device == "miscounting")
+
+
+def make_a_gizmo(device):
+    expect(Gizmo(device).count == 0, "it starts empty")
+
+
+@pytest.mark.parametrize(
+    ("device", "expected"), [("sound", ["works"] * 3), ("miscounting", ["untested", "untested", "Misbehaved"])]
+)
+def test_making_an_object_uses_its_bases_and_initializer_and_blames_its_class(device, expected):
+    scenario = Scenario(make_a_gizmo, tuple(f"{__name__}.{name}" for name in ("Gadget", "Gizmo.__init__", "Gizmo")))
     assert [outcome(scenario, api, device) for api in scenario.apis] == expected
 
 

@@ -77,7 +77,7 @@ class _Witness:
         self.error: Exception | None = None
         self.announce_call: Callable[[], None] = lambda: None
         self._watched = watched
-        self._unconfirmed: dict[str, None] = {}
+        self._unconfirmed: dict[str, str] = {}  # One call may use several APIs. Each has the first of them here.
         self._raised: dict[int, tuple[Exception, str]] = {}  # The innermost call that each error came out of.
 
     def read(self, holder: Any, name: str) -> Any:
@@ -89,11 +89,14 @@ class _Witness:
         if function is expect:
             return self._expect
         apis = [api for api, (_, _, value) in self.objects.items() if value is function]
+        if inspect.isclass(function):  # Making an object is also the use of its base classes and of `__init__`.
+            bases = [api for base in function.__mro__[1:] for api, found in self.objects.items() if found[2] is base]
+            apis += [*bases, *self._members(function, "__init__")]
         return functools.partial(self._witnessed, apis, function)
 
     def method(self, holder: Any, name: str) -> Any:
         function = self.read(holder, name)
-        if apis := self._members(holder, name):
+        if not inspect.isclass(function) and (apis := self._members(holder, name)):
             return functools.partial(self._witnessed, apis, function)
         return self.called(function)
 
@@ -105,17 +108,25 @@ class _Witness:
         return [api for api, (owner, member, _) in self.objects.items() if member == name and is_of(owner)]
 
     def _witnessed(self, apis: list[str], function: Any, /, *args: Any, **kwargs: Any) -> Any:
+        first = next(iter(apis), "")
         if self._watched in apis:
             self.announce_call()
         try:
             result = function(*args, **kwargs)
         except Exception as error:
-            self._raised.setdefault(id(error), (error, next(iter(apis), "")))
+            self._raised.setdefault(id(error), (error, first))
             raise
+        except (KeyboardInterrupt, SystemExit):
+            raise
+        except BaseException as error:  # Such is torch's CheckpointException. Its last line is the error that it wraps.
+            last_line = str(error).strip().rpartition("\n")[2]
+            plain = RuntimeError(f"{type(error).__name__}: {last_line}")
+            self._raised[id(plain)] = plain, first
+            raise plain from None
         finally:
             if self._watched in apis:
                 STEPS.announce(Stage.INPUT)
-        self._unconfirmed |= dict.fromkeys(apis)
+        self._unconfirmed |= dict.fromkeys(apis, first)
         return result
 
     def _expect(self, holds: object, expectation: str) -> None:
@@ -127,12 +138,12 @@ class _Witness:
         """Blame the call that raised. A wrong result is blamed only if just one API can have caused it."""
         if isinstance(error, Unavailable):
             raise error
-        self.error, suspects = without_frames(error), list(self._unconfirmed)
+        self.error, suspects = without_frames(error), list(dict.fromkeys(self._unconfirmed.values()))
         if id(error) in self._raised:
             self.blamed = "" if isinstance(error, Unprepared) else self._raised[id(error)][1]
         elif isinstance(error, Misbehaved) and len(suspects) == 1:
             self.blamed = suspects[0]
-        self.confirmed -= {*suspects} if isinstance(error, Misbehaved) else set()
+        self.confirmed -= {*self._unconfirmed} if isinstance(error, Misbehaved) else set()
 
 
 _PER_INSTANCE = object()
