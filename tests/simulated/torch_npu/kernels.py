@@ -97,9 +97,9 @@ class Kernel:
             return args[0]
         layouts = [_layout(host) for _, host in pairs]
         result = faults.run(self, host_args, host_kwargs) if self.faults else self.on_cpu(host_args, host_kwargs)
-        if (
-            not working or stream.state.dead or self.name.startswith(("empty", "new_empty"))
-        ) and "resize" not in self.name:
+        is_filled = torch.are_deterministic_algorithms_enabled() and torch.utils.deterministic.fill_uninitialized_memory
+        is_unwritten = self.name.startswith(("empty", "new_empty")) and not is_filled
+        if (not working or stream.state.dead or is_unwritten) and "resize" not in self.name:
             for tensor in self.written(result, host_args):
                 tensor.untyped_storage().fill_(0x5A)  # leftover memory
         for (tensor, host), layout in zip(pairs, layouts, strict=True):
