@@ -16,7 +16,7 @@ from importlib.util import find_spec
 from typing import Any
 
 from matrix.model.protocol import Stage
-from probes.calls.steps import STEPS, Unavailable, Unprepared, without_frames
+from probes.calls.steps import STEPS, Unavailable, Unprepared, cause, without_frames
 from probes.cases.recipe import Check, Misbehaved, expect
 from probes.devices.error_text import describe
 
@@ -29,9 +29,13 @@ class Scenario:
     apis: tuple[str, ...]  # It may give a verdict to these, and does so only if it uses them.
     needs: tuple[str, ...] = ()  # The optional packages that it imports.
     alone: bool = False  # It changes what cannot be restored, so each of its APIs gets a worker to itself.
+    # Only a scenario that needs an accelerator has this. It gives the name of an API on a device.
+    name_on: Callable[[str, str], str] | None = None
+    needs_hardware: bool = False
 
     def check_for(self, api: str) -> Check:
-        return Check(functools.partial(_give_verdict, self, api), self.alone, self.function)
+        verdict = functools.partial(_give_verdict, self, api)
+        return Check(verdict, self.alone, self.function, not self.name_on, self.needs_hardware)
 
 
 def _give_verdict(scenario: Scenario, api: str, device: str) -> None:
@@ -45,9 +49,11 @@ def _give_verdict(scenario: Scenario, api: str, device: str) -> None:
     if api in witness.confirmed:
         return
     if api not in witness.objects:
+        if scenario.name_on and _located(api):
+            raise NotImplementedError(f"there is no {scenario.name_on(api, device)}")
         raise Unavailable("this version of the framework has no such name")
     if witness.error:
-        raise Unprepared(f"its scenario failed in {witness.blamed or 'another call'}: {describe(witness.error)}")
+        raise Unprepared(f"its scenario failed in {witness.blamed or 'another call'}: {describe(cause(witness.error))}")
     raise Unprepared("its scenario did not use it, or checked nothing afterwards")
 
 
@@ -57,7 +63,8 @@ def _remembered_run(scenario: Scenario, device: str) -> "_Witness":
 
 
 def _run(scenario: Scenario, device: str, watched: str) -> "_Witness":
-    witness, asked = _Witness(scenario.apis, watched), STEPS.current
+    names = {api: scenario.name_on(api, device) if scenario.name_on else api for api in scenario.apis}
+    witness, asked = _Witness(names, watched), STEPS.current
     witness.announce_call = functools.partial(STEPS.announce, asked.stage, lambda: watched, lambda: asked.repro)
     STEPS.announce(Stage.INPUT)
     try:
@@ -70,8 +77,8 @@ def _run(scenario: Scenario, device: str, watched: str) -> "_Witness":
 
 
 class _Witness:
-    def __init__(self, apis: tuple[str, ...], watched: str) -> None:
-        self.objects = {api: found for api in apis if (found := _located(api))}
+    def __init__(self, names: dict[str, str], watched: str) -> None:
+        self.objects = {api: found for api, name in names.items() if (found := _located(name))}
         self.confirmed: set[str] = set()  # Each of these returned, and then an expectation held.
         self.blamed = ""
         self.error: Exception | None = None

@@ -41,6 +41,8 @@ class Check:
     function: Callable[[str], None]
     alone: bool = False  # It changes what cannot be restored, so it gets a worker to itself.
     shown: Callable[[str], None] | None = None  # A repro script calls this in place of `function`.
+    has_reference: bool = True  # It must pass on the CPU before its result on a device counts.
+    needs_hardware: bool = False  # It would pass on an emulated device whatever a chip does.
 
 
 class Misbehaved(Exception):

@@ -105,6 +105,8 @@ class Predictor(Prober):
         # A check also tests streams, memory and the like, which the stand-in only pretends to have.
         if attempt.error and attempt.error is found.attempts[0].error and not _is_from_torch_npu(attempt.error):
             attempt.error = Unverified(Reason.STAND_IN, describe(attempt.error))
+        elif check.needs_hardware and not attempt.error:
+            attempt.error = Unverified(Reason.STAND_IN, "the stand-in only pretends to do this")
         cell = _with_evidence(cell_from_attempts([attempt], NO_DTYPE, depth), [attempt], [record])
         return replace(found, cell=cell, attempts=[attempt])
 
@@ -116,7 +118,8 @@ def _narrows_its_result(trial: Trial) -> bool:
 
 def _is_from_torch_npu(error: Exception) -> bool:
     """Say whether the error carries torch_npu's code for a feature that it does not support, or names the backend."""
-    return not isinstance(error, Misbehaved) and ("ERR00007" in str(error) or isinstance(error, NotImplementedError))
+    is_declined = "ERR00007" in str(error) or "Backend doesn't support" in str(error)
+    return not isinstance(error, Misbehaved) and (is_declined or isinstance(error, NotImplementedError))
 
 
 def _with_evidence(

@@ -42,6 +42,11 @@ class TorchSpec(ApiSpec):
         """The APIs whose restrictions this one shares: its forms, and the functions that it calls if it is a module."""
         return [*self.forms, *(function for form in self.forms for function in functions_of_module(form))]
 
+    @cached_property
+    def spellings(self) -> tuple[str, ...]:
+        """Vendors list the members of sparse tensors under the name that `torch.sparse` has for the class."""
+        return ("torch.sparse.Tensor",) if self.name == "torch.Tensor" else super().spellings
+
     def _find_probe(self) -> Recipe | Check | None:
         probe = catalogue.probe_for(self.name)
         if not isinstance(probe, Recipe):

@@ -172,7 +172,8 @@ class Prober(DeviceService):
             return Attempt(call())
 
         self.backend.host.activate()
-        check.function(self.backend.host.name)
+        if check.has_reference:
+            check.function(self.backend.host.name)
         # If a check's helpers fall back, that says nothing about its API. But the warning must be remembered.
         with self.watch.observe() as sighting:
             attempts = [on_device()]
