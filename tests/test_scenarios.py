@@ -85,3 +85,12 @@ def test_every_scenario_uses_its_apis_and_raises_no_false_alarm(tmp_path, npu, c
     # The simulated device lacks much of what a real one has, so it may refuse a call or leave it untested.
     allowed = ("supported", "unavailable", *(("unsupported", "input_failed") if npu else ()))
     assert {api: cell.message for api, cell in cells.items() if not {cell.status, cell.reason} & {*allowed}} == {}
+
+
+def test_a_cuda_name_speaks_for_the_devices_own_module(tmp_path):
+    apis = ["torch.cuda.device_count", "torch.cuda.memory_usage"]
+    (tmp_path / "cpu").mkdir()
+    on_cpu, on_npu = probe(tmp_path / "cpu", apis).results, probe(tmp_path, apis, npu={"noisy": True}).results
+    assert [on_cpu[api][""].reason for api in apis] == ["unavailable"] * 2
+    assert [on_npu[api][""].status for api in apis] == ["supported", "unsupported"]
+    assert "there is no torch.npu.memory_usage" in on_npu[apis[1]][""].message

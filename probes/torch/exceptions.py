@@ -89,7 +89,10 @@ RESTRICTIONS = by_exact_name(
     {
         restrictions.WRITES_AT_INDICES: "Tensor.__setitem__",
         restrictions.RAW_MEMORY: "Tensor.resize_ resize_as_",
-        _SPARSE_PARTS: "sparse_coo_tensor sparse_csr_tensor sparse_csc_tensor sparse_bsr_tensor sparse_bsc_tensor",
+        _SPARSE_PARTS: "sparse_coo_tensor sparse_csr_tensor sparse_csc_tensor sparse_bsr_tensor sparse_bsc_tensor"
+        + " sparse_compressed_tensor"
+        + under("Tensor", "coalesce is_coalesced sparse_resize_ sparse_resize_and_clear_")
+        + under("Tensor", "crow_indices col_indices ccol_indices row_indices"),
         _LOW_RANK: "svd_lowrank pca_lowrank",
         _RANDOM_WINDOWS: "nn.functional.fractional_max_pool2d nn.functional.fractional_max_pool3d",
         _SYMMETRIC: "cholesky" + under("linalg", "cholesky cholesky_ex eigh eigvalsh"),
