@@ -42,6 +42,8 @@ class Check:
     alone: bool = False  # It changes what cannot be restored, so it gets a worker to itself.
     shown: Callable[[str], None] | None = None  # A repro script calls this in place of `function`.
     profiles: bool = False  # It starts the framework's profiler, so it cannot be traced with that profiler.
+    has_reference: bool = True  # It must pass on the CPU before its result on a device counts.
+    needs_hardware: bool = False  # It would pass on an emulated device whatever a chip does.
 
 
 class Misbehaved(Exception):
