@@ -10,6 +10,7 @@ from matrix.model.vocabulary import Vocabulary
 
 MAX_ELEMENTS_VARIABLE = "MATRIX_MAX_ELEMENTS"
 DEFAULT_MAX_ELEMENTS = 1 << 23
+CARDS_VARIABLE = "MATRIX_CARDS"  # It holds the cards that the user named, such as `0,1` or `all`.
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,7 @@ class Survey:
     probes: dict[str, ProbeKind]
     classes: tuple[str, ...] = ()
     name_lists: dict[str, list[str]] = field(default_factory=dict)
+    on_ranks: frozenset[str] = frozenset()  # The worker that measures one of these starts ranks on several cards.
 
 
 @dataclass(frozen=True)
@@ -75,6 +77,7 @@ class Step:
     case: str = ""
     key: str = ""  # This identifies a step after the ordinary cases, so that a new worker can be told to skip it.
     repro: str = ""
+    extra_seconds: float | None = None  # If it is set, the step gets the full timeout and this much more.
 
 
 class Stage(Vocabulary):

@@ -14,7 +14,7 @@ from matrix.frameworks import launch_for
 from matrix.model.cells import Cell, Depth, Limit, Reason, Status
 from matrix.model.dtypes import EVERY_DTYPE
 from matrix.model.errors import UserError
-from matrix.model.protocol import DEFAULT_MAX_ELEMENTS, MAX_ELEMENTS_VARIABLE, Launch, Survey
+from matrix.model.protocol import CARDS_VARIABLE, DEFAULT_MAX_ELEMENTS, MAX_ELEMENTS_VARIABLE, Launch, Survey
 from matrix.model.run import DEVICE_RULES, UNKNOWN_CHIP, Environment, Run, Shard, is_deep
 from matrix.model.updating import goes_as_far
 from matrix.runner.journal import Journal
@@ -116,10 +116,11 @@ def pool_for(request: Request) -> Pool:
 def _launch(request: Request) -> Launch:
     launch = request.launch or launch_for(request.framework, first_card(request.device))
     if not request.methods:
-        return dataclasses.replace(
-            launch,
-            variables=launch.variables | {MAX_ELEMENTS_VARIABLE: str(request.max_elements or DEFAULT_MAX_ELEMENTS)},
-        )
+        asked = {
+            MAX_ELEMENTS_VARIABLE: str(request.max_elements or DEFAULT_MAX_ELEMENTS),
+            CARDS_VARIABLE: request.device.partition(":")[2],
+        }
+        return dataclasses.replace(launch, variables=launch.variables | asked)
     if not launch.method_service or request.device != "cpu":
         raise UserError("--methods compares Paddle's classes on the CPU. Use `--framework paddle --methods`.")
     return dataclasses.replace(launch, service=launch.method_service)
@@ -206,5 +207,5 @@ def _measure(
             advance(api)
 
         runners = pool.runners(request.jobs, max(1, len(pending)))
-        measure_all(runners, pending | ({DEVICE_RULES: list(rules)} if rules else {}), record)
+        measure_all(runners, pending | ({DEVICE_RULES: list(rules)} if rules else {}), record, survey.on_ranks)
     return [rule for found in rules.values() for rule in found], untried

@@ -2,8 +2,9 @@
 
 import sys
 import threading
-from collections import defaultdict, deque
-from collections.abc import Callable, Sequence
+from collections import deque
+from collections.abc import Callable, Collection, Sequence
+from contextlib import ExitStack
 from typing import NamedTuple, Protocol
 
 from matrix.model.cells import Cell, Depth, Reason, Status
@@ -34,13 +35,15 @@ class CellRunners(NamedTuple):
     spare: Sequence[CellRunner]  # These are on unused cards, and each starts when another runner fails.
 
 
-def measure_all(runners: CellRunners, wanted: dict[str, list[str]], record: RecordCell) -> None:
+def measure_all(
+    runners: CellRunners, wanted: dict[str, list[str]], record: RecordCell, on_ranks: Collection[str] = ()
+) -> None:
     """Measure and record every wanted cell.
 
     If a card goes down, the other cards take over its work. Any other error is raised, and so is the loss of the last
-    card.
+    card. The APIs in `on_ranks` all go to one runner, so that the cards hold only one group of ranks.
     """
-    scheduler = _Scheduler(wanted, record, runners)
+    scheduler = _Scheduler(wanted, record, runners, on_ranks)
     for runner in runners.working:
         scheduler.start(runner)
     with scheduler.changed:
@@ -57,16 +60,22 @@ def _slowest_first(item: tuple[str, list[str]]) -> int:
 class _Scheduler:
     """The queue of APIs to measure, and the threads that work through it, one for each runner."""
 
-    def __init__(self, wanted: dict[str, list[str]], record: RecordCell, runners: CellRunners) -> None:
+    def __init__(
+        self, wanted: dict[str, list[str]], record: RecordCell, runners: CellRunners, on_ranks: Collection[str]
+    ) -> None:
         self.changed = threading.Condition()
         self.error: BaseException | None = None
         self.unfinished = len(wanted)
-        self._waiting = deque((api, deque(dtypes)) for api, dtypes in sorted(wanted.items(), key=_slowest_first))
+        ordered = [(api, deque(dtypes)) for api, dtypes in sorted(wanted.items(), key=_slowest_first)]
+        self._waiting = deque(work for work in ordered if work[0] not in on_ranks)
+        self._waiting_for_ranks = deque(work for work in ordered if work[0] in on_ranks)
+        self._on_ranks = on_ranks
+        self._has_the_ranks: CellRunner | None = None
         self._record, self._spare = record, deque(runners.spare)
         self._runners_left = len(runners.working) + len(runners.spare)
         self._failed_cards: set[str] = set()
         self._cards_lost_during: dict[tuple[str, str], set[str]] = {}
-        self._card_locks: dict[str, CardLock] = defaultdict(CardLock)
+        self._card_locks = {runner.card: CardLock() for runner in (*runners.working, *runners.spare)}
 
     def start(self, runner: CellRunner) -> None:
         threading.Thread(target=self._work, args=(runner,), daemon=True).start()
@@ -74,12 +83,14 @@ class _Scheduler:
     def _work(self, runner: CellRunner) -> None:
         try:
             runner.prepare()  # Prepare before taking any work, because this may wait a long time for a machine.
-            while work := self._take():
+            while work := self._take(runner):
                 self._measure(runner, *work)
             runner.retire()
         except BaseException as error:
             with self.changed:
                 self._runners_left -= 1
+                if self._has_the_ranks is runner:
+                    self._has_the_ranks = None
                 if not isinstance(error, DeviceDown) or not self._runners_left:
                     self.error = self.error or (error if self.unfinished else None)
                 elif runner.card not in self._failed_cards:
@@ -89,19 +100,29 @@ class _Scheduler:
                     self.start(self._spare.popleft())
                 self.changed.notify_all()
 
-    def _take(self) -> tuple[str, deque[str]] | None:
+    def _take(self, runner: CellRunner) -> tuple[str, deque[str]] | None:
         """Wait for the next API and return it with its remaining dtypes, or return None when the work is over."""
+
+        def queue() -> deque[tuple[str, deque[str]]]:
+            takes_ranks = self._waiting_for_ranks and (self._has_the_ranks or runner) is runner
+            return self._waiting_for_ranks if takes_ranks else self._waiting
+
         with self.changed:
-            self.changed.wait_for(lambda: self._waiting or self.error or not self.unfinished)
-            return self._waiting.popleft() if self._waiting and not self.error else None
+            self.changed.wait_for(lambda: queue() or self.error or not self.unfinished)
+            if queue() is self._waiting_for_ranks:
+                self._has_the_ranks = runner
+            return queue().popleft() if queue() and not self.error else None
 
     def _measure_cell(self, runner: CellRunner, api: str, dtype: str) -> Cell:
-        with self.changed:
-            lock = self._card_locks[runner.card]
-        with lock.shared():
+        locks = list(self._card_locks.values()) if api in self._on_ranks else [self._card_locks[runner.card]]
+        with ExitStack() as held:
+            for lock in locks:
+                held.enter_context(lock.shared())
             if cell := runner.measure(api, dtype):
                 return cell
-        with lock.alone():
+        with ExitStack() as held:
+            for lock in locks:
+                held.enter_context(lock.alone())
             return runner.measure_alone(api, dtype)
 
     def _measure(self, runner: CellRunner, api: str, dtypes: deque[str]) -> None:
@@ -123,6 +144,7 @@ class _Scheduler:
             raise
         finally:
             with self.changed:
-                self._waiting.extendleft([(api, dtypes)] if dtypes else [])
+                queue = self._waiting_for_ranks if api in self._on_ranks else self._waiting
+                queue.extendleft([(api, dtypes)] if dtypes else [])
                 self.unfinished -= not dtypes
                 self.changed.notify_all()

@@ -126,8 +126,8 @@ class Worker:
                 step = content
                 # Each keyed step gets the full timeout. Otherwise a slow CPU reference would use up the time, and the
                 # device would seem to hang.
-                if step.key:
-                    deadline = time.monotonic() + timeout
+                if step.key or step.extra_seconds is not None:
+                    deadline = time.monotonic() + timeout + (step.extra_seconds or 0)
             else:
                 raise self._lost(step, f"no answer in {timeout:g} s")
         raise self._lost(step)

@@ -10,7 +10,7 @@ from matrix.model.inventory import Inventory
 from matrix.model.protocol import ProbeKind, Survey
 from matrix.model.run import Environment
 from probes.calls.gradients import Autograd
-from probes.cases.recipe import Check, Recipe
+from probes.cases.recipe import OnRanks, Recipe
 from probes.cases.spec import ApiSpec
 from probes.devices.device import Device
 
@@ -57,13 +57,15 @@ class Backend(Protocol):
 
 def survey_of(inventory: Inventory, spec_of: Callable[[str], ApiSpec]) -> Survey:
     """Add to an inventory what the specs know: each API's kind of probe, and its other spellings."""
-    kinds = {Check: ProbeKind.BEHAVIOUR, Recipe: ProbeKind.PER_DTYPE}
-    probes, taken = {}, set(inventory.apis)
+    probes, on_ranks, taken = {}, set(), set(inventory.apis)
     # A spelling leads to one row. If several rows are the same object, it leads to the one with the shortest name.
     for spec in map(spec_of, sorted(inventory.apis, key=lambda api: (len(api), api))):
         if spec.probe:
-            probes[spec.name] = kinds[type(spec.probe)]
+            per_dtype = spec.probe.per_dtype if isinstance(spec.probe, OnRanks) else isinstance(spec.probe, Recipe)
+            probes[spec.name] = ProbeKind.PER_DTYPE if per_dtype else ProbeKind.BEHAVIOUR
+        if isinstance(spec.probe, OnRanks):
+            on_ranks.add(spec.name)
         if spellings := tuple(name for name in spec.spellings if name not in taken):
             inventory.apis[spec.name] = replace(inventory.apis[spec.name], spellings=spellings)
             taken.update(spellings)
-    return Survey(inventory, probes)
+    return Survey(inventory, probes, on_ranks=frozenset(on_ranks))

@@ -17,7 +17,7 @@ from typing import Any
 
 from matrix.model.protocol import Stage
 from probes.calls.steps import STEPS, Unavailable, Unprepared, without_frames
-from probes.cases.recipe import Check, Misbehaved, expect
+from probes.cases.recipe import Check, Misbehaved, RankCase, expect
 from probes.devices.error_text import describe
 
 _WITNESS = "_witness_"
@@ -29,9 +29,17 @@ class Scenario:
     apis: tuple[str, ...]  # It may give a verdict to these, and does so only if it uses them.
     needs: tuple[str, ...] = ()  # The optional packages that it imports.
     alone: bool = False  # It changes what cannot be restored, so each of its APIs gets a worker to itself.
+    on_ranks: bool = False  # Every rank of a process group runs it, each with its own card.
 
     def check_for(self, api: str) -> Check:
         return Check(functools.partial(_give_verdict, self, api), self.alone, self.function)
+
+    def rank_case_for(self, api: str) -> RankCase:
+        return RankCase(functools.partial(_give_verdict, self, api), shown=self.function, spoils_group=self.alone)
+
+
+class FailedLater(Exception):
+    """The API worked on this rank, which then left its scenario early. The other ranks may still wait for it."""
 
 
 def _give_verdict(scenario: Scenario, api: str, device: str) -> None:
@@ -43,6 +51,8 @@ def _give_verdict(scenario: Scenario, api: str, device: str) -> None:
     if api == witness.blamed and witness.error:
         raise witness.error
     if api in witness.confirmed:
+        if scenario.on_ranks and witness.error:
+            raise FailedLater
         return
     if api not in witness.objects:
         raise Unavailable("this version of the framework has no such name")

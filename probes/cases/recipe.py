@@ -1,13 +1,15 @@
-"""The two kinds of probe: a recipe of cases for each dtype, and a behavioural check."""
+"""The kinds of probe: a recipe of cases for each dtype, a behavioural check, and calls on several ranks."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
+from matrix.model.conditions import AnyCondition
 from probes.cases.case import Case, Tensor
 
 Sampler = Callable[[str, int], Iterable[Case]]  # It takes a dtype and a seed, and gives the most useful cases first.
+Join = Callable[[str, int, int, str], None]  # It takes a card, a rank, the number of ranks and a file to meet at.
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,36 @@ class Check:
     function: Callable[[str], None]
     alone: bool = False  # It changes what cannot be restored, so it gets a worker to itself.
     shown: Callable[[str], None] | None = None  # A repro script calls this in place of `function`.
+
+
+@dataclass(frozen=True)
+class RankCase:
+    function: Callable[[str], None]  # Each rank calls it with its card, and it raises as a check does.
+    text: str = ""
+    beyond: AnyCondition | None = None  # If this case fails and the plain one passes, this is the limit.
+    is_edge: bool = False  # It is tried only at full depth.
+    shown: Callable[[str], None] | None = None  # A repro script calls this in place of `function`.
+    spoils_group: bool = False  # If it fails, the ranks cannot be used again.
+
+
+@dataclass(frozen=True)
+class RankSetup:
+    join: Join
+    shown_join: Join  # A repro script calls this in place of `join`, because it opens the device by itself.
+    check_card: Callable[[str], None]  # It raises if a rank's card no longer works.
+    preload: tuple[str, ...]  # These modules are imported once, before the ranks are forked.
+
+
+@dataclass(frozen=True)
+class OnRanks:
+    """The probe of an API that several processes must call together."""
+
+    setup: RankSetup
+    cases: Callable[[str], list[RankCase]]  # It takes a dtype, and gives the plain case first.
+    per_dtype: bool = True
+
+
+Probe = Recipe | Check | OnRanks
 
 
 class Misbehaved(Exception):

@@ -10,7 +10,7 @@ from matrix.model.conditions import LimitKind
 from probes.cases.arguments import Arguments, Signature
 from probes.cases.case import Case
 from probes.cases.operands import CaseOperands
-from probes.cases.recipe import Check, Recipe
+from probes.cases.recipe import Probe
 from probes.cases.restrictions import Restriction
 
 Stated = TypeVar("Stated")
@@ -24,7 +24,7 @@ class ApiSpec(ABC):
         self._resolve = resolve
 
     @cached_property
-    def probe(self) -> Recipe | Check | None:
+    def probe(self) -> Probe | None:
         """A recipe holds the samples and their judge. An API that has no dtype gets a check."""
         return self._find_probe()
 
@@ -79,7 +79,7 @@ class ApiSpec(ABC):
         return CaseOperands(case, self.arguments, dtype, result_size)
 
     @abstractmethod
-    def _find_probe(self) -> Recipe | Check | None: ...
+    def _find_probe(self) -> Probe | None: ...
 
     @abstractmethod
     def _find_signatures(self) -> list[Signature]: ...

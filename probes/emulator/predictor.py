@@ -11,7 +11,7 @@ from matrix.model.dtypes import NO_DTYPE
 from matrix.model.products import product_of
 from matrix.model.protocol import DeviceInfo
 from probes.cases.numerics import is_inexact
-from probes.cases.recipe import Check, Judge, Misbehaved, Recipe
+from probes.cases.recipe import Check, Judge, Misbehaved, OnRanks, Recipe
 from probes.cases.spec import ApiSpec
 from probes.devices.error_text import describe
 from probes.emulator.ledger import LEDGER, Record
@@ -96,6 +96,10 @@ class Predictor(Prober):
         known = {link for attempt in passed for link in trial.records[attempt].links}
         cell = _with_evidence(cell, attempts, [trial.records[attempt] for attempt in attempts], known)
         return with_fields(cell, cases=0, failed=0, silent_host_operators=())
+
+    def on_ranks(self, probe: OnRanks, dtype: str, depth: Depth, lost_steps: dict[str, Cell]) -> Provisional:
+        message = "calls on several ranks are not predicted"
+        return Provisional(Cell(Status.UNTESTED, depth, Reason.STAND_IN, message=message), [])
 
     def check(self, api: str, check: Check, depth: Depth) -> Provisional:
         record = LEDGER.begin()

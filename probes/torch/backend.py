@@ -49,9 +49,10 @@ class TorchBackend:
         # Looking these names up would import most of torch. A scenario says so itself if this version lacks one.
         inventory.apis |= {api: Entry() for api in SCENARIOS if api not in inventory.apis}
         survey.probes.update(dict.fromkeys(SCENARIOS, ProbeKind.BEHAVIOUR))
-        modules = {match[0] for api in SCENARIOS if (match := re.match(r"torch\.[a-z]\w*(?=\.)", api))}
+        named = (*SCENARIOS, *survey.on_ranks)
+        modules = {match[0] for api in named if (match := re.match(r"torch\.[a-z]\w*(?=\.)", api))}
         inventory.namespaces = list(dict.fromkeys([*inventory.namespaces, *sorted(modules)]))
-        return survey
+        return replace(survey, on_ranks=survey.on_ranks | {api for api in SCENARIOS if SCENARIOS[api].on_ranks})
 
     def open(self) -> Environment:
         try:

@@ -9,12 +9,13 @@ from typing import Any
 import torch
 
 from probes.cases.case import Case, Tensor, call
-from probes.cases.recipe import Check, Recipe, Sampler
+from probes.cases.recipe import Probe, Recipe, Sampler
 from probes.cases.registry import writes_in_place
 from probes.torch import checks, modules, opinfo, optimizers, recipes
 from probes.torch.exceptions import FIRST_RESULT_ONLY
 from probes.torch.forms import is_foreach, simpler_forms
 from probes.torch.inventory import resolve, schemas_of
+from probes.torch.ranks import COLLECTIVES, scenario_probe
 from probes.torch.scenarios import SCENARIOS
 
 _WRITTEN = recipes.REGISTRY.recipes
@@ -27,15 +28,18 @@ def named_by_probes() -> list[str]:
     steps = [f"torch.optim.{name}.step" for name in opinfo.optimizer_infos()]
     # A module's row is its forward call, which has a row of its own only where torch documents it apart.
     forwards = [api for name in dir(torch.nn) if getattr(resolve(api := f"torch.nn.{name}.forward"), "__doc__", None)]
-    return [*checks.REGISTRY.checks, *_WRITTEN, *steps, *forwards, "torch.Tensor.__getitem__"]
+    return [*checks.REGISTRY.checks, *_WRITTEN, *COLLECTIVES, *steps, *forwards, "torch.Tensor.__getitem__"]
 
 
-def probe_for(api: str) -> Recipe | Check | None:
+def probe_for(api: str) -> Probe | None:
     """A recipe comes with the default judge. The API's spec chooses the real one."""
     if api in checks.REGISTRY.checks:
         return checks.REGISTRY.checks[api]
+    if api in COLLECTIVES:
+        return COLLECTIVES[api]
     if api in SCENARIOS:
-        return SCENARIOS[api].check_for(api)
+        scenario = SCENARIOS[api]
+        return scenario_probe(scenario, api) if scenario.on_ranks else scenario.check_for(api)
     owner, _, name = api.removesuffix(".forward").removesuffix(".step").rpartition(".")
     target = resolve(f"{owner}.{name}")
     if owner == "torch.nn" and modules.has_samples(name):

@@ -10,7 +10,7 @@ import torch
 
 from probes.cases import restrictions
 from probes.cases.arguments import Arguments, Signature
-from probes.cases.recipe import Check, Judge, Recipe
+from probes.cases.recipe import Judge, Probe, Recipe
 from probes.cases.restrictions import Restriction, implied_by_parameters
 from probes.cases.spec import ApiSpec
 from probes.judge.properties import RANDOM
@@ -42,7 +42,7 @@ class TorchSpec(ApiSpec):
         """The APIs whose restrictions this one shares: its forms, and the functions that it calls if it is a module."""
         return [*self.forms, *(function for form in self.forms for function in functions_of_module(form))]
 
-    def _find_probe(self) -> Recipe | Check | None:
+    def _find_probe(self) -> Probe | None:
         probe = catalogue.probe_for(self.name)
         if not isinstance(probe, Recipe):
             return probe

@@ -12,13 +12,14 @@ from matrix.model.protocol import Measured, Stage
 from matrix.model.run import DEVICE_RULES
 from probes.calls.steps import STEPS, Unavailable, Unprepared, cause, without_frames
 from probes.cases.case import call
-from probes.cases.recipe import Check, Recipe
+from probes.cases.recipe import Check, OnRanks, Recipe
 from probes.cases.spec import ApiSpec
 from probes.devices.error_text import describe
 from probes.limits.variant_runner import WorkerUnfit
+from probes.ranks.measuring import RankProber
 from probes.repro.function_source import standalone
 from probes.trial.trial import Attempt, Trial
-from probes.trial.verdict import cell_from_attempts, grave_error
+from probes.trial.verdict import cell_from_attempts, grave_error, left_unusable
 from probes.worker.device_rules import DeviceRules
 from probes.worker.full_depth import at_full_depth, is_leading, transfer_operators
 from probes.worker.service import DeviceService
@@ -37,6 +38,7 @@ class Prober(DeviceService):
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
         self._fresh = True
+        self._ranks = RankProber(self.backend, self._report)
         self._works_somewhere: dict[str, bool] = {}
 
     @functools.cached_property
@@ -57,12 +59,15 @@ class Prober(DeviceService):
             return Measured(None)  # With no cell, the parent asks a fresh worker.
         self._fresh = False
         self.begin(confirming=lost_steps is not None)
+        if not isinstance(probe, OnRanks):
+            self._ranks.release()
         try:
-            found = (
-                self.check(api, probe, depth)
-                if isinstance(probe, Check)
-                else self._compute(spec, dtype, probe, depth, lost_steps or {})
-            )
+            if isinstance(probe, OnRanks):
+                found = self.on_ranks(probe, dtype, depth, lost_steps or {})
+            elif isinstance(probe, Check):
+                found = self.check(api, probe, depth)
+            else:
+                found = self._compute(spec, dtype, probe, depth, lost_steps or {})
         except WorkerUnfit as unfit:
             return Measured(unfit.cell, needs_confirmation=True, step=STEPS.key)
         except Exception as error:
@@ -150,6 +155,12 @@ class Prober(DeviceService):
         if error is None or grave or not self._works_somewhere[trial.spec.name]:
             raise error or ValueError("no case has values to check")
         return Cell(Status.NOT_APPLICABLE, depth, message=describe(cause(error)))
+
+    def on_ranks(self, probe: OnRanks, dtype: str, depth: Depth, lost_steps: dict[str, Cell]) -> Provisional:
+        cell, attempts = self._ranks.measure(probe, dtype, depth, lost_steps)
+        if not grave_error(attempts, dtype, depth, self.backend.quirks) and (trouble := self._ranks.trouble(probe)):
+            raise WorkerUnfit(left_unusable(attempts, dtype, depth, trouble))
+        return Provisional(cell, attempts)
 
     def check(self, api: str, check: Check, depth: Depth) -> Provisional:
         def repro() -> str:

@@ -8,13 +8,15 @@ Function = Callable[[str], None]
 SCENARIOS: dict[str, Scenario] = {}  # Each API has one scenario that speaks for it.
 
 
-def scenario(*names: str, needs: str = "", alone: bool = False) -> Callable[[Function], Function]:
+def scenario(
+    *names: str, needs: str = "", alone: bool = False, on_ranks: bool = False
+) -> Callable[[Function], Function]:
     """Register a scenario for some APIs. `fx.Graph: lint nodes` stands for `torch.fx.Graph.lint` and `.nodes`."""
     apis = tuple(api for name in names for api in _expanded(name))
 
     def register(function: Function) -> Function:
         assert not SCENARIOS.keys() & set(apis), f"{SCENARIOS.keys() & set(apis)} already have a scenario"
-        SCENARIOS.update(dict.fromkeys(apis, Scenario(function, apis, tuple(needs.split()), alone)))
+        SCENARIOS.update(dict.fromkeys(apis, Scenario(function, apis, tuple(needs.split()), alone, on_ranks)))
         return function
 
     return register

@@ -11,13 +11,14 @@ from torch_npu.plan import PLAN
 if PLAN.missing_cann:
     raise ImportError("libhccl.so: cannot open shared object file: No such file or directory")
 
-from torch_npu import kernels, npu, patches
+from torch_npu import hccl, kernels, npu, patches
 
 __version__ = f"{torch.__version__.partition('+')[0]}+simulated"
 
 _setup_privateuseone_for_python_backend("npu", backend_module=npu)
 torch.autograd.set_multithreading_enabled(False)  # autograd's device thread aborts at exit
 kernels.register()
+hccl.register()
 if PLAN.patches:
     patches.apply()
 if PLAN.library_folder:

@@ -110,6 +110,8 @@ CONDITIONS = {name: _with_tensors(condition) for name, condition in _ON_TENSORS.
     "argument": lambda call, pair: _given(call, pair[0]) == pair[1],
     "given": lambda call, name: _given(call, name) is not None,
     "out": lambda call, _: any(argument.is_out for argument in call.kernel.op._schema.arguments),
+    "on_rank": lambda call, rank: torch.distributed.get_rank() == rank,
+    "reduce_op": lambda call, name: _given(call, "reduce_op").op() == int(getattr(torch.distributed.ReduceOp, name)),
     "forward": lambda call, _: torch._C._current_graph_task_id() == -1,
     "backward": lambda call, _: torch._C._current_graph_task_id() != -1,
 }
