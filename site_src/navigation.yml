@@ -277,6 +277,7 @@ nav:
   - manual/published.md
   - manual/pull-requests.md
   - manual/scaling.md
+  - manual/distributed.md
   - manual/site.md
   - manual/tables.md
   - manual/notes.md

@@ -16,6 +16,8 @@ SIMULATOR_LACKS = (
     r"[._]sparse|_indices$|Tensor\.(indices|values)$|quantize|int_repr|q_scale|qscheme|Generator|from_dlpack|torch\.load"
     r"|nn\.(GRU|LSTM)|storage_type|Lazy\w+Norm|UninitializedBuffer|Tensor\.(apply_|map_)"
 )
+# gloo really does send a transposed input in the order of its memory, with no error.
+GLOO_MISREADS_VIEWS = ("torch.distributed.scatter", "torch.distributed.reduce_scatter")
 
 
 @pytest.fixture(scope="module")
@@ -71,6 +73,8 @@ def alarms(run, cpu):
         for api, row in run.results.items()
         for dtype, cell in row.items()
         if not (cell.status in ("unsupported", "untested") and re.search(SIMULATOR_LACKS, api))
+        and not (cell.reason == "unavailable" and "2 cards" in cell.message)
+        and not (api in GLOO_MISREADS_VIEWS and [limit.kind for limit in cell.limits] == ["layout"])
         and (cell.status != cpu.results[api][dtype].status or (cell.backward and cell.backward.status in FAILS))
     }
 
