@@ -114,7 +114,9 @@ class _Scheduler:
             return queue().popleft() if queue() and not self.error else None
 
     def _measure_cell(self, runner: CellRunner, api: str, dtype: str) -> Cell:
-        locks = list(self._card_locks.values()) if api in self._on_ranks else [self._card_locks[runner.card]]
+        with self.changed:
+            own = self._card_locks.setdefault(runner.card, CardLock())  # A remote runner learns its card as it starts.
+            locks = list(self._card_locks.values()) if api in self._on_ranks else [own]
         with ExitStack() as held:
             for lock in locks:
                 held.enter_context(lock.shared())

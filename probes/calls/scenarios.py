@@ -74,7 +74,9 @@ def _run(scenario: Scenario, device: str, watched: str) -> "_Witness":
         scope: dict[str, Any] = scenario.function.__globals__ | {_WITNESS: witness}
         exec(_rewritten(scenario.function), scope)
         scope[scenario.function.__name__](device)
-    except Exception as error:
+    except (KeyboardInterrupt, SystemExit):
+        raise
+    except BaseException as error:  # A failed checkpoint raises an error that is no `Exception`.
         witness.failed(error)
     return witness
 
@@ -88,7 +90,7 @@ class _Witness:
         self.announce_call: Callable[[], None] = lambda: None
         self._watched = watched
         self._unconfirmed: dict[str, None] = {}
-        self._raised: dict[int, tuple[Exception, str]] = {}  # The innermost call that each error came out of.
+        self._raised: dict[int, tuple[BaseException, str]] = {}  # The innermost call that each error came out of.
 
     def read(self, holder: Any, name: str) -> Any:
         """Read an attribute. Reading a property or a setting is its use, and only naming a function is not."""
@@ -119,7 +121,7 @@ class _Witness:
             self.announce_call()
         try:
             result = function(*args, **kwargs)
-        except Exception as error:
+        except BaseException as error:
             self._raised.setdefault(id(error), (error, next(iter(apis), "")))
             raise
         finally:
@@ -133,11 +135,12 @@ class _Witness:
         self.confirmed.update(self._unconfirmed)
         self._unconfirmed.clear()
 
-    def failed(self, error: Exception) -> None:
+    def failed(self, error: BaseException) -> None:
         """Blame the call that raised. A wrong result is blamed only if just one API can have caused it."""
         if isinstance(error, Unavailable):
             raise error
-        self.error, suspects = without_frames(error), list(self._unconfirmed)
+        ordinary = error if isinstance(error, Exception) else RuntimeError(describe(error))
+        self.error, suspects = without_frames(ordinary), list(self._unconfirmed)
         if id(error) in self._raised:
             self.blamed = "" if isinstance(error, Unprepared) else self._raised[id(error)][1]
         elif isinstance(error, Misbehaved) and len(suspects) == 1:

@@ -52,7 +52,7 @@ class RankCase:
     beyond: AnyCondition | None = None  # If this case fails and the plain one passes, this is the limit.
     is_edge: bool = False  # It is tried only at full depth.
     shown: Callable[[str], None] | None = None  # A repro script calls this in place of `function`.
-    spoils_group: bool = False  # If it fails, the ranks cannot be used again.
+    spoils_group: bool = False  # It changes what cannot be restored, so its ranks are not used again.
 
 
 @dataclass(frozen=True)

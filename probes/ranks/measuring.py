@@ -78,7 +78,7 @@ class RankProber:
 
         announce(Stage.CALL if probe.per_dtype else Stage.INPUT)
         error = self._run(group, case.function, announce if confirming and not probe.per_dtype else None)
-        if error and case.spoils_group:
+        if case.spoils_group:
             self.release()
         if isinstance(error, Unavailable):
             raise error

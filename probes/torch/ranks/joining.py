@@ -1,8 +1,10 @@
-"""How a rank opens its card and joins the others."""
+"""How a rank opens its card and joins the others, and how ranks agree on a path."""
 
 import os
 import sys
+import tempfile
 import time
+from pathlib import Path
 
 import torch
 import torch.distributed as dist
@@ -39,3 +41,10 @@ def check_card(card: str) -> None:
     """Raise if the card no longer works. The values are new each time, because a dead queue leaves old memory."""
     sent = torch.rand(4, generator=torch.Generator().manual_seed(time.monotonic_ns()))
     expect(torch.equal(sent.to(card).cpu(), sent), "a tensor comes back from a rank's card unchanged")
+
+
+def shared_name() -> str:
+    """Return a path that is the same on every rank, where nothing is yet."""
+    names = [str(Path(tempfile.gettempdir(), f"shared-{time.monotonic_ns()}"))]
+    dist.broadcast_object_list(names, 0)
+    return names[0]

@@ -1,6 +1,5 @@
 """Scenarios for process groups, device meshes and the collectives of Python objects. Each runs on every rank."""
 
-import tempfile
 import time
 from pathlib import Path
 
@@ -9,6 +8,7 @@ import torch.distributed as dist
 
 from probes.cases.recipe import expect
 from probes.torch.checks.registry import put, values_of
+from probes.torch.ranks.joining import shared_name
 from probes.torch.scenarios.registry import scenario
 
 
@@ -16,13 +16,6 @@ def _summed(value: float, device: str, group: object = None) -> float:
     tensor = put([float(value)], device)
     dist.all_reduce(tensor, group=group)
     return float(values_of(tensor)[0])
-
-
-def _shared_name() -> str:
-    """Return a path that is the same on every rank, where nothing is yet."""
-    names = [str(Path(tempfile.gettempdir(), f"shared-{time.monotonic_ns()}"))]
-    dist.broadcast_object_list(names, 0)
-    return names[0]
 
 
 @scenario(
@@ -52,7 +45,7 @@ def _a_group_holds_the_ranks_that_it_is_given(device: str) -> None:
 
 @scenario("distributed: init_process_group destroy_process_group is_initialized", alone=True, on_ranks=True)
 def _the_default_group_is_made_again(device: str) -> None:
-    rank, count, backend, path = dist.get_rank(), dist.get_world_size(), dist.get_backend(), _shared_name()
+    rank, count, backend, path = dist.get_rank(), dist.get_world_size(), dist.get_backend(), shared_name()
     expect(dist.is_initialized(), "there is a default group")
     dist.barrier()
     dist.destroy_process_group()
@@ -66,7 +59,7 @@ def _the_default_group_is_made_again(device: str) -> None:
 def _a_barrier_waits_for_the_last_rank(device: str) -> None:
     on_the_host = dist.new_group(backend="gloo")  # torch offers a monitored barrier only with gloo.
     for barrier, group in ((dist.barrier, None), (dist.monitored_barrier, on_the_host)):
-        arrived = Path(_shared_name())
+        arrived = Path(shared_name())
         if dist.get_rank() == 1:
             time.sleep(0.05)
             arrived.touch()

@@ -1,12 +1,14 @@
-"""Scenarios for DTensor, tensor parallelism and FSDP. The ranks must compute what one process does."""
+"""Scenarios for DTensor and for sharded models, optimizers and checkpoints, each compared with one process."""
 
+import shutil
 from typing import Any
 
 import torch
 import torch.distributed as dist
 
 from probes.cases.recipe import expect
-from probes.torch.ranks.training import agree, batch, new_model, train, weights_of_one_process
+from probes.torch.ranks.joining import shared_name
+from probes.torch.ranks.training import agree, backward, batch, new_model, train, weights_of_one_process
 from probes.torch.scenarios.registry import scenario
 
 
@@ -84,3 +86,45 @@ def _a_sharded_model_trains_as_one_process(device: str) -> None:
     train(model, batch(device, dist.get_rank()))
     expect(len(model[0].weight.to_local()) == 8 // dist.get_world_size(), "each rank holds its share of a weight")
     expect(agree(_whole_weights(model), weights_of_one_process()), "the weights are those of one process")
+
+
+@scenario("distributed.checkpoint: save load", on_ranks=True)
+def _a_checkpoint_of_shards_is_loaded_in_other_shards(device: str) -> None:
+    from torch.distributed import checkpoint
+    from torch.distributed.tensor import Shard, distribute_tensor
+
+    mesh, folder, whole = _mesh(device), shared_name(), torch.arange(35.0).reshape(5, 7)
+    checkpoint.save({"weight": distribute_tensor(whole.to(device), mesh, [Shard(0)])}, checkpoint_id=folder)
+    on_the_host = {"weight": torch.zeros(5, 7)}
+    checkpoint.state_dict_loader._load_state_dict(on_the_host, checkpoint.FileSystemReader(folder), no_dist=True)
+    expect(agree(on_the_host.values(), [whole]), "one process reads every rank's rows")
+    columns = distribute_tensor(torch.zeros(5, 7).to(device), mesh, [Shard(1)])
+    checkpoint.load({"weight": columns}, checkpoint_id=folder)
+    expect(agree([columns.full_tensor()], [whole]), "each rank reads its own columns")
+    shutil.rmtree(folder, ignore_errors=True)
+
+
+@scenario(
+    "distributed.optim.ZeroRedundancyOptimizer",
+    "distributed.optim.ZeroRedundancyOptimizer: add_param_group step consolidate_state_dict state_dict",
+    on_ranks=True,
+)
+def _a_sharded_optimizer_steps_as_a_plain_one(device: str) -> None:
+    from torch.distributed.optim import ZeroRedundancyOptimizer
+
+    model, plain, rank = new_model(device), new_model("cpu"), dist.get_rank()
+    backward(model, batch(device))
+    backward(plain, batch("cpu"))
+    slopes = [weight.grad.clone() for weight in plain.parameters()]
+    optimizer = ZeroRedundancyOptimizer(model[0].parameters(), torch.optim.SGD, lr=0.5, momentum=0.9)
+    expect(len(optimizer.optim.param_groups[0]["params"]) == 1, "each rank steps one of the layer's two weights")
+    optimizer.add_param_group({"params": list(model[2].parameters())})
+    expect(len(optimizer.optim.param_groups) == 2, "the rank's own optimizer gets the group")
+    optimizer.step()
+    stepped = [weight - 0.5 * weight.grad for weight in plain.parameters()]
+    expect(agree(model.parameters(), stepped), "every rank has the weights of one process")
+    for receiver in range(dist.get_world_size()):  # Only the receiver may ask for the state.
+        optimizer.consolidate_state_dict(receiver)
+        if rank == receiver:
+            momenta = [state["momentum_buffer"] for state in optimizer.state_dict()["state"].values()]
+            expect(agree(momenta, slopes), "the receiver gets the state of every rank")
