@@ -18,7 +18,7 @@ from typing import Any
 
 from matrix.model.protocol import Stage
 from probes.calls.steps import STEPS, Unavailable, Unprepared, cause, without_frames
-from probes.cases.recipe import Check, Misbehaved, expect
+from probes.cases.recipe import Check, Misbehaved, RankCase, expect
 from probes.devices.error_text import describe
 
 _WITNESS = "_witness_"
@@ -34,10 +34,18 @@ class Scenario:
     # Only a scenario that needs an accelerator has this. It gives the name of an API on a device.
     name_on: Callable[[str, str], str] | None = None
     needs_hardware: bool = False
+    on_ranks: bool = False  # Every rank of a process group runs it, each with its own card.
 
     def check_for(self, api: str) -> Check:
         verdict = functools.partial(_give_verdict, self, api)
         return Check(verdict, self.alone, self.function, self.profiles, not self.name_on, self.needs_hardware)
+
+    def rank_case_for(self, api: str) -> RankCase:
+        return RankCase(functools.partial(_give_verdict, self, api), shown=self.function, spoils_group=self.alone)
+
+
+class FailedLater(Exception):
+    """The API worked on this rank, which then left its scenario early. The other ranks may still wait for it."""
 
 
 def _give_verdict(scenario: Scenario, api: str, device: str) -> None:
@@ -49,6 +57,8 @@ def _give_verdict(scenario: Scenario, api: str, device: str) -> None:
     if api == witness.blamed and witness.error:
         raise witness.error
     if api in witness.confirmed:
+        if scenario.on_ranks and witness.error:
+            raise FailedLater
         return
     if api not in witness.objects:
         if scenario.name_on and _located(api):
@@ -105,7 +115,7 @@ class _Witness:
 
     def base(self, base: Any) -> Any:
         """Deriving a class is a use of its base, and the only one that some classes have."""
-        self._unconfirmed |= {api: None for api, (_, _, value) in self.objects.items() if value is base}
+        self._unconfirmed |= {api: api for api, (_, _, value) in self.objects.items() if value is base}
         return base
 
     def method(self, holder: Any, name: str) -> Any:

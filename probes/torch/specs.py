@@ -10,7 +10,7 @@ import torch
 
 from probes.cases import restrictions
 from probes.cases.arguments import Arguments, Signature
-from probes.cases.recipe import Check, Judge, Recipe
+from probes.cases.recipe import Judge, Probe, Recipe
 from probes.cases.restrictions import Restriction, implied_by_parameters
 from probes.cases.spec import ApiSpec
 from probes.judge.properties import RANDOM
@@ -47,7 +47,7 @@ class TorchSpec(ApiSpec):
         """Vendors list the members of sparse tensors under the name that `torch.sparse` has for the class."""
         return ("torch.sparse.Tensor",) if self.name == "torch.Tensor" else super().spellings
 
-    def _find_probe(self) -> Recipe | Check | None:
+    def _find_probe(self) -> Probe | None:
         probe = catalogue.probe_for(self.name)
         if not isinstance(probe, Recipe):
             return probe

@@ -9,14 +9,15 @@ SCENARIOS: dict[str, Scenario] = {}  # Each API has one scenario that speaks for
 
 
 def scenario(
-    *names: str, needs: str = "", alone: bool = False, profiles: bool = False
+    *names: str, needs: str = "", alone: bool = False, profiles: bool = False, on_ranks: bool = False
 ) -> Callable[[Function], Function]:
     """Register a scenario for some APIs. `fx.Graph: lint nodes` stands for `torch.fx.Graph.lint` and `.nodes`."""
     apis = tuple(api for name in names for api in _expanded(name))
 
     def register(function: Function) -> Function:
         assert not SCENARIOS.keys() & set(apis), f"{SCENARIOS.keys() & set(apis)} already have a scenario"
-        SCENARIOS.update(dict.fromkeys(apis, Scenario(function, apis, tuple(needs.split()), alone, profiles)))
+        made = Scenario(function, apis, tuple(needs.split()), alone, profiles, on_ranks=on_ranks)
+        SCENARIOS.update(dict.fromkeys(apis, made))
         return function
 
     return register
