@@ -80,7 +80,12 @@ def test_ranks_that_disagree_are_told_so(tmp_path):
 def test_no_rank_outlives_the_check(tmp_path, ending):
     written(tmp_path, STUCK)
     variables = environment(TMPDIR=str(tmp_path))
-    with subprocess.Popen(command_line(*launched("model.py")), cwd=tmp_path, env=variables) as check:
+    with subprocess.Popen(
+        command_line(*launched("model.py")),
+        cwd=tmp_path,
+        env=variables,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # A background job inherits it ignored.
+    ) as check:
         while len(list(tmp_path.glob("*.rank"))) < 2:
             assert check.poll() is None
             time.sleep(0.1)

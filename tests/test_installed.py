@@ -81,7 +81,7 @@ def test_init_probe_render_and_build(tmp_path, source, request):
     matrix("render", cwd=folder, python=python)
     for builder in ("mkdocs", "zensical"):
         build(folder, builder, python)
-        assert "torch.abs" in next((folder / "site/assets/matrix/data").glob("torch-*-cpu/grid.json")).read_text()
+        assert '".abs"' in next((folder / "site/assets/matrix/data").glob("torch-*-cpu/grid.json")).read_text()
         shutil.rmtree(folder / "site")
 
     metadata = next(packages.glob("npu_support_matrix-*/METADATA")).read_text().splitlines()

@@ -1,6 +1,7 @@
 """Checking a script by running it: on the CPU, or on the emulated device."""
 
 import contextlib
+import json
 import os
 import pkgutil
 import subprocess
@@ -74,7 +75,7 @@ def run_script(report: Report, script: Script) -> bool:
 def _variables(instructions: _Instructions) -> dict[str, str]:
     paths = [str(Path(__file__).with_name("startup")), *filter(None, [os.environ.get("PYTHONPATH")])]
     own = {
-        _VARIABLE: msgspec.json.encode(instructions).decode(),
+        _VARIABLE: json.dumps(msgspec.to_builtins(instructions)),  # Unlike msgspec, it takes any file's name.
         "PYTHONPATH": os.pathsep.join(paths),
         "CUDA_VISIBLE_DEVICES": "",
         "TORCH_DEVICE_BACKEND_AUTOLOAD": "0",
@@ -88,7 +89,7 @@ def _variables(instructions: _Instructions) -> dict[str, str]:
 
 def start_recording() -> None:
     """Record the rest of this process, which is one of the script's and has just imported torch."""
-    instructions = msgspec.json.decode(os.environ[_VARIABLE], type=_Instructions)
+    instructions = msgspec.convert(json.loads(os.environ[_VARIABLE]), _Instructions)
     against, script = Against(instructions.choice), instructions.script
     journal = Journal(against, Path(instructions.journals))
     if instructions.choice.chip:

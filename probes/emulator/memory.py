@@ -38,6 +38,14 @@ def on_cpu(tensor: Any) -> Any:
     return shared
 
 
+def safely_on_cpu(tensor: Any) -> Any:
+    """Do as `on_cpu` for any tensor of a program's. A DTensor wraps another, and FSDP frees a parameter's memory."""
+    is_wrapper = torch._C._dispatch_keys(tensor).has(torch._C.DispatchKey.Python)
+    if is_wrapper or (tensor.numel() and not tensor.untyped_storage().data_ptr()):
+        raise TypeError(f"a {type(tensor).__name__} has no memory of its own to read")
+    return on_cpu(tensor)
+
+
 def write(tensor: Any, value: Any) -> None:
     """Give a device tensor the CPU's values.
 

@@ -8,7 +8,7 @@ import torch
 from torch.utils._pytree import tree_map
 
 from matrix.model.cells import Status
-from probes.emulator.memory import CPU, is_generator, is_on_device, on_cpu, write
+from probes.emulator.memory import CPU, is_generator, is_on_device, on_cpu, safely_on_cpu, write
 
 # torch_npu says this when a function of CANN is missing or fails, which here is the stand-in's doing.
 ABOUT_CANN = re.compile(
@@ -46,7 +46,7 @@ def for_cpu(leaf: Any) -> Any:
     if names_the_device(leaf):
         return CPU
     if is_on_device(leaf):
-        return on_cpu(leaf)
+        return safely_on_cpu(leaf)
     if isinstance(leaf, torch.Tensor) and leaf.is_npu:
         return _sparse_from_parts(leaf.detach(), lambda part: on_cpu(part).clone())
     return None if is_generator(leaf) else leaf

@@ -21,7 +21,7 @@ from probes.devices.error_text import describe
 from probes.emulator.collectives.naming import running_collective
 from probes.emulator.kinds import wrong_kind
 from probes.emulator.ledger import LEDGER
-from probes.emulator.memory import is_on_device, on_cpu
+from probes.emulator.memory import is_on_device, safely_on_cpu
 from probes.emulator.rescue import (
     computed_on_cpu,
     failure_status,
@@ -278,7 +278,7 @@ def _uses_the_device(operands: TorchOperands) -> bool:
 
 
 def _readable(tensor: Any) -> Any:
-    return on_cpu(tensor) if is_on_device(tensor) else tensor
+    return safely_on_cpu(tensor) if is_on_device(tensor) else tensor
 
 
 @functools.cache

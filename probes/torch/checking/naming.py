@@ -4,7 +4,6 @@ import functools
 import site
 import sys
 import sysconfig
-import threading
 from pathlib import Path
 from types import FrameType, FunctionType
 from typing import Any, NamedTuple
@@ -81,14 +80,14 @@ def place_of(caller: FrameType) -> Place:
             library = frame
         frame = frame.f_back
     within = f"{library.f_code.co_filename.rpartition('-packages/')[2]}:{library.f_lineno}" if library else ""
-    if not frame and threading.current_thread() is not threading.main_thread():
-        # A device's backward runs in a thread of torch's, while the main thread waits in the user's line.
-        waiting = sys._current_frames().get(threading.main_thread().ident or 0)
-        if waiting and waiting.f_code.co_name == "_engine_run_backward" and caller is not waiting:
-            place = place_of(waiting)
-            return place._replace(within=within or place.within)
     frame = frame or library or caller
-    return Place(frame.f_code.co_filename, frame.f_lineno, within)
+    return Place(_as_text(frame.f_code.co_filename), frame.f_lineno, within)
+
+
+@functools.cache
+def _as_text(file: str) -> str:
+    """Escape the bytes of a name that are not UTF-8, which a journal could not hold."""
+    return file.encode(errors="backslashreplace").decode()
 
 
 @functools.cache
