@@ -19,6 +19,32 @@ nav:
       - torch.special: zh/torch-2.13.0-npu-Ascend950PR_9579-predicted/torch-special.md
       - torch.optim: zh/torch-2.13.0-npu-Ascend950PR_9579-predicted/torch-optim.md
       - torch.distributions: zh/torch-2.13.0-npu-Ascend950PR_9579-predicted/torch-distributions.md
+      - torch.accelerator: zh/torch-2.13.0-npu-Ascend950PR_9579-predicted/torch-accelerator.md
+      - torch.amp: zh/torch-2.13.0-npu-Ascend950PR_9579-predicted/torch-amp.md
+      - torch.ao: zh/torch-2.13.0-npu-Ascend950PR_9579-predicted/torch-ao.md
+      - torch.autograd: zh/torch-2.13.0-npu-Ascend950PR_9579-predicted/torch-autograd.md
+      - torch.backends: zh/torch-2.13.0-npu-Ascend950PR_9579-predicted/torch-backends.md
+      - torch.compiler: zh/torch-2.13.0-npu-Ascend950PR_9579-predicted/torch-compiler.md
+      - torch.cpu: zh/torch-2.13.0-npu-Ascend950PR_9579-predicted/torch-cpu.md
+      - torch.cuda: zh/torch-2.13.0-npu-Ascend950PR_9579-predicted/torch-cuda.md
+      - torch.distributed: zh/torch-2.13.0-npu-Ascend950PR_9579-predicted/torch-distributed.md
+      - torch.export: zh/torch-2.13.0-npu-Ascend950PR_9579-predicted/torch-export.md
+      - torch.func: zh/torch-2.13.0-npu-Ascend950PR_9579-predicted/torch-func.md
+      - torch.futures: zh/torch-2.13.0-npu-Ascend950PR_9579-predicted/torch-futures.md
+      - torch.fx: zh/torch-2.13.0-npu-Ascend950PR_9579-predicted/torch-fx.md
+      - torch.hub: zh/torch-2.13.0-npu-Ascend950PR_9579-predicted/torch-hub.md
+      - torch.jit: zh/torch-2.13.0-npu-Ascend950PR_9579-predicted/torch-jit.md
+      - torch.library: zh/torch-2.13.0-npu-Ascend950PR_9579-predicted/torch-library.md
+      - torch.monitor: zh/torch-2.13.0-npu-Ascend950PR_9579-predicted/torch-monitor.md
+      - torch.nested: zh/torch-2.13.0-npu-Ascend950PR_9579-predicted/torch-nested.md
+      - torch.onnx: zh/torch-2.13.0-npu-Ascend950PR_9579-predicted/torch-onnx.md
+      - torch.overrides: zh/torch-2.13.0-npu-Ascend950PR_9579-predicted/torch-overrides.md
+      - torch.package: zh/torch-2.13.0-npu-Ascend950PR_9579-predicted/torch-package.md
+      - torch.profiler: zh/torch-2.13.0-npu-Ascend950PR_9579-predicted/torch-profiler.md
+      - torch.random: zh/torch-2.13.0-npu-Ascend950PR_9579-predicted/torch-random.md
+      - torch.sparse: zh/torch-2.13.0-npu-Ascend950PR_9579-predicted/torch-sparse.md
+      - torch.testing: zh/torch-2.13.0-npu-Ascend950PR_9579-predicted/torch-testing.md
+      - torch.utils: zh/torch-2.13.0-npu-Ascend950PR_9579-predicted/torch-utils.md
     - torch 2.13.0 · Atlas A2 训练系列产品/Atlas A2 推理系列产品（Ascend910B3） · 预测（非实测）:
       - torch: zh/torch-2.13.0-npu-Ascend910B3-predicted/torch.md
       - torch.Tensor: zh/torch-2.13.0-npu-Ascend910B3-predicted/torch-Tensor.md
@@ -30,6 +56,32 @@ nav:
       - torch.special: zh/torch-2.13.0-npu-Ascend910B3-predicted/torch-special.md
       - torch.optim: zh/torch-2.13.0-npu-Ascend910B3-predicted/torch-optim.md
       - torch.distributions: zh/torch-2.13.0-npu-Ascend910B3-predicted/torch-distributions.md
+      - torch.accelerator: zh/torch-2.13.0-npu-Ascend910B3-predicted/torch-accelerator.md
+      - torch.amp: zh/torch-2.13.0-npu-Ascend910B3-predicted/torch-amp.md
+      - torch.ao: zh/torch-2.13.0-npu-Ascend910B3-predicted/torch-ao.md
+      - torch.autograd: zh/torch-2.13.0-npu-Ascend910B3-predicted/torch-autograd.md
+      - torch.backends: zh/torch-2.13.0-npu-Ascend910B3-predicted/torch-backends.md
+      - torch.compiler: zh/torch-2.13.0-npu-Ascend910B3-predicted/torch-compiler.md
+      - torch.cpu: zh/torch-2.13.0-npu-Ascend910B3-predicted/torch-cpu.md
+      - torch.cuda: zh/torch-2.13.0-npu-Ascend910B3-predicted/torch-cuda.md
+      - torch.distributed: zh/torch-2.13.0-npu-Ascend910B3-predicted/torch-distributed.md
+      - torch.export: zh/torch-2.13.0-npu-Ascend910B3-predicted/torch-export.md
+      - torch.func: zh/torch-2.13.0-npu-Ascend910B3-predicted/torch-func.md
+      - torch.futures: zh/torch-2.13.0-npu-Ascend910B3-predicted/torch-futures.md
+      - torch.fx: zh/torch-2.13.0-npu-Ascend910B3-predicted/torch-fx.md
+      - torch.hub: zh/torch-2.13.0-npu-Ascend910B3-predicted/torch-hub.md
+      - torch.jit: zh/torch-2.13.0-npu-Ascend910B3-predicted/torch-jit.md
+      - torch.library: zh/torch-2.13.0-npu-Ascend910B3-predicted/torch-library.md
+      - torch.monitor: zh/torch-2.13.0-npu-Ascend910B3-predicted/torch-monitor.md
+      - torch.nested: zh/torch-2.13.0-npu-Ascend910B3-predicted/torch-nested.md
+      - torch.onnx: zh/torch-2.13.0-npu-Ascend910B3-predicted/torch-onnx.md
+      - torch.overrides: zh/torch-2.13.0-npu-Ascend910B3-predicted/torch-overrides.md
+      - torch.package: zh/torch-2.13.0-npu-Ascend910B3-predicted/torch-package.md
+      - torch.profiler: zh/torch-2.13.0-npu-Ascend910B3-predicted/torch-profiler.md
+      - torch.random: zh/torch-2.13.0-npu-Ascend910B3-predicted/torch-random.md
+      - torch.sparse: zh/torch-2.13.0-npu-Ascend910B3-predicted/torch-sparse.md
+      - torch.testing: zh/torch-2.13.0-npu-Ascend910B3-predicted/torch-testing.md
+      - torch.utils: zh/torch-2.13.0-npu-Ascend910B3-predicted/torch-utils.md
     - torch 2.13.0 · Atlas A3 训练系列产品/Atlas A3 推理系列产品（Ascend910_9382） · 预测（非实测）:
       - torch: zh/torch-2.13.0-npu-Ascend910_9382-predicted/torch.md
       - torch.Tensor: zh/torch-2.13.0-npu-Ascend910_9382-predicted/torch-Tensor.md
@@ -41,6 +93,32 @@ nav:
       - torch.special: zh/torch-2.13.0-npu-Ascend910_9382-predicted/torch-special.md
       - torch.optim: zh/torch-2.13.0-npu-Ascend910_9382-predicted/torch-optim.md
       - torch.distributions: zh/torch-2.13.0-npu-Ascend910_9382-predicted/torch-distributions.md
+      - torch.accelerator: zh/torch-2.13.0-npu-Ascend910_9382-predicted/torch-accelerator.md
+      - torch.amp: zh/torch-2.13.0-npu-Ascend910_9382-predicted/torch-amp.md
+      - torch.ao: zh/torch-2.13.0-npu-Ascend910_9382-predicted/torch-ao.md
+      - torch.autograd: zh/torch-2.13.0-npu-Ascend910_9382-predicted/torch-autograd.md
+      - torch.backends: zh/torch-2.13.0-npu-Ascend910_9382-predicted/torch-backends.md
+      - torch.compiler: zh/torch-2.13.0-npu-Ascend910_9382-predicted/torch-compiler.md
+      - torch.cpu: zh/torch-2.13.0-npu-Ascend910_9382-predicted/torch-cpu.md
+      - torch.cuda: zh/torch-2.13.0-npu-Ascend910_9382-predicted/torch-cuda.md
+      - torch.distributed: zh/torch-2.13.0-npu-Ascend910_9382-predicted/torch-distributed.md
+      - torch.export: zh/torch-2.13.0-npu-Ascend910_9382-predicted/torch-export.md
+      - torch.func: zh/torch-2.13.0-npu-Ascend910_9382-predicted/torch-func.md
+      - torch.futures: zh/torch-2.13.0-npu-Ascend910_9382-predicted/torch-futures.md
+      - torch.fx: zh/torch-2.13.0-npu-Ascend910_9382-predicted/torch-fx.md
+      - torch.hub: zh/torch-2.13.0-npu-Ascend910_9382-predicted/torch-hub.md
+      - torch.jit: zh/torch-2.13.0-npu-Ascend910_9382-predicted/torch-jit.md
+      - torch.library: zh/torch-2.13.0-npu-Ascend910_9382-predicted/torch-library.md
+      - torch.monitor: zh/torch-2.13.0-npu-Ascend910_9382-predicted/torch-monitor.md
+      - torch.nested: zh/torch-2.13.0-npu-Ascend910_9382-predicted/torch-nested.md
+      - torch.onnx: zh/torch-2.13.0-npu-Ascend910_9382-predicted/torch-onnx.md
+      - torch.overrides: zh/torch-2.13.0-npu-Ascend910_9382-predicted/torch-overrides.md
+      - torch.package: zh/torch-2.13.0-npu-Ascend910_9382-predicted/torch-package.md
+      - torch.profiler: zh/torch-2.13.0-npu-Ascend910_9382-predicted/torch-profiler.md
+      - torch.random: zh/torch-2.13.0-npu-Ascend910_9382-predicted/torch-random.md
+      - torch.sparse: zh/torch-2.13.0-npu-Ascend910_9382-predicted/torch-sparse.md
+      - torch.testing: zh/torch-2.13.0-npu-Ascend910_9382-predicted/torch-testing.md
+      - torch.utils: zh/torch-2.13.0-npu-Ascend910_9382-predicted/torch-utils.md
   - 厂商发布的支持表:
     - torch 2.7.1 · Ascend torch_npu · 厂商发布（非实测）:
       - torch: zh/torch_npu-2.7.1/torch.md
@@ -101,6 +179,32 @@ nav:
       - torch.special: zh/torch-2.13.0-cpu/torch-special.md
       - torch.optim: zh/torch-2.13.0-cpu/torch-optim.md
       - torch.distributions: zh/torch-2.13.0-cpu/torch-distributions.md
+      - torch.accelerator: zh/torch-2.13.0-cpu/torch-accelerator.md
+      - torch.amp: zh/torch-2.13.0-cpu/torch-amp.md
+      - torch.ao: zh/torch-2.13.0-cpu/torch-ao.md
+      - torch.autograd: zh/torch-2.13.0-cpu/torch-autograd.md
+      - torch.backends: zh/torch-2.13.0-cpu/torch-backends.md
+      - torch.compiler: zh/torch-2.13.0-cpu/torch-compiler.md
+      - torch.cpu: zh/torch-2.13.0-cpu/torch-cpu.md
+      - torch.cuda: zh/torch-2.13.0-cpu/torch-cuda.md
+      - torch.distributed: zh/torch-2.13.0-cpu/torch-distributed.md
+      - torch.export: zh/torch-2.13.0-cpu/torch-export.md
+      - torch.func: zh/torch-2.13.0-cpu/torch-func.md
+      - torch.futures: zh/torch-2.13.0-cpu/torch-futures.md
+      - torch.fx: zh/torch-2.13.0-cpu/torch-fx.md
+      - torch.hub: zh/torch-2.13.0-cpu/torch-hub.md
+      - torch.jit: zh/torch-2.13.0-cpu/torch-jit.md
+      - torch.library: zh/torch-2.13.0-cpu/torch-library.md
+      - torch.monitor: zh/torch-2.13.0-cpu/torch-monitor.md
+      - torch.nested: zh/torch-2.13.0-cpu/torch-nested.md
+      - torch.onnx: zh/torch-2.13.0-cpu/torch-onnx.md
+      - torch.overrides: zh/torch-2.13.0-cpu/torch-overrides.md
+      - torch.package: zh/torch-2.13.0-cpu/torch-package.md
+      - torch.profiler: zh/torch-2.13.0-cpu/torch-profiler.md
+      - torch.random: zh/torch-2.13.0-cpu/torch-random.md
+      - torch.sparse: zh/torch-2.13.0-cpu/torch-sparse.md
+      - torch.testing: zh/torch-2.13.0-cpu/torch-testing.md
+      - torch.utils: zh/torch-2.13.0-cpu/torch-utils.md
     - torch 2.7.1 · CPU（x86_64）:
       - torch: zh/torch-2.7.1-cpu/torch.md
       - torch.Tensor: zh/torch-2.7.1-cpu/torch-Tensor.md
@@ -152,6 +256,32 @@ nav:
       - torch.special: en/torch-2.13.0-npu-Ascend950PR_9579-predicted/torch-special.md
       - torch.optim: en/torch-2.13.0-npu-Ascend950PR_9579-predicted/torch-optim.md
       - torch.distributions: en/torch-2.13.0-npu-Ascend950PR_9579-predicted/torch-distributions.md
+      - torch.accelerator: en/torch-2.13.0-npu-Ascend950PR_9579-predicted/torch-accelerator.md
+      - torch.amp: en/torch-2.13.0-npu-Ascend950PR_9579-predicted/torch-amp.md
+      - torch.ao: en/torch-2.13.0-npu-Ascend950PR_9579-predicted/torch-ao.md
+      - torch.autograd: en/torch-2.13.0-npu-Ascend950PR_9579-predicted/torch-autograd.md
+      - torch.backends: en/torch-2.13.0-npu-Ascend950PR_9579-predicted/torch-backends.md
+      - torch.compiler: en/torch-2.13.0-npu-Ascend950PR_9579-predicted/torch-compiler.md
+      - torch.cpu: en/torch-2.13.0-npu-Ascend950PR_9579-predicted/torch-cpu.md
+      - torch.cuda: en/torch-2.13.0-npu-Ascend950PR_9579-predicted/torch-cuda.md
+      - torch.distributed: en/torch-2.13.0-npu-Ascend950PR_9579-predicted/torch-distributed.md
+      - torch.export: en/torch-2.13.0-npu-Ascend950PR_9579-predicted/torch-export.md
+      - torch.func: en/torch-2.13.0-npu-Ascend950PR_9579-predicted/torch-func.md
+      - torch.futures: en/torch-2.13.0-npu-Ascend950PR_9579-predicted/torch-futures.md
+      - torch.fx: en/torch-2.13.0-npu-Ascend950PR_9579-predicted/torch-fx.md
+      - torch.hub: en/torch-2.13.0-npu-Ascend950PR_9579-predicted/torch-hub.md
+      - torch.jit: en/torch-2.13.0-npu-Ascend950PR_9579-predicted/torch-jit.md
+      - torch.library: en/torch-2.13.0-npu-Ascend950PR_9579-predicted/torch-library.md
+      - torch.monitor: en/torch-2.13.0-npu-Ascend950PR_9579-predicted/torch-monitor.md
+      - torch.nested: en/torch-2.13.0-npu-Ascend950PR_9579-predicted/torch-nested.md
+      - torch.onnx: en/torch-2.13.0-npu-Ascend950PR_9579-predicted/torch-onnx.md
+      - torch.overrides: en/torch-2.13.0-npu-Ascend950PR_9579-predicted/torch-overrides.md
+      - torch.package: en/torch-2.13.0-npu-Ascend950PR_9579-predicted/torch-package.md
+      - torch.profiler: en/torch-2.13.0-npu-Ascend950PR_9579-predicted/torch-profiler.md
+      - torch.random: en/torch-2.13.0-npu-Ascend950PR_9579-predicted/torch-random.md
+      - torch.sparse: en/torch-2.13.0-npu-Ascend950PR_9579-predicted/torch-sparse.md
+      - torch.testing: en/torch-2.13.0-npu-Ascend950PR_9579-predicted/torch-testing.md
+      - torch.utils: en/torch-2.13.0-npu-Ascend950PR_9579-predicted/torch-utils.md
     - torch 2.13.0 · Atlas A2 训练系列产品/Atlas A2 推理系列产品 (Ascend910B3) · predicted, not measured:
       - torch: en/torch-2.13.0-npu-Ascend910B3-predicted/torch.md
       - torch.Tensor: en/torch-2.13.0-npu-Ascend910B3-predicted/torch-Tensor.md
@@ -163,6 +293,32 @@ nav:
       - torch.special: en/torch-2.13.0-npu-Ascend910B3-predicted/torch-special.md
       - torch.optim: en/torch-2.13.0-npu-Ascend910B3-predicted/torch-optim.md
       - torch.distributions: en/torch-2.13.0-npu-Ascend910B3-predicted/torch-distributions.md
+      - torch.accelerator: en/torch-2.13.0-npu-Ascend910B3-predicted/torch-accelerator.md
+      - torch.amp: en/torch-2.13.0-npu-Ascend910B3-predicted/torch-amp.md
+      - torch.ao: en/torch-2.13.0-npu-Ascend910B3-predicted/torch-ao.md
+      - torch.autograd: en/torch-2.13.0-npu-Ascend910B3-predicted/torch-autograd.md
+      - torch.backends: en/torch-2.13.0-npu-Ascend910B3-predicted/torch-backends.md
+      - torch.compiler: en/torch-2.13.0-npu-Ascend910B3-predicted/torch-compiler.md
+      - torch.cpu: en/torch-2.13.0-npu-Ascend910B3-predicted/torch-cpu.md
+      - torch.cuda: en/torch-2.13.0-npu-Ascend910B3-predicted/torch-cuda.md
+      - torch.distributed: en/torch-2.13.0-npu-Ascend910B3-predicted/torch-distributed.md
+      - torch.export: en/torch-2.13.0-npu-Ascend910B3-predicted/torch-export.md
+      - torch.func: en/torch-2.13.0-npu-Ascend910B3-predicted/torch-func.md
+      - torch.futures: en/torch-2.13.0-npu-Ascend910B3-predicted/torch-futures.md
+      - torch.fx: en/torch-2.13.0-npu-Ascend910B3-predicted/torch-fx.md
+      - torch.hub: en/torch-2.13.0-npu-Ascend910B3-predicted/torch-hub.md
+      - torch.jit: en/torch-2.13.0-npu-Ascend910B3-predicted/torch-jit.md
+      - torch.library: en/torch-2.13.0-npu-Ascend910B3-predicted/torch-library.md
+      - torch.monitor: en/torch-2.13.0-npu-Ascend910B3-predicted/torch-monitor.md
+      - torch.nested: en/torch-2.13.0-npu-Ascend910B3-predicted/torch-nested.md
+      - torch.onnx: en/torch-2.13.0-npu-Ascend910B3-predicted/torch-onnx.md
+      - torch.overrides: en/torch-2.13.0-npu-Ascend910B3-predicted/torch-overrides.md
+      - torch.package: en/torch-2.13.0-npu-Ascend910B3-predicted/torch-package.md
+      - torch.profiler: en/torch-2.13.0-npu-Ascend910B3-predicted/torch-profiler.md
+      - torch.random: en/torch-2.13.0-npu-Ascend910B3-predicted/torch-random.md
+      - torch.sparse: en/torch-2.13.0-npu-Ascend910B3-predicted/torch-sparse.md
+      - torch.testing: en/torch-2.13.0-npu-Ascend910B3-predicted/torch-testing.md
+      - torch.utils: en/torch-2.13.0-npu-Ascend910B3-predicted/torch-utils.md
     - torch 2.13.0 · Atlas A3 训练系列产品/Atlas A3 推理系列产品 (Ascend910_9382) · predicted, not measured:
       - torch: en/torch-2.13.0-npu-Ascend910_9382-predicted/torch.md
       - torch.Tensor: en/torch-2.13.0-npu-Ascend910_9382-predicted/torch-Tensor.md
@@ -174,6 +330,32 @@ nav:
       - torch.special: en/torch-2.13.0-npu-Ascend910_9382-predicted/torch-special.md
       - torch.optim: en/torch-2.13.0-npu-Ascend910_9382-predicted/torch-optim.md
       - torch.distributions: en/torch-2.13.0-npu-Ascend910_9382-predicted/torch-distributions.md
+      - torch.accelerator: en/torch-2.13.0-npu-Ascend910_9382-predicted/torch-accelerator.md
+      - torch.amp: en/torch-2.13.0-npu-Ascend910_9382-predicted/torch-amp.md
+      - torch.ao: en/torch-2.13.0-npu-Ascend910_9382-predicted/torch-ao.md
+      - torch.autograd: en/torch-2.13.0-npu-Ascend910_9382-predicted/torch-autograd.md
+      - torch.backends: en/torch-2.13.0-npu-Ascend910_9382-predicted/torch-backends.md
+      - torch.compiler: en/torch-2.13.0-npu-Ascend910_9382-predicted/torch-compiler.md
+      - torch.cpu: en/torch-2.13.0-npu-Ascend910_9382-predicted/torch-cpu.md
+      - torch.cuda: en/torch-2.13.0-npu-Ascend910_9382-predicted/torch-cuda.md
+      - torch.distributed: en/torch-2.13.0-npu-Ascend910_9382-predicted/torch-distributed.md
+      - torch.export: en/torch-2.13.0-npu-Ascend910_9382-predicted/torch-export.md
+      - torch.func: en/torch-2.13.0-npu-Ascend910_9382-predicted/torch-func.md
+      - torch.futures: en/torch-2.13.0-npu-Ascend910_9382-predicted/torch-futures.md
+      - torch.fx: en/torch-2.13.0-npu-Ascend910_9382-predicted/torch-fx.md
+      - torch.hub: en/torch-2.13.0-npu-Ascend910_9382-predicted/torch-hub.md
+      - torch.jit: en/torch-2.13.0-npu-Ascend910_9382-predicted/torch-jit.md
+      - torch.library: en/torch-2.13.0-npu-Ascend910_9382-predicted/torch-library.md
+      - torch.monitor: en/torch-2.13.0-npu-Ascend910_9382-predicted/torch-monitor.md
+      - torch.nested: en/torch-2.13.0-npu-Ascend910_9382-predicted/torch-nested.md
+      - torch.onnx: en/torch-2.13.0-npu-Ascend910_9382-predicted/torch-onnx.md
+      - torch.overrides: en/torch-2.13.0-npu-Ascend910_9382-predicted/torch-overrides.md
+      - torch.package: en/torch-2.13.0-npu-Ascend910_9382-predicted/torch-package.md
+      - torch.profiler: en/torch-2.13.0-npu-Ascend910_9382-predicted/torch-profiler.md
+      - torch.random: en/torch-2.13.0-npu-Ascend910_9382-predicted/torch-random.md
+      - torch.sparse: en/torch-2.13.0-npu-Ascend910_9382-predicted/torch-sparse.md
+      - torch.testing: en/torch-2.13.0-npu-Ascend910_9382-predicted/torch-testing.md
+      - torch.utils: en/torch-2.13.0-npu-Ascend910_9382-predicted/torch-utils.md
   - Published tables:
     - torch 2.7.1 · Ascend torch_npu · published, not measured:
       - torch: en/torch_npu-2.7.1/torch.md
@@ -234,6 +416,32 @@ nav:
       - torch.special: en/torch-2.13.0-cpu/torch-special.md
       - torch.optim: en/torch-2.13.0-cpu/torch-optim.md
       - torch.distributions: en/torch-2.13.0-cpu/torch-distributions.md
+      - torch.accelerator: en/torch-2.13.0-cpu/torch-accelerator.md
+      - torch.amp: en/torch-2.13.0-cpu/torch-amp.md
+      - torch.ao: en/torch-2.13.0-cpu/torch-ao.md
+      - torch.autograd: en/torch-2.13.0-cpu/torch-autograd.md
+      - torch.backends: en/torch-2.13.0-cpu/torch-backends.md
+      - torch.compiler: en/torch-2.13.0-cpu/torch-compiler.md
+      - torch.cpu: en/torch-2.13.0-cpu/torch-cpu.md
+      - torch.cuda: en/torch-2.13.0-cpu/torch-cuda.md
+      - torch.distributed: en/torch-2.13.0-cpu/torch-distributed.md
+      - torch.export: en/torch-2.13.0-cpu/torch-export.md
+      - torch.func: en/torch-2.13.0-cpu/torch-func.md
+      - torch.futures: en/torch-2.13.0-cpu/torch-futures.md
+      - torch.fx: en/torch-2.13.0-cpu/torch-fx.md
+      - torch.hub: en/torch-2.13.0-cpu/torch-hub.md
+      - torch.jit: en/torch-2.13.0-cpu/torch-jit.md
+      - torch.library: en/torch-2.13.0-cpu/torch-library.md
+      - torch.monitor: en/torch-2.13.0-cpu/torch-monitor.md
+      - torch.nested: en/torch-2.13.0-cpu/torch-nested.md
+      - torch.onnx: en/torch-2.13.0-cpu/torch-onnx.md
+      - torch.overrides: en/torch-2.13.0-cpu/torch-overrides.md
+      - torch.package: en/torch-2.13.0-cpu/torch-package.md
+      - torch.profiler: en/torch-2.13.0-cpu/torch-profiler.md
+      - torch.random: en/torch-2.13.0-cpu/torch-random.md
+      - torch.sparse: en/torch-2.13.0-cpu/torch-sparse.md
+      - torch.testing: en/torch-2.13.0-cpu/torch-testing.md
+      - torch.utils: en/torch-2.13.0-cpu/torch-utils.md
     - torch 2.7.1 · CPU (x86_64):
       - torch: en/torch-2.7.1-cpu/torch.md
       - torch.Tensor: en/torch-2.7.1-cpu/torch-Tensor.md

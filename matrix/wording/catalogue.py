@@ -106,6 +106,8 @@ _CATALOGUE = {
     ),
     # These follow "Not tried", one for each kind of condition that a cell can leave out.
     "left_out": ("未验证的输入", "Not tried or not compared"),
+    "left_out.argument": ("{name}={value}", "{name}={value}"),
+    "left_out.layout": ("非连续的Tensor", "non-contiguous tensors"),
     "left_out.rank": ("超过{bound}维", "more than {bound} dimensions"),
     "left_out.zero_dim": ("0维输入", "0-d inputs"),
     "left_out.empty": ("空Tensor", "empty tensors"),
