@@ -51,7 +51,7 @@ def test_each_api_has_one_row_for_all_chips_with_the_most_harmful_first(folder):
     found = [
         (name, re.search(r"\{ #(\w+) \}", block)[1])
         for block in (page(folder) + page(folder, "omissions")).split("\n## ")[1:]
-        for name in re.findall(r'<span id="torch\.(\w+)"', block)
+        for name in re.findall(r'<a id="torch\.(\w+)"', block)
     ]
     assert found == [*((name, harm) for name, (*_, harm) in CASES.items() if harm), ("n_absent", "missing")]
 

@@ -23,7 +23,7 @@ def anchored_name(name: str, shown: str = "", css_class: str = "") -> str:
     """Return a name preceded by an HTML anchor, so that links can point at it."""
     anchor, shown = re.sub(r"[^\w.-]", "-", name), shown or name
     attributes = f'id="{anchor}" class="{css_class}"' if css_class else f'id="{anchor}"'
-    return f"<span {attributes}></span>" + (f"`{shown}`" if anchor == name else text(shown))
+    return f"<a {attributes}></a>" + (f"`{shown}`" if anchor == name else text(shown))
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

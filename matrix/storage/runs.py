@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import re
+from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from matrix.model.cells import Cell, Limit, Row, Tried, with_messages
+from matrix.model.cells import Cell, Depth, Limit, Row, Tried, with_messages
 from matrix.model.dtypes import EVERY_DTYPE, NO_DTYPE
 from matrix.model.errors import UserError
 from matrix.model.run import Environment, Prediction, Run, Shard, SilentKernel
@@ -22,6 +23,7 @@ FORMAT_VERSION = 3
 _GROUPS, _CELL = msgspec.json.Decoder(dict[str, msgspec.Raw]), msgspec.json.Decoder(Cell)
 
 _TRIED_KEY = re.compile(rb'"tried"\s*:\s*"(\w+)"')  # It cannot occur inside a string, where quotes are escaped.
+_CELL_START = re.compile(rb'^{|"(?:backward|earlier)"\s*:\s*{')
 _MOST_MARKS = 50  # Looking for more would take longer than reading every row.
 
 
@@ -31,6 +33,7 @@ class _Stored(Struct, forbid_unknown_fields=True):
     namespaces: list[str]
     messages: dict[str, str]
     results: dict[str, msgspec.Raw]  # Each API's cells, by their dtypes joined with spaces.
+    depth: Depth | None = None  # The depth of each cell that gives none.
     tried: dict[str, msgspec.Raw] = {}
     silent_kernels: dict[str, SilentKernel] = {}
     name_lists: dict[str, list[str]] = {}
@@ -43,13 +46,15 @@ class _Stored(Struct, forbid_unknown_fields=True):
 def write_run(path: Path, run: Run) -> None:
     messages: dict[str, str] = {}
     tried: dict[str, Tried] = {}
+    depths = Counter(cell.depth for row in run.results.values() for cell in row.values())
+    usual_depth = max(Depth, key=depths.__getitem__)
 
     def grouped(row: Row) -> msgspec.Raw:
         groups: dict[Cell, list[str]] = {}
         for dtype in sorted(row, key=run.environment.columns.index):
             groups.setdefault(row[dtype], []).append(dtype)
         stored = {" ".join(dtypes): with_keys(cell) for cell, dtypes in groups.items()}
-        return msgspec.Raw(msgspec.json.encode(stored))
+        return msgspec.Raw(msgspec.json.encode(stored).replace(b"," + _depth_field(usual_depth), b""))
 
     def by_reference(message: str) -> str:
         messages[key := _key(message.encode())] = message
@@ -67,6 +72,7 @@ def write_run(path: Path, run: Run) -> None:
         "format_version": FORMAT_VERSION,
         "environment": run.environment,
         "namespaces": run.namespaces,
+        "depth": usual_depth,
         "results": {api: grouped(row) for api, row in run.results.items()},
         "messages": messages,
         "tried": tried,
@@ -84,6 +90,10 @@ def write_run(path: Path, run: Run) -> None:
         document["spellings"] = run.spellings
     by_line = {"results", "messages", "tried", "silent_kernels", "name_lists", "spellings"}
     write_atomically(path, json_by_lines(document, by_line))
+
+
+def _depth_field(depth: Depth) -> bytes:
+    return b'"depth":' + msgspec.json.encode(depth)
 
 
 def _key(content: bytes) -> str:
@@ -152,6 +162,8 @@ class RunFile:
 
     def differences(self, other: "RunFile") -> tuple[Run, Run]:
         """Return both runs without the rows that they share. Keys are hashes, so rows with equal bytes are equal."""
+        if self._stored.depth is not other._stored.depth:
+            return self.run(), other.run()
         ours, theirs, other._cells = self._stored.results, other._stored.results, self._cells
         shared = {api for api in ours.keys() & theirs.keys() if ours[api] == theirs[api]}
         was, now = (file.run(api for api in file.apis if api not in shared) for file in (self, other))
@@ -176,6 +188,9 @@ class RunFile:
         message = self._stored.messages.__getitem__
         if self._stored.format_version < FORMAT_VERSION:
             return with_messages(migrated_cell(stored, message), lambda key: migrated_message(message(key)))
+        if depth := self._stored.depth:
+            # Of two equal keys the later one counts, so a cell's own depth wins.
+            stored = _CELL_START.sub(lambda start: start[0] + _depth_field(depth) + b",", stored)
         whole = _TRIED_KEY.sub(lambda key: b'"tried":' + bytes(self._stored.tried[key[1].decode()]), stored)
         return with_messages(_CELL.decode(whole), message)
 
