@@ -485,6 +485,7 @@ nav:
   - manual/published.md
   - manual/pull-requests.md
   - manual/scaling.md
+  - manual/scenarios.md
   - manual/distributed.md
   - manual/site.md
   - manual/tables.md

@@ -10,11 +10,12 @@ from matrix.model.cells import FAILS
 from matrix.model.dtypes import ON_REQUEST
 from tests.commands import ROOT, probe, published_apis, statuses
 
-# Sparse and quantised tensors, generators, DLPack, loading, fused RNN cells, typed storages and lazy buffers;
-# then the two methods that torch itself allows on the CPU only.
+# Sparse and quantised tensors, generators, DLPack, loading (from a package too), fused RNN cells, an allocator for
+# storages and lazy buffers; and the two methods that torch itself allows on the CPU only.
 SIMULATOR_LACKS = (
     r"[._]sparse|_indices$|Tensor\.(indices|values)$|quantize|SparseAdam|int_repr|q_scale|qscheme|Generator|from_dlpack"
     r"|nn\.(GRU|LSTM)|torch\.(gru|lstm|load)|storage_type|Lazy\w+Norm|UninitializedBuffer|Tensor\.(apply_|map_)"
+    r"|Storage\b|package\.\w+\.(save|load)_pickle"
 )
 # gloo really does send a transposed input in the order of its memory, with no error.
 GLOO_MISREADS_VIEWS = ("torch.distributed.scatter", "torch.distributed.reduce_scatter")
@@ -25,12 +26,18 @@ def cpu(tmp_path_factory):
     return probe(tmp_path_factory.mktemp("cpu"))
 
 
+def needs_an_accelerator(cell):
+    return cell.reason == "unavailable" and cell.message.startswith("it needs an accelerator")
+
+
 def findings(run):
     return {
         (api, dtype): cell
         for api, row in run.results.items()
         for dtype, cell in row.items()
-        if cell.status not in ("supported", "not_applicable") and cell.reason != "no_probe"
+        if cell.status not in ("supported", "not_applicable")
+        and cell.reason != "no_probe"
+        and not needs_an_accelerator(cell)
     }
 
 
@@ -74,6 +81,7 @@ def alarms(run, cpu):
         for dtype, cell in row.items()
         if not (cell.status in ("unsupported", "untested") and re.search(SIMULATOR_LACKS, api))
         and not (cell.reason == "unavailable" and "2 cards" in cell.message)
+        and not (needs_an_accelerator(cpu.results[api][dtype]) and cell.status in ("supported", "untested"))
         and not (api in GLOO_MISREADS_VIEWS and [limit.kind for limit in cell.limits] == ["layout"])
         and (cell.status != cpu.results[api][dtype].status or (cell.backward and cell.backward.status in FAILS))
     }
