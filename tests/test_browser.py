@@ -108,6 +108,7 @@ def test_the_home_page_finds_an_api(visit, query):
 def test_the_search_in_the_header_finds_it_too(visit, query):
     page = visit("en/legend/")
     page.locator(".md-search__input").press_sequentially(query)
+    page.keyboard.press("End")  # The theme searches when a key comes up, and Chinese is inserted with no key.
     expect(page.locator(".md-search-result")).to_contain_text(re.compile("masked_?select", re.IGNORECASE))
 
 
@@ -225,7 +226,7 @@ def test_the_vendors_markdown_is_shown_and_nothing_in_it_runs(visit, path, place
     expect(remark.locator("li li code")).to_have_text("a|b")
     expect(remark.locator("msup")).to_have_text("222")
     assert remark.locator("pre").inner_text() == "if x:\n    f(*y, __z__)"
-    assert [one.get_attribute("href") for one in remark.locator("a").all()] == ["https://example.org/a_b_"]
+    assert [one.get_attribute("href") for one in remark.locator("a[href]").all()] == ["https://example.org/a_b_"]
     for words in ("见某产品的指南和附录", ":smile:", "<script>alert(1)</script>", "{: onclick=alert(3) }"):
         expect(remark).to_contain_text(words)
     expect(remark.locator("script, img, [onclick], [onerror]")).to_have_count(0)

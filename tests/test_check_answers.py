@@ -153,7 +153,7 @@ def test_the_best_evidence_decides_and_is_named(tmp_path):
         x = torch.ones(4, dtype=torch.float64)
         torch.sin(x)  # wrong torch.sin fp64
         torch.repeat_interleave(x, 2)  # blocker torch.repeat_interleave fp64
-        torch.cuda.comm.scatter(x)  # blocker torch.cuda.comm.scatter fp64; porting torch.cuda.comm.scatter fp64
+        torch.nn.parallel.data_parallel(abs, x)  # blocker torch.nn.parallel.data_parallel fp64
         torch.topk(x.float(), 1, sorted=False)  # suspect torch.topk fp32
     """
     expected = written(tmp_path, source)
@@ -166,7 +166,7 @@ def test_the_best_evidence_decides_and_is_named(tmp_path):
     assert brief(rows) == expected
     sources = {found["api"]: found["source"] for found in rows if found["severity"] != "porting"}
     assert list(sources.items()) == [
-        ("torch.cuda.comm.scatter", "published"),
+        ("torch.nn.parallel.data_parallel", "published"),
         ("torch.repeat_interleave", "predicted"),
         ("torch.sin", "measured"),
         ("torch.topk", "published"),

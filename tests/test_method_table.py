@@ -87,7 +87,7 @@ def test_page_show_and_export(value_table, tmp_path):
     write_notes(tmp_path, RULES)
     matrix("render", cwd=tmp_path)
     page = (tmp_path / "site_src/zh/paddle-3.3.1-methods/paddle-Tensor.md").read_text()
-    rows = {name: cells.split("|") for name, cells in re.findall(r"</span>`(\w+)`\|(.*)\|\n", page)}
+    rows = {name: cells.split("|") for name, cells in re.findall(r"</a>`(\w+)`\|(.*)\|\n", page)}
     for fact in ("请不要手动修改表格", "paddle 3.3.1", "commit 7688495", "只显示有差异的行", "|新IR Value|"):
         assert fact in page
     assert page.count("老IR本身") == 1

@@ -39,6 +39,8 @@ def raw_cells(path):
 
     def whole(value, field=""):
         if isinstance(value, dict):
+            if "status" in value and "kind" not in value:  # It is a cell, since a limit has a kind.
+                value = {"depth": document.get("depth")} | value
             return {name: whole(item, name) for name, item in value.items() if name not in ("cleared", "tried")}
         if isinstance(value, list):
             return [whole(item) for item in value]

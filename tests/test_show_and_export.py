@@ -44,10 +44,10 @@ def test_export_has_a_row_for_each_cell_and_no_formula(run, tmp_path):
     ("old", "new", "told"),
     [
         ('"format_version":3', '"format_version":9', "format_version 9 is newer"),
-        ('"wrong"', '"wrung"', "run.json:7: not a valid run file"),
-        ('"cases":3', '"limits":[{"kind":"out","status":"untested"}]', "run.json:7: not a valid run file"),
-        ('"fp32"', '"fp33"', "run.json:7: not a valid run file: torch.sin: the dtype 'fp33' is unknown"),
-        ('"results":{', '<<<<<<< HEAD\n"results":{', "run.json:5: not valid JSON"),
+        ('"wrong"', '"wrung"', "run.json:8: not a valid run file"),
+        ('"cases":3', '"limits":[{"kind":"out","status":"untested"}]', "run.json:8: not a valid run file"),
+        ('"fp32"', '"fp33"', "run.json:8: not a valid run file: torch.sin: the dtype 'fp33' is unknown"),
+        ('"results":{', '<<<<<<< HEAD\n"results":{', "run.json:6: not valid JSON"),
     ],
 )
 def test_a_corrupt_run_is_named(run, tmp_path, old, new, told):
