@@ -153,7 +153,7 @@ def test_the_best_evidence_decides_and_is_named(tmp_path):
         x = torch.ones(4, dtype=torch.float64)
         torch.sin(x)  # wrong torch.sin fp64
         torch.repeat_interleave(x, 2)  # blocker torch.repeat_interleave fp64
-        torch.nn.parallel.data_parallel(abs, x)  # blocker torch.nn.parallel.data_parallel fp64
+        torch.nn.parallel.data_parallel(abs, x)  # blocker torch.nn.parallel.data_parallel
         torch.topk(x.float(), 1, sorted=False)  # suspect torch.topk fp32
     """
     expected = written(tmp_path, source)
