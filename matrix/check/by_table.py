@@ -14,13 +14,13 @@ from matrix.model.cells import FAILS, Cell, Depth, Limit, Reason, Row, Status
 from matrix.model.conditions import LimitKind
 from matrix.model.dtypes import DTYPES, NO_DTYPE
 from matrix.tables.axes import cell_for
+from matrix.tables.claimed_cells import UNLISTED
 from matrix.tables.published import PublishedTable
 from matrix.tables.table import Fact, Table
 from matrix.wording.catalogue import aside, labelled, listing, say
 from matrix.wording.claims import own_sentences
 from matrix.wording.limits import left_out_sentence, limit_sentence
 
-_UNLISTED = Cell(Status.UNSUPPORTED, Depth.CLAIMED, Reason.UNLISTED)
 _NO_VERDICT = (Status.UNTESTED, Status.NOT_APPLICABLE)
 # The rows of these APIs are about sparse or nested tensors, and any other is about dense ones.
 _FOR_OTHER_LAYOUTS = re.compile(r"sparse|nested|coalesce|to_dense|to_padded|\.(?:h?sp?mm|sspaddmm|\w*indices|values)$")
@@ -106,7 +106,7 @@ class TableJudge:
         """A plain 是 promises only the usual dtypes, and a list omits a rare one as it does any other."""
         if self.table.fact is Fact.PUBLISHED and row and dtype not in (*row, *DTYPES, NO_DTYPE):
             general = row.get(NO_DTYPE)
-            return (None if general.listed else general) if general else _UNLISTED
+            return (None if general.listed else general) if general else UNLISTED
         return cell_for(row, dtype)
 
     def _about_row(self, call: Call, row: Row) -> Iterator[Outcome]:

@@ -78,11 +78,16 @@ class Journal(Collector):
                 file.write(msgspec.json.Encoder().encode_lines(lines))
 
 
+def whole_lines(journal: Path) -> list[bytes]:
+    """Leave out the half of a line that a killed process may have written."""
+    return journal.read_bytes().split(b"\n")[:-1]
+
+
 def read_journals(folder: Path) -> tuple[list[Call], list[Gap]]:
     calls: dict[tuple[Path, int], Call] = {}
     gaps: dict[Gap, None] = {}
     for path in sorted(folder.glob("*.calls")):
-        for line in path.read_bytes().split(b"\n")[:-1]:  # A process that was killed may leave half a line.
+        for line in whole_lines(path):
             number, record = msgspec.json.decode(line, type=_Line)
             if isinstance(record, Call):
                 calls[path, number] = record

@@ -5,6 +5,7 @@ asks the kernel to kill it when a pipe closes, whose only writer is `check`.
 """
 
 import contextlib
+import fcntl
 import os
 import signal
 from collections.abc import Iterator
@@ -29,8 +30,6 @@ def depend_on(folder: Path) -> None:
 
 
 def _attach(pipe: Path) -> None:
-    import fcntl  # Windows has no such module.
-
     with contextlib.suppress(BlockingIOError):  # A read would wait, so `check` still holds the pipe.
         with contextlib.suppress(FileNotFoundError):
             descriptor = os.open(pipe, os.O_RDONLY | os.O_NONBLOCK)

@@ -157,7 +157,7 @@ class _Reader:
             factory = names[0].rpartition(".")[2]
             is_default = self._knows_default_dtype and all(k.arg not in (None, "dtype", "out") for k in node.keywords)
             dtype = _DEFAULT_DTYPES.get(factory, "") if is_default else self._stated_dtype(stated, scope)
-            return _Tensor(dtype or self._stated_dtype(stated, scope)) if factory in _FACTORIES else None
+            return _Tensor(dtype) if factory in _FACTORIES else None
         if isinstance(node.func, ast.Attribute) and node.func.attr in ("cuda", "npu", "contiguous"):
             return self._tensor(node.func.value, scope)
         if isinstance(node.func, ast.Attribute) and node.func.attr in ("to", "astype", *_CASTS):

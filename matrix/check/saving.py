@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from matrix.check.against import Against, Choice
 from matrix.check.job import check
+from matrix.check.journal import whole_lines
 from matrix.check.report import Report
 from matrix.check.script import Script, run_script
 from matrix.model.errors import UserError
@@ -55,7 +56,7 @@ def _require_replaceable(out: Path) -> None:
 
 def _journalled(folder: Path) -> Iterator[SavedCall]:
     for path in folder.iterdir():
-        for line in path.read_bytes().split(b"\n")[:-1]:  # A process that was killed may leave half a line.
+        for line in whole_lines(path):
             call, file, number, within = msgspec.json.decode(line, type=tuple[SavedCall, str, int, str])
             place = f"{_without_folders(file)}:{number}" + (f" ({_without_folders(within)})" if within else "")
             yield replace(call, at=(place[-1000:],))

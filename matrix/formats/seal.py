@@ -4,12 +4,14 @@ import hashlib
 import os
 import re
 
+from matrix.storage.files import encode
+
 _SEAL = re.compile(r"<!-- seal [0-9a-f]{12} -->")
 
 
 def sealed(content: str, marker: str, name: str) -> str:
     """Return the page with a hash of its name and its text after the marker."""
-    digest = hashlib.sha256(os.fsencode(name) + b"\0" + content.encode(errors="backslashreplace")).hexdigest()
+    digest = hashlib.sha256(os.fsencode(name) + b"\0" + encode(content)).hexdigest()
     return content.replace(marker, f"{marker}<!-- seal {digest[:12]} -->", 1)
 
 

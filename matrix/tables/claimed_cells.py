@@ -12,7 +12,7 @@ from matrix.tables.axes import EVERY_COLUMN
 
 _REFUSED = Cell(Status.UNSUPPORTED, Depth.CLAIMED)
 _UNSTATED = Cell(Status.UNTESTED, Depth.CLAIMED)
-_UNLISTED = Cell(Status.UNSUPPORTED, Depth.CLAIMED, Reason.UNLISTED)
+UNLISTED = Cell(Status.UNSUPPORTED, Depth.CLAIMED, Reason.UNLISTED)
 
 
 def claimed_row(claim: Claim) -> Row:
@@ -28,7 +28,7 @@ def _row_of(claim: Claim) -> Row:
         return {EVERY_COLUMN: _UNSTATED} | dict.fromkeys(in_table_order(claim.refuses), _REFUSED)
     # A claim with no list of dtypes gets one cell for all of them, and a cell for each dtype that it singles out.
     singled_out = [*(claim.fallback or ()), *(dtype for limit in claim.limits for dtype in limit.dtypes)]
-    row = dict.fromkeys(() if claim.dtypes is None else DTYPES, _UNLISTED)
+    row = dict.fromkeys(() if claim.dtypes is None else DTYPES, UNLISTED)
     for dtype in [EVERY_COLUMN, *singled_out] if claim.dtypes is None else claim.dtypes:
         row[dtype] = _working(claim.falls_back(dtype), *(one for one in claim.limits if one.applies_to(dtype)))
     row |= dict.fromkeys(claim.refuses, _REFUSED)
